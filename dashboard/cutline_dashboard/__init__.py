@@ -1,0 +1,1 @@
+"""The home of the dashboard, which reads the published history. It has no pages yet."""

@@ -1,0 +1,1 @@
+"""Cutline: what a classifier's threshold costs, and where it should be."""

@@ -1,0 +1,37 @@
+"""Array types, and the few numeric helpers that the whole core shares."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+EPSILON = 1e-15
+
+
+def floats(values: ArrayLike) -> Floats:
+    return np.asarray(values, dtype=np.float64)
+
+
+def logit(probability: ArrayLike, *, clip: float = EPSILON) -> Floats:
+    """Log-odds, kept finite by clipping the probability to [clip, 1 - clip]."""
+    clipped = np.clip(floats(probability), clip, 1 - clip)
+    return floats(np.log(clipped / (1 - clipped)))
+
+
+def expit(log_odds: ArrayLike) -> Floats:
+    return floats(1 / (1 + np.exp(-np.maximum(floats(log_odds), -700))))
+
+
+def divide(top: ArrayLike, bottom: ArrayLike, *, otherwise: ArrayLike = 0.0) -> Floats:
+    """``top / bottom``, with ``otherwise`` where the bottom is zero."""
+    zero = floats(bottom) == 0
+    return floats(np.where(zero, otherwise, floats(top) / np.where(zero, 1.0, bottom)))
+
+
+def sums_from(values: Floats) -> Floats:
+    """Along the last axis, the sum from each position on, followed by a zero."""
+    sums = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
+    np.cumsum(values[..., ::-1], axis=-1, out=sums[..., -2::-1])
+    return sums

@@ -1,0 +1,95 @@
+"""DuckDB connections that speak polars."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import date
+from pathlib import Path
+from typing import Any, Self
+
+import duckdb
+import polars as pl
+
+_CONFIG = {"autoinstall_known_extensions": False, "storage_compatibility_version": "v1.2.0"}
+
+
+class Database:
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self._connection = connection
+
+    @classmethod
+    def open(cls, file: Path | None = None, **config: str) -> Self:
+        """A database in ``file``, or in memory."""
+        return cls(duckdb.connect(file or ":memory:", config={**_CONFIG, **config}))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+
+    def cursor(self) -> "Database":
+        """A connection with temporary tables of its own, for another thread."""
+        return Database(self._connection.cursor())
+
+    def run(self, sql: str, /, **values: object) -> list[tuple[Any, ...]]:
+        return self._connection.execute(sql, _used(sql, values)).fetchall()
+
+    def value(self, sql: str, /, **values: object) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.run(sql, **values)
+        return rows[0][0] if rows else None
+
+    def frame(self, sql: str, /, **values: object) -> pl.DataFrame:
+        return pl.DataFrame(self._connection.sql(sql, params=_used(sql, values)))
+
+    @contextmanager
+    def holding(self, name: str, frame: pl.DataFrame) -> Iterator[None]:
+        """Let queries read the frame under this name."""
+        self._connection.register(name, _Stream(frame))
+        yield
+        self._connection.unregister(name)
+
+    def insert(self, table: str, frame: pl.DataFrame, **constants: object) -> None:
+        if not frame.is_empty():
+            filled = frame.with_columns(**{name: pl.lit(v) for name, v in constants.items()})
+            with self.holding("new_rows", filled):
+                self.run(f"INSERT INTO {table} BY NAME SELECT * FROM new_rows")
+
+    def replace_days(
+        self, table: str, model: str, days: Iterable[date], frame: pl.DataFrame
+    ) -> None:
+        """Swap a model's rows on these days for the frame's."""
+        days = sorted(days)
+        if days:
+            self.run(
+                f"DELETE FROM {table} WHERE model = $model AND day BETWEEN $first AND $last "
+                "AND day IN (SELECT unnest($days))",
+                **{"model": model, "first": days[0], "last": days[-1], "days": days},
+            )
+        self.insert(table, frame, model=model)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self._connection.begin()
+        try:
+            yield
+        except BaseException:
+            self._connection.rollback()
+            raise
+        self._connection.commit()
+
+
+class _Stream:
+    """Shows DuckDB only a frame's Arrow stream, which it can read without pyarrow."""
+
+    def __init__(self, frame: pl.DataFrame) -> None:
+        self._frame = frame
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._frame.__arrow_c_stream__(requested_schema)
+
+
+def _used(sql: str, values: dict[str, object]) -> dict[str, object] | None:
+    """DuckDB refuses a value that the query does not mention."""
+    return {name: values[name] for name in set(re.findall(r"\$(\w+)", sql))} or None

@@ -1,0 +1,27 @@
+"""Errors whose message is written for the user: the cause, then the fix."""
+
+
+class CutlineError(Exception):
+    """The work could not be done."""
+
+    exit_code = 1
+
+
+class UsageError(CutlineError):
+    """The settings or the arguments are wrong."""
+
+    exit_code = 2
+
+
+class InputError(CutlineError):
+    """A file or frame is unreadable or largely wrong, so none of it is used."""
+
+
+def plain_message(error: Exception) -> str:
+    """What to tell the user about any error, expected or not."""
+    if isinstance(error, CutlineError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+    cause = str(error).partition("\n")[0]
+    return f"{type(error).__name__}: {cause} (set CUTLINE_DEBUG=1 for the details)"

@@ -1,0 +1,1 @@
+"""What each day means: whether it is settled, and what to make of it."""

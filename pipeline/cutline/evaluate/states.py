@@ -1,0 +1,29 @@
+"""Recording each reported day's terms and whether it is settled."""
+
+import polars as pl
+
+from cutline.evaluate.settle import Settlement
+from cutline.settings.terms import COST_CELLS
+from cutline.work import Work
+
+_TERMS = pl.Schema(
+    {"threshold": pl.Float64, "bayes_threshold": pl.Float64} | dict.fromkeys(COST_CELLS, pl.String)
+)
+
+
+def record_states(work: Work, settlement: Settlement) -> None:
+    """Also counts as restated the days that are new to the report or have changed their state."""
+    before = work.database.run(
+        "SELECT day, settled_on FROM day_states WHERE model = $model", model=work.name
+    )
+    now = settlement.days.select("day", "settled_on").rows()
+    work.restated |= {day for day, _ in set(before) ^ set(now)}
+
+    scale = work.model.scale
+    rows = [
+        (terms.threshold, scale.outward(terms.bayes_cut(scale)), *map(str, terms.costs.values()))
+        for terms in map(work.model.terms_on, settlement.days["day"])
+    ]
+    states = settlement.days.hstack(pl.DataFrame(rows, schema=_TERMS, orient="row"))
+    work.database.run("DELETE FROM day_states WHERE model = $model", model=work.name)
+    work.database.insert("day_states", states, model=work.name)

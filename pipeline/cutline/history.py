@@ -1,0 +1,56 @@
+"""Reading the published history."""
+
+from datetime import UTC
+from pathlib import Path
+
+import polars as pl
+
+from cutline.errors import UsageError
+from cutline.settings import Settings, load_settings
+from cutline.status import ModelStatus, Status
+from cutline.store import read_history
+
+TABLES = ("daily", "runs", "rejected", "edits", "terms", "histograms")
+
+
+class History:
+    """The history of a settings file's store. Each call reads the latest published run."""
+
+    def __init__(self, config: str | Path = "cutline.toml") -> None:
+        self._settings = load_settings(config)
+
+    def status(self) -> Status:
+        return read_status(self._settings)
+
+    def table(self, name: str) -> pl.DataFrame:
+        """One of the documented views, such as ``daily``."""
+        if name not in TABLES:
+            raise UsageError(f"There is no table {name!r}. Choose from {', '.join(TABLES)}.")
+        with read_history(self._settings.store_folder) as database:
+            frame = database.frame(f"SELECT * FROM {name}")
+        # Confusion counts are sums of weights, and whole numbers where there are none.
+        counts = [frame[c] for c in ("tp", "fp", "fn", "tn") if c in frame.columns]
+        if all((column == column.round()).all() and (column < 2**53).all() for column in counts):
+            return frame.with_columns(column.cast(pl.Int64) for column in counts)
+        return frame
+
+
+def read_status(settings: Settings) -> Status:
+    with read_history(settings.store_folder) as database:
+        [(run, as_of, started_at)] = database.run(
+            "SELECT run, as_of, started_at FROM run_log WHERE command = 'run' "
+            "ORDER BY run DESC LIMIT 1"
+        )
+        stored = dict(database.run("SELECT model, status FROM model_state"))
+        errors = database.run(
+            "SELECT model, message FROM notices WHERE run = $run AND level = 'error' ORDER BY rowid",
+            run=run,
+        )
+    models = []
+    for name in settings.models:
+        status = ModelStatus(model=name)
+        if name in stored:
+            status = ModelStatus.model_validate_json(stored[name])
+        own = [message for model, message in errors if model == name]
+        models.append(status.model_copy(update={"errors": own}))
+    return Status(as_of=as_of, last_run_at=started_at.replace(tzinfo=UTC), models=models)

@@ -1,0 +1,48 @@
+"""What happened to one model during a run: counts, notices and progress."""
+
+import logging
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
+
+log = logging.getLogger("cutline")
+
+Level = Literal["note", "warning", "error"]
+_T = TypeVar("_T")
+_SECONDS_BETWEEN_UPDATES = 2.0
+
+
+@dataclass(frozen=True)
+class Notice:
+    level: Level
+    message: str
+
+
+@dataclass
+class Journal:
+    model: str
+    files_read: int = 0
+    files_refused: int = 0
+    rows_read: int = 0
+    rows_rejected: int = 0
+    days_recomputed: int = 0
+    notices: list[Notice] = field(default_factory=list)
+
+    @property
+    def errors(self) -> list[str]:
+        return [notice.message for notice in self.notices if notice.level == "error"]
+
+    def say(self, level: Level, message: str) -> None:
+        self.notices.append(Notice(level, message))
+        severity = {"note": logging.INFO, "warning": logging.WARNING, "error": logging.ERROR}
+        log.log(severity[level], "%s: %s", self.model, message)
+
+    def progress(self, items: Iterable[_T], total: int, doing: str) -> Iterator[_T]:
+        """The items, with a line now and then if they take long."""
+        last = time.monotonic()
+        for done, item in enumerate(items, start=1):
+            yield item
+            if time.monotonic() - last > _SECONDS_BETWEEN_UPDATES:
+                log.info("%s: %s, %d%% done", self.model, doing, 100 * done // total)
+                last = time.monotonic()

@@ -1,0 +1,128 @@
+"""The record of what a model's ledger holds. A ledger file counts only if this lists it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import date
+from itertools import pairwise
+
+from cutline.core.grid import Grid
+from cutline.reading.layout import Layout, Role
+
+
+@dataclass(frozen=True)
+class Part:
+    """One Parquet file, never changed once written, and enough about it to skip reading it."""
+
+    name: str
+    rows: int
+    days: dict[date, int]
+    lowest_id: int | str | None
+    highest_id: int | str | None
+    ids_distinct: bool
+
+    @property
+    def text_ids(self) -> bool:
+        return isinstance(self.lowest_id, str)
+
+    def may_share_ids(self, other: "Part") -> bool:
+        mine, theirs = self._id_range, other._id_range
+        if self.text_ids != other.text_ids:
+            return True
+        return mine[0] <= theirs[1] and theirs[0] <= mine[1]
+
+    @property
+    def _id_range(self) -> tuple[tuple[int | str | None], tuple[int | str | None]]:
+        return (self.lowest_id,), (self.highest_id,)
+
+
+@dataclass
+class Batch:
+    """One distinct content of an input file. Where rows conflict, the higher number wins.
+
+    It is ``trimmed`` once some of its rows have been replaced or forgotten, and has no part once
+    all have.
+    """
+
+    number: int
+    digest: str
+    paths: list[str]
+    run: int
+    modified: date
+    part: Part | None = None
+    trimmed: bool = False
+    label_values: list[str] = field(default_factory=list)
+    segment_values: dict[str, list[str]] = field(default_factory=dict)
+    zoned: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A path's content, good for as long as its size and times stay the same."""
+
+    stamp: str
+    digest: str
+
+
+@dataclass
+class Source:
+    """The scores or the outcomes. Refused content keeps its number, and so its place in line."""
+
+    layout: Layout | None = None
+    batches: list[Batch] = field(default_factory=list)
+    sightings: dict[str, Sighting] = field(default_factory=dict)
+    refused: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def parts(self) -> list[Part]:
+        return [batch.part for batch in self.batches if batch.part]
+
+
+@dataclass(frozen=True)
+class DayRecord:
+    """``recipe`` is a digest of the parts and settings that the day's numbers were made from.
+
+    ``matches`` counts the outcome rows that joined its predictions.
+    """
+
+    recipe: str
+    matches: int
+    first_run: int
+
+
+@dataclass
+class Manifest:
+    """``waiting`` counts the outcomes that have no score yet."""
+
+    sources: dict[Role, Source] = field(
+        default_factory=lambda: {"scores": Source(), "outcomes": Source()}
+    )
+    batches_numbered: int = 0
+    waiting: int = 0
+    grid: Grid | None = None
+    grid_basis: str = ""
+    days: dict[date, DayRecord] = field(default_factory=dict)
+
+    @property
+    def scores(self) -> Source:
+        return self.sources["scores"]
+
+    @property
+    def outcomes(self) -> Source:
+        return self.sources["outcomes"]
+
+
+def ids_surely_distinct(parts: list[Part]) -> bool:
+    """Whether the parts' ranges alone prove that no id occurs twice."""
+    if not all(part.ids_distinct for part in parts) or len({p.text_ids for p in parts}) > 1:
+        return False
+    ordered = sorted(parts, key=lambda part: part._id_range)
+    return not any(first.may_share_ids(second) for first, second in pairwise(ordered))
+
+
+def sharing_ids(parts: Iterable[Part], others: list[Part]) -> list[Part]:
+    """Those of ``parts`` that may hold an id of one of the ``others``."""
+    return [part for part in parts if any(part.may_share_ids(other) for other in others)]
+
+
+def total_rows(parts: Iterable[Part]) -> int:
+    return sum(part.rows for part in parts)

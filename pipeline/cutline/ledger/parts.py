@@ -1,0 +1,81 @@
+"""Writing and reading the ledger's Parquet files."""
+
+import glob
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+import polars as pl
+
+from cutline.errors import CutlineError
+from cutline.ledger.manifest import Batch, Part
+from cutline.reading.layout import Layout, amount_field, segment_field
+from cutline.store import flush
+
+
+@dataclass(frozen=True)
+class Ledger:
+    folder: Path
+
+    def write(self, rows: pl.DataFrame) -> Part | None:
+        if rows.is_empty():
+            return None
+        days = {}
+        if "day" in rows.columns:
+            # In day order, a reader of some days skips the row groups of the others.
+            if not rows["day"].is_sorted():
+                rows = rows.sort("day")
+            days = {day: length for length, day in rows["day"].rle().struct.unnest().iter_rows()}
+        name = f"{uuid.uuid4().hex}.parquet"
+        rows.write_parquet(self.folder / name, compression="lz4", row_group_size=200_000)
+        flush(self.folder / name)
+        if "id" not in rows.columns:
+            return Part(name, rows.height, days, None, None, ids_distinct=True)
+        ids = rows["id"]
+        lowest, highest = cast(tuple[int | str, int | str], (ids.min(), ids.max()))
+        return Part(name, rows.height, days, lowest, highest, _all_distinct(ids))
+
+    def read(self, part: Part) -> pl.DataFrame:
+        return pl.read_parquet(self._path(part), glob=False, hive_partitioning=False)
+
+    def keep_only(self, batch: Batch, rows: pl.DataFrame) -> None:
+        """Trim the batch to these of its rows."""
+        if batch.part and rows.height < batch.part.rows:
+            batch.part, batch.trimmed = self.write(rows), True
+
+    def patterns(self, parts: Iterable[Part]) -> list[str]:
+        """The parts' paths for DuckDB, which takes every path as a glob."""
+        return [glob.escape(str(self._path(part))) for part in parts]
+
+    def delete_all_but(self, names: set[str]) -> None:
+        for path in self.folder.glob("*.parquet"):
+            if path.name not in names:
+                path.unlink()
+
+    def _path(self, part: Part) -> Path:
+        path = self.folder / part.name
+        if not path.exists():
+            raise CutlineError(f"{path} is missing from the store. Restore the whole store folder.")
+        return path
+
+
+def _all_distinct(ids: pl.Series) -> bool:
+    # Equal ids hash alike, and numpy sorts numbers several times faster than polars counts them.
+    numbers = np.sort((ids.hash() if ids.dtype == pl.String else ids).to_numpy())
+    return bool((numbers[1:] != numbers[:-1]).all())
+
+
+def ledger_rows(rows: pl.DataFrame, layout: Layout, batch: Batch) -> pl.DataFrame:
+    """Clean rows as the ledger keeps them. ``seen`` is the run that first saw a row's outcome."""
+    if layout.score is None:
+        rows = rows.filter(pl.col("label").is_not_null())
+    defaults = {
+        "batch": pl.lit(batch.number, pl.Int32),
+        **({"seen": pl.lit(batch.run, pl.Int32)} if layout.label else {}),
+        **{segment_field(column): pl.lit(None, pl.String) for column in layout.segments},
+        **{amount_field(amount.column): pl.lit(None, pl.Float64) for amount in layout.amounts},
+    }
+    return rows.with_columns(**{k: v for k, v in defaults.items() if k not in rows.columns})

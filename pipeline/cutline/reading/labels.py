@@ -1,0 +1,81 @@
+"""Which label values mean positive, negative, unreadable or nothing yet."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import polars as pl
+
+from cutline.errors import InputError
+from cutline.reading.layout import Layout
+from cutline.reading.table import listed
+from cutline.reading.values import as_text
+
+POSITIVE, NEGATIVE, UNREADABLE = 1, 0, -1
+
+_MAX_VALUES = 1_000
+_SPELLINGS = {
+    **dict.fromkeys(["true", "t", "yes", "y"], "1"),
+    **dict.fromkeys(["false", "f", "no", "n"], "0"),
+}
+_BLANK = {"", "nan", "null", "na", "<na>", "none", "\\n"}
+
+
+@dataclass(frozen=True)
+class Labels:
+    """``code`` indexes ``values``, the file's distinct labels, so they can be read again later."""
+
+    label: pl.Series
+    code: pl.Series
+    values: list[str]
+
+
+def read_labels(raw: pl.Series, column: str, layout: Layout) -> Labels:
+    distinct = raw.unique().drop_nulls()
+    if len(distinct) > _MAX_VALUES:
+        raise InputError(
+            f"column {column!r} has {len(distinct):,} values, so it does not hold outcomes. "
+            "Set label to the column that does"
+        )
+    distinct = distinct.sort()
+    values = [_canonical(value) for value in as_text(distinct, column)]
+    meanings = meanings_of(values, layout)
+    code = raw.replace_strict(
+        distinct, pl.int_range(len(values), eager=True), default=None, return_dtype=pl.Int16
+    )
+    label = pl.Series([meanings[value] for value in values], dtype=pl.Int8).gather(code)
+    return Labels(label, code, values)
+
+
+def meanings_of(values: Iterable[str], layout: Layout) -> dict[str, int | None]:
+    """Each value's meaning, with None for a blank. Refuses when the negative is in doubt."""
+    values = sorted(set(values))
+    positive = {_canonical(value) for value in layout.positive} or {"1"}
+    negative = {_canonical(value) for value in layout.negative}
+    if not negative:
+        others = [value for value in values if value not in positive and _is_class(value)]
+        if not layout.positive:
+            others = [value for value in others if value in ("0", "-1")]
+        if len(others) > 1:
+            raise InputError(
+                f"besides the positive label there are {listed(others)}. Say which mean negative "
+                f"by setting positive = {min(positive)!r} and negative = [...]; the rest will "
+                "count as unknown"
+            )
+        negative = set(others)
+    known = dict.fromkeys(_BLANK) | dict.fromkeys(negative, NEGATIVE)
+    known |= dict.fromkeys(positive, POSITIVE)
+    return {value: known.get(value, UNREADABLE) for value in values}
+
+
+def _canonical(value: str) -> str:
+    value = value.strip().casefold()
+    try:
+        number = float(value.replace(",", "."))
+    except ValueError:
+        return _SPELLINGS.get(value, value)
+    return str(int(number)) if number.is_integer() else str(number)
+
+
+def _is_class(value: str) -> bool:
+    """False for blanks, spreadsheet errors such as #N/A, and fractions such as a tie's 0.5."""
+    return not (value in _BLANK or value == "n/a" or value.startswith(("#", "0.")))

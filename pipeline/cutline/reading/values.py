@@ -1,0 +1,127 @@
+"""Numbers, ids and segment values, read the same whichever type a file gave them."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from cutline.errors import InputError
+
+MAX_SEGMENTS = 1_000
+
+_GROUPED = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
+_DECIMAL_COMMA = r"^[-+]?(\d*|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?$"
+_DOT_GROUPED = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+$"
+_BLANKS = " \t\r\n\u00a0\u202f"
+
+
+def as_text(values: pl.Series, column: str) -> pl.Series:
+    try:
+        return values.cast(pl.String).str.strip_chars(_BLANKS)
+    except pl.exceptions.PolarsError:
+        raise InputError(f"column {column!r} holds {values.dtype}, not plain values") from None
+
+
+def read_numbers(values: pl.Series, column: str, *, unit: str = "") -> pl.Series:
+    """Float64, and null where a value is no number. ``unit`` may follow the digits."""
+    # A float32 0.7 widens to just under 0.7. By way of its shortest decimal it stays 0.7.
+    if values.dtype.is_integer() or values.dtype in (pl.Float64, pl.Boolean):
+        return values.cast(pl.Float64)
+    text = values.cast(pl.String) if values.dtype in (pl.String, pl.Float32) else None
+    if text is not None:
+        numbers = text.cast(pl.Float64, strict=False)
+        if numbers.null_count() == text.null_count():
+            return numbers
+    text = as_text(values, column).str.strip_suffix(unit).str.replace("\u2212", "-", literal=True)
+    text = text.str.replace_all(r"(\d)[ '\u00a0\u202f](\d{3})", "$1$2").str.strip_chars(_BLANKS)
+    return _without_commas(text, column).cast(pl.Float64, strict=False)
+
+
+def _without_commas(text: pl.Series, column: str) -> pl.Series:
+    """Read commas one way for the whole column: as decimal marks or between thousands."""
+    grouped, decimal = text.str.contains(_GROUPED), text.str.contains(_DECIMAL_COMMA)
+    dot_grouped = text.str.contains(_DOT_GROUPED)
+    surely_decimal = (decimal & ~grouped).any()
+    surely_point = (text.str.contains(r"\.\d") & ~decimal & ~dot_grouped).any()
+    if surely_decimal:
+        marked = decimal & ~grouped if surely_point else decimal | dot_grouped
+        swapped = text.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
+        return swapped.zip_with(marked.fill_null(False), text)
+    if (grouped & decimal).any() and not (surely_point or (grouped & ~decimal).any()):
+        example = text.filter(grouped & decimal)[0]
+        raise InputError(
+            f"{example!r} in column {column!r} could have a decimal comma or a thousands "
+            "separator. Save the column with a decimal point and no separator"
+        )
+    return text.str.replace_all(",", "", literal=True).zip_with(grouped.fill_null(False), text)
+
+
+def canonical_text(values: pl.Series, column: str) -> pl.Series:
+    """Text in which 17 and 17.0 agree, as do a date and its midnight, but 007 and 7 do not."""
+    text = as_text(values, column)
+    if values.dtype.is_float():
+        text = text.set(values.is_nan().fill_null(False), None)
+    if text.str.contains_any([".0", "00:00:00"]).any():
+        text = text.str.replace(r"^(-?\d+)\.0+$", "$1")
+        text = text.str.replace(r"^(\d{4}-\d\d-\d\d)[ T]00:00:00(\.0+)?$", "$1")
+    return text
+
+
+def read_ids(columns: Sequence[tuple[str, pl.Series]]) -> pl.Series:
+    """Int64 where every id is a plain whole number, which joins fastest, and otherwise text."""
+    for column, values in columns:
+        _check_exact(values, column)
+    if len(columns) == 1:
+        values = columns[0][1]
+        if values.dtype.is_integer() or values.dtype == pl.String:
+            numbers = _whole_numbers(values)
+            if numbers is not None:
+                return numbers
+    texts = [canonical_text(values, column).replace("", None) for column, values in columns]
+    if len(texts) > 1:
+        return pl.select(pl.concat_str(texts, separator="\x1f")).to_series()
+    numbers = _whole_numbers(texts[0])
+    return texts[0] if numbers is None else numbers
+
+
+def _whole_numbers(values: pl.Series) -> pl.Series | None:
+    if len(values) > 100 and _whole_numbers(values.head(100)) is None:
+        return None
+    numbers = values.cast(pl.Int64, strict=False)
+    if numbers.null_count() > values.null_count():
+        return None
+    if values.dtype == pl.String and (numbers.cast(pl.String) != values).any():
+        return None
+    return numbers
+
+
+def _check_exact(values: pl.Series, column: str) -> None:
+    if values.dtype.is_float():
+        rounded = values.fill_nan(None).abs() > 2 ** (24 if values.dtype == pl.Float32 else 53)
+    elif values.dtype == pl.String:
+        rounded = values.head(1000).str.contains(r"^\d[.,]\d+[eE]\+\d\d$")
+    else:
+        return
+    if rounded.any():
+        raise InputError(
+            f"ids such as {values[rounded.arg_true()[0]]!r} in column {column!r} were saved as "
+            "rounded decimals, so different ids may have become one. Save them as text"
+        )
+
+
+def read_segments(values: pl.Series, column: str) -> tuple[pl.Series, list[str]]:
+    """Each row's segment as text, with blanks as "", and the distinct segments."""
+    distinct = values.unique()
+    check_segment_count(column, len(distinct))
+    names = canonical_text(distinct, column).fill_null("")
+    names = names.replace(["True", "TRUE", "False", "FALSE"], ["true", "true", "false", "false"])
+    if values.dtype != pl.String or not names.equals(distinct):
+        values = values.replace_strict(distinct, names, return_dtype=pl.String)
+    return values, sorted(set(names))
+
+
+def check_segment_count(column: str, count: int) -> None:
+    if count > MAX_SEGMENTS:
+        raise InputError(
+            f"segment column {column!r} has {count:,} values, and the limit is {MAX_SEGMENTS:,}. "
+            "Group them first, or take it out of segments"
+        )

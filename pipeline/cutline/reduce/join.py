@@ -1,0 +1,127 @@
+"""Joining a chunk's predictions to their outcomes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+
+from cutline.database import Database
+from cutline.ledger.manifest import Part, ids_surely_distinct, total_rows
+from cutline.ledger.parts import Ledger
+from cutline.reading.layout import amount_field, segment_field
+from cutline.reduce.plan import Chunk, parts_by_day
+from cutline.settings import Model
+from cutline_sql import query
+
+_NO_TIMES = "CAST(NULL AS BOOLEAN) AS known_at, CAST(NULL AS DATE) AS known_on"
+_NO_OUTCOMES = f"CAST(NULL AS TINYINT) AS label, CAST(NULL AS INTEGER) AS seen, {_NO_TIMES}"
+
+
+@dataclass(frozen=True)
+class Joined:
+    """``table`` has one row for each prediction.
+
+    ``replaced`` counts the rows that a later one replaced, and ``matches`` each day's outcomes.
+    """
+
+    table: str
+    replaced: int
+    matches: dict[date, int]
+
+
+def scan(parameter: str, together: list[Part]) -> str:
+    """A query of the files bound to ``parameter``, with ids of a type that suits all the parts."""
+    columns = "* REPLACE (CAST(id AS VARCHAR) AS id)" if any(p.text_ids for p in together) else "*"
+    files = f"read_parquet(${parameter}, union_by_name = true, hive_partitioning = false)"
+    return f"SELECT {columns} FROM {files}"
+
+
+def join_chunk(engine: Database, ledger: Ledger, chunk: Chunk, model: Model) -> Joined:
+    values = {
+        "scores": ledger.patterns(chunk.scores),
+        "outcomes": ledger.patterns(chunk.outcomes),
+        "first": chunk.days[0],
+        "last": chunk.days[-1],
+        "horizon": model.outcomes.horizon_days,
+    }
+
+    def create(table: str, sql: str) -> int:
+        return int(engine.value(f"CREATE OR REPLACE TEMP TABLE {table} AS {sql}", **values))
+
+    together = [*chunk.scores, *chunk.outcomes]
+    scores = f"{scan('scores', together)} WHERE day BETWEEN $first AND $last"
+    predictions, count = scores, chunk.ledger_rows
+    repeats = _may_repeat(chunk)
+    if repeats:
+        count = create("predictions", query("latest_predictions").format(scores=scores))
+        predictions = "SELECT * FROM predictions"
+
+    fields = _fields(model, chunk)
+    times = "" if model.outcomes.time else f", {_NO_TIMES}"
+    if chunk.outcomes:
+        single = ids_surely_distinct(chunk.outcomes)
+        outcomes = f"SELECT *{times} FROM ({scan('outcomes', together)})"
+        # An inner join is twice as fast, and is the same join if every prediction is matched.
+        inner = _join(model, fields, predictions, outcomes, kind="INNER", single=single)
+        hopeful = single and total_rows(chunk.outcomes) >= count
+        size = create("joined", inner) if hopeful else 0
+        if size < count:
+            size = create("joined", _join(model, fields, predictions, outcomes, single=single))
+    elif repeats and not model.outcomes.path:
+        # A replaced row's label stands until a later row gives another.
+        outcomes = f"SELECT *{times} FROM ({scores}) WHERE label IS NOT NULL"
+        size = create("joined", _join(model, fields, predictions, outcomes, single=False))
+    else:
+        labels = _NO_OUTCOMES if model.outcomes.path else f"label, seen{times or ', known_on'}"
+        columns = ", ".join(["day", "score", *fields, labels])
+        size = create("joined", f"SELECT {columns} FROM ({predictions})")
+
+    matches = dict(engine.run("SELECT day, count(seen) FROM joined GROUP BY day"))
+    if size > count:
+        create("joined", query("latest_outcomes").format(fields=_listed(fields)))
+    return Joined("joined", chunk.ledger_rows - count, matches)
+
+
+def _join(
+    model: Model,
+    fields: list[str],
+    predictions: str,
+    outcomes: str,
+    *,
+    single: bool,
+    kind: str = "LEFT",
+) -> str:
+    """Unless each id has a ``single`` outcome, keep what is needed to pick the latest."""
+    order = ["p.batch", "p.row", "o.known_at", "o.batch AS outcome_batch", "o.row AS outcome_row"]
+    return query("join_outcomes").format(
+        predictions=predictions,
+        outcomes=outcomes,
+        kind=kind,
+        fields=_listed(f"p.{name}" for name in fields),
+        order="" if single else _listed(order),
+        also=counts_for(model),
+    )
+
+
+def _listed(columns: Iterable[str]) -> str:
+    return "".join(f", {column}" for column in columns)
+
+
+def _may_repeat(chunk: Chunk) -> bool:
+    if chunk.scores[0].lowest_id is None:
+        return False
+    by_day = parts_by_day(chunk.scores)
+    return not all(ids_surely_distinct(by_day[day]) for day in chunk.days)
+
+
+def _fields(model: Model, chunk: Chunk) -> list[str]:
+    amounts = {*model.terms_on(chunk.days[0]).cost_columns.values(), model.weight}
+    return [*map(segment_field, model.segments), *(amount_field(a) for a in amounts if a)]
+
+
+def counts_for(model: Model) -> str:
+    """What an outcome needs, besides the id, to count for a prediction."""
+    if not model.outcomes.path:
+        return "p.day = o.day"
+    if model.outcomes.horizon_days is None:
+        return "TRUE"
+    return "coalesce(o.known_on BETWEEN p.day AND p.day + CAST($horizon AS INTEGER), TRUE)"

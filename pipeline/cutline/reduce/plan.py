@@ -1,0 +1,84 @@
+"""Splitting work on the ledger into chunks that read little beyond their own rows."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date
+from itertools import groupby
+from typing import TypeVar
+
+from cutline.ledger.manifest import Part, sharing_ids, total_rows
+from cutline.settings import Model
+
+# Enough rows to outweigh a query's fixed cost, and few enough to stay in the processor's cache.
+CHUNK_ROWS = 250_000
+
+# A chunk also grows until the other side of its join is at most this many times its own size.
+# Where ids are random and every file must be read, that keeps the total work linear.
+_READ_RATIO = 4
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Consecutive days under the same terms, and the parts that hold their rows."""
+
+    days: list[date]
+    scores: list[Part]
+    outcomes: list[Part]
+
+    @property
+    def ledger_rows(self) -> int:
+        days = set(self.days)
+        return sum(rows for part in self.scores for day, rows in part.days.items() if day in days)
+
+
+def parts_by_day(scores: list[Part]) -> dict[date, list[Part]]:
+    by_day: dict[date, list[Part]] = {}
+    for part in scores:
+        for day in part.days:
+            by_day.setdefault(day, []).append(part)
+    return dict(sorted(by_day.items()))
+
+
+def plan_days(
+    stale: set[date], scores: list[Part], outcomes: list[Part], model: Model
+) -> list[Chunk]:
+    """Chunks covering the stale days. Small fresh days between two stale ones come along."""
+    by_day = parts_by_day(scores)
+    first, last = min(stale, default=date.max), max(stale, default=date.min)
+    chunks = []
+    for _, days in groupby((day for day in by_day if first <= day <= last), model.terms_on):
+        sizes = {day: sum(part.days[day] for part in by_day[day]) for day in days}
+        for group in grouped(sizes, sizes.__getitem__, by_day.__getitem__, outcomes):
+            needed = [day for day in group if day in stale]
+            if needed:
+                span = [day for day in group if needed[0] <= day <= needed[-1]]
+                parts = list({part.name: part for day in span for part in by_day[day]}.values())
+                chunks.append(Chunk(span, parts, sharing_ids(outcomes, parts)))
+    return chunks
+
+
+def grouped(
+    items: Iterable[_T],
+    size: Callable[[_T], int],
+    parts_of: Callable[[_T], list[Part]],
+    others: list[Part],
+) -> Iterator[list[_T]]:
+    """Runs of items, each large enough to be worth joining to ``others``."""
+    group: list[_T] = []
+    rows = 0
+    own: set[str] = set()
+    read: dict[str, Part] = {}
+    for item in items:
+        group.append(item)
+        rows += size(item)
+        fresh = [part for part in parts_of(item) if part.name not in own]
+        own.update(part.name for part in fresh)
+        if fresh:
+            read |= {part.name: part for part in sharing_ids(others, fresh)}
+        if rows >= CHUNK_ROWS and rows * _READ_RATIO >= total_rows(read.values()):
+            yield group
+            group, rows, own, read = [], 0, set(), {}
+    if group:
+        yield group

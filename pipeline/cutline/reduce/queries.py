@@ -1,0 +1,85 @@
+"""Filling in the reduction's query files for one model, one set of terms and one grid."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from cutline.core.grid import QUANTILES, Grid, grid_from_data
+from cutline.core.scale import Scale
+from cutline.database import Database
+from cutline.reading.layout import amount_field, segment_field
+from cutline.settings import Model, Terms
+from cutline_sql import query
+
+_QUANTILE_SAMPLE = 1_000_000
+
+
+def grid_of(engine: Database, scores: str, rows: int, scale: Scale, **values: object) -> Grid:
+    """A grid for unbounded scores, from the rows of the query ``scores``."""
+    values |= {"sign": scale.sign, "quantiles": QUANTILES, "one_in": rows // _QUANTILE_SAMPLE + 1}
+    quantiles = engine.value(query("score_quantiles").format(scores=scores), **values)
+    return grid_from_data(np.array(quantiles))
+
+
+@dataclass(frozen=True)
+class Queries:
+    """Queries of ``table``, each split by one segment column, or by none."""
+
+    engine: Database
+    table: str
+    model: Model
+    terms: Terms
+    grid: Grid
+
+    def histogram(self, column: str | None) -> pl.DataFrame:
+        rows = query("decided").format(
+            binned=self._binned(column), flagged_by_own_costs=self._flagged_by_own_costs()
+        )
+        if not self.terms.cost_columns:
+            rows = query("pooled").format(decided=rows)
+        sql = query("histogram").format(priced=query("priced").format(groups=rows))
+        return self.engine.frame(sql, **self._values())
+
+    def contenders(self, column: str | None, open_bins: pl.DataFrame) -> pl.DataFrame:
+        sql = query("contenders").format(priced=query("priced").format(groups=self._binned(column)))
+        with self.engine.holding("open_bins", open_bins):
+            return self.engine.frame(sql, from_score=open_bins["edge"].min(), **self._values())
+
+    def _binned(self, column: str | None) -> str:
+        stretches = zip(self.grid.bounds[1:], self.grid.per, strict=True)
+        per = " ".join(f"WHEN score < {high:.17e} THEN {per:.17e}" for high, per in stretches)
+        costs = {
+            cell: amount_field(cost) if isinstance(cost, str) else f"${cell}"
+            for cell, cost in self.terms.costs.items()
+        }
+        return query("binned").format(
+            rows=self.table,
+            per=f"CASE {per} ELSE 1e0 END",
+            segment=f"coalesce({segment_field(column)}, '(not recorded)')" if column else "''",
+            weight=amount_field(self.model.weight) if self.model.weight else "1e0",
+            **costs,
+        )
+
+    def _flagged_by_own_costs(self) -> str:
+        """The Bayes rule as odds times stakes, which needs no division."""
+        scale = self.model.scale
+        if not (self.terms.cost_columns and scale.has_probability):
+            return "CAST(NULL AS BOOLEAN)"
+        yes, no = "exp(least(score, 500))", "1"
+        if scale.top:
+            yes, no = "(score - $lowest)", "($highest - score) * $trained_weight"
+        return f"{yes} * (cost_fn - cost_tp) >= {no} * (cost_fp - cost_tn)"
+
+    def _values(self) -> dict[str, object]:
+        scale = self.model.scale
+        return {
+            **self.terms.costs,
+            "cut": scale.inward(self.terms.threshold or 0.0),
+            "naive": scale.inward(scale.naive or 0.0),
+            "sign": float(scale.sign),
+            "trained_weight": scale.trained_weight,
+            "lowest": self.grid.bounds[0],
+            "highest": self.grid.bounds[-1],
+            "silence": 0 if self.model.outcomes.missing == "negative" else None,
+        }

@@ -1,0 +1,104 @@
+"""Histograms, costs and exact optima for a table of labelled rows."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from cutline.core.histogram import SUMS
+from cutline.core.sweep import cheapest, could_hold_optimum
+from cutline.reduce.queries import Queries
+
+ALL = "all"
+
+_GROUP = ["segment", "day"]
+_COUNTS = ["rows", "labelled", "positives"]
+_AT_CUT = ["flagged", "flagged_labelled", "flagged_positives", "tp", "fp", "fn", "tn"]
+_COSTS = ["cost", "cost_naive", "cost_row_bayes"]
+
+
+@dataclass(frozen=True)
+class Tally:
+    """``bins`` has a row for each segment, day and bin; ``totals`` for each segment and day."""
+
+    bins: pl.DataFrame
+    totals: pl.DataFrame
+
+
+def tally(queries: Queries) -> Tally:
+    columns = queries.model.segments or (None,)
+    splits = {column: queries.histogram(column) for column in columns}
+    first = splits[columns[0]]
+    whole = first.with_columns(segment=pl.lit(ALL)).group_by(*_GROUP, "edge").sum()
+    named = [split.with_columns(_segment(column)) for column, split in splits.items() if column]
+    bins = pl.concat([whole.select(first.columns), *named]).sort(*_GROUP, "edge")
+    bins = bins.with_columns(sweep=pl.struct(_GROUP).rle_id())
+    totals = _totals(bins, queries).join(_optima(bins, splits, queries), on="sweep", how="left")
+    return Tally(bins.select(*_GROUP, "edge", *SUMS), totals.drop("sweep"))
+
+
+def _segment(column: str) -> pl.Expr:
+    return (pl.lit(f"{column}=") + pl.col("segment")).alias("segment")
+
+
+def _totals(bins: pl.DataFrame, queries: Queries) -> pl.DataFrame:
+    scale, terms = queries.model.scale, queries.terms
+    sums = pl.col(*_COUNTS, *_AT_CUT, *_COSTS).sum()
+    totals = bins.group_by("sweep").agg(pl.col(_GROUP).first(), sums)
+    totals = totals.with_columns(pl.when(pl.col("labelled") > 0).then(name) for name in _COSTS)
+    undefined = [
+        *([*_AT_CUT, "cost"] if terms.threshold is None else []),
+        *(["cost_naive"] if scale.naive is None else []),
+        *([] if terms.cost_columns and scale.has_probability else ["cost_row_bayes"]),
+    ]
+    return totals.with_columns(pl.lit(None, totals[name].dtype).alias(name) for name in undefined)
+
+
+def _optima(
+    bins: pl.DataFrame, splits: dict[str | None, pl.DataFrame], queries: Queries
+) -> pl.DataFrame:
+    """Open only the bins that could hold an optimum, then sweep their scores among the rest."""
+    bins = bins.filter(pl.col("labelled") > 0).with_columns(
+        score="edge",
+        if_flagged=pl.col("cost_tp") + pl.col("cost_fp"),
+        if_passed=pl.col("cost_fn") + pl.col("cost_tn"),
+    )
+    flagged, passed, floor = (bins[c].to_numpy() for c in ("if_flagged", "if_passed", "cost_floor"))
+    is_open = np.zeros(bins.height, dtype=bool)
+    for rows in _sweeps(bins).values():
+        is_open[rows] = could_hold_optimum(flagged[rows], passed[rows], floor[rows])
+
+    opened = bins.select(*_GROUP, "edge", "sweep").filter(is_open)
+    steps = [bins.select("sweep", "score", "if_flagged", "if_passed").filter(~is_open)]
+    for place, (column, split) in enumerate(splits.items()):
+        # One pass over the rows serves a column's segments, and the first also serves the whole.
+        names = [_segment(column)] if column else []
+        names += [] if place else [pl.lit(ALL)]
+        keys = pl.concat(split.select(*_GROUP, "edge", name=name) for name in names)
+        wanted = keys.join(opened.rename({"segment": "name"}), on=["name", "day", "edge"])
+        if wanted.height:
+            steps.append(queries.contenders(column, wanted.drop("name")))
+
+    merged = pl.concat(steps).sort("sweep", "score")
+    _, scores, flagged, passed = (column.to_numpy() for column in merged)
+    best = {
+        sweep: cheapest(scores[rows], flagged[rows], passed[rows])
+        for sweep, rows in _sweeps(merged).items()
+    }
+    return pl.DataFrame(
+        [(sweep, queries.model.scale.outward(o.cut), o.cost) for sweep, o in best.items()],
+        schema={
+            "sweep": bins["sweep"].dtype,
+            "best_threshold": pl.Float64,
+            "best_cost": pl.Float64,
+        },
+        orient="row",
+    )
+
+
+def _sweeps(frame: pl.DataFrame) -> dict[int, slice]:
+    """The rows of each sweep, which is one segment on one day."""
+    runs = frame["sweep"].rle().struct.unnest()
+    bounds = pairwise([0, *runs["len"].cum_sum()])
+    return {sweep: slice(*span) for sweep, span in zip(runs["value"], bounds, strict=True)}

@@ -1,0 +1,101 @@
+"""Reading ``cutline.toml``, and saying plainly what is wrong with it."""
+
+import difflib
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from cutline.errors import UsageError
+from cutline.settings.schema import Change, Model, Outcomes, Scores, Settings, Table
+
+_TABLES: dict[str, type[Table]] = {
+    "the top of the file": Settings,
+    "[models.NAME]": Model,
+    "[models.NAME.scores]": Scores,
+    "[models.NAME.outcomes]": Outcomes,
+    "[[models.NAME.changes]]": Change,
+}
+
+
+def load_settings(file: str | Path) -> Settings:
+    path = Path(file).absolute()
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        raise UsageError(
+            f"There is no settings file at {file}. Name one with --config, or run "
+            "`cutline demo` to get an example."
+        ) from None
+    except (OSError, ValueError) as error:
+        raise UsageError(f"Cannot read {file}: {error}") from None
+    try:
+        settings = Settings.model_validate(_expand_all(values))
+    except ValidationError as error:
+        problems = "".join(f"\n  {problem}" for problem in explain(error))
+        raise UsageError(f"Fix these in {file}:{problems}") from None
+    settings._file = path
+    return settings
+
+
+def explain(error: ValidationError) -> list[str]:
+    """One line for each mistake: where it is and what is wrong."""
+    return [_explain(problem) for problem in error.errors()]
+
+
+def expand(text: str) -> str:
+    """Replace each ``${NAME}`` with that environment variable."""
+
+    def value(match: re.Match[str]) -> str:
+        if match[1] not in os.environ:
+            raise UsageError(f"The settings use {match[0]}, but {match[1]} is not set. Set it.")
+        return os.environ[match[1]]
+
+    return re.sub(r"\$\{(\w+)\}", value, text)
+
+
+def _expand_all(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _expand_all(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_expand_all(item) for item in value]
+    return expand(value) if isinstance(value, str) else value
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    place = problem["loc"]
+    if problem["type"] == "extra_forbidden":
+        text = f"unknown setting{_suggestion(place)}"
+    elif problem["type"] == "missing":
+        text = "is required"
+    elif problem["type"] in ("model_type", "dict_type"):
+        text = f"must be a table, written [{'.'.join(map(str, place))}]"
+    else:
+        text = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    return f"{'.'.join(map(str, place))}: {text}" if place else text
+
+
+def _suggestion(place: tuple[str | int, ...]) -> str:
+    key = str(place[-1])
+    table = _table_at(place[:-1])
+    homes = [title for title, other in _TABLES.items() if key in _keys(other)]
+    if homes:
+        return f" here; it belongs under {' or '.join(homes)}"
+    nearest = difflib.get_close_matches(key.lower(), _keys(table), n=1, cutoff=0.4)
+    return f"; did you mean {nearest[0]}?" if nearest else f"; use {', '.join(_keys(table))}"
+
+
+def _table_at(place: tuple[str | int, ...]) -> type[Table]:
+    if len(place) == 2:
+        return Model
+    names = [name for name in place if isinstance(name, str)]
+    nested = (table for title, table in _TABLES.items() if names and f"{names[-1]}]" in title)
+    return next(nested, Settings)
+
+
+def _keys(table: type[Table]) -> list[str]:
+    return [field.alias or name for name, field in table.model_fields.items()]

@@ -1,0 +1,201 @@
+"""The settings, and the rules that hold between them."""
+
+import math
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
+
+from cutline.core.scale import Scale, ScoreKind
+from cutline.settings.terms import COST_CELLS, Terms
+
+
+def _number_or_column(value: object) -> float | str:
+    if isinstance(value, bool) or not isinstance(value, int | float | str) or value == "":
+        raise ValueError("must be a number or the name of a column")
+    try:
+        number = float(value)
+    except ValueError:
+        return str(value)
+    if not math.isfinite(number):
+        raise ValueError("must be a finite number")
+    return number
+
+
+def _above_zero(cost: float | str) -> float | str:
+    if not isinstance(cost, str) and cost <= 0:
+        raise ValueError("must be above 0")
+    return cost
+
+
+def _texts(value: object) -> tuple[str, ...]:
+    values = value if isinstance(value, list | tuple) else [value]
+    return tuple(dict.fromkeys(str(item) for item in values))
+
+
+Cost = Annotated[float | str, BeforeValidator(_number_or_column)]
+ErrorCost = Annotated[Cost, AfterValidator(_above_zero)]
+Texts = Annotated[tuple[str, ...], BeforeValidator(_texts)]
+Share = Annotated[float, Field(gt=0, le=1)]
+Days = Annotated[int, Field(ge=0, le=36_500)]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Scores(Table):
+    path: str = Field(min_length=1)
+    id: Texts | None = None
+    time: str = "time"
+    time_format: str | None = None
+    score: str = "score"
+    label: str | None = None
+    encoding: str = "utf-8"
+
+
+class Outcomes(Table):
+    path: str | None = Field(default=None, min_length=1)
+    id: Texts | None = None
+    label: str | None = None
+    time: str | None = None
+    time_format: str | None = None
+    encoding: str = "utf-8"
+    positive: Texts = ()
+    negative: Texts = ()
+    missing: Literal["unknown", "negative"] = "unknown"
+    settle_days: Days | None = None
+    horizon_days: Days | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.missing == "negative" and self.settle_days is None:
+            raise ValueError(
+                'missing = "negative" needs settle_days: how long to wait before silence '
+                "counts as a final negative"
+            )
+        if self.horizon_days is not None and not (self.path and self.time):
+            raise ValueError("horizon_days needs path and time: it matches outcomes by date")
+        if self.negative and not self.positive:
+            raise ValueError("negative needs positive as well")
+        return self
+
+
+class Change(Table):
+    start: date = Field(alias="from")
+    threshold: float | None = None
+    cost_fn: ErrorCost | None = None
+    cost_fp: ErrorCost | None = None
+    cost_tp: Cost | None = None
+    cost_tn: Cost | None = None
+    retrained: bool = False
+
+
+class Model(Table):
+    cost_fn: ErrorCost
+    cost_fp: ErrorCost
+    cost_tp: Cost = 0.0
+    cost_tn: Cost = 0.0
+    threshold: float | None = None
+    score_kind: ScoreKind = "probability"
+    low_is_positive: bool = False
+    trained_weight: float | None = Field(default=None, gt=0)
+    weight: str | None = None
+    window_days: Days = Field(default=28, ge=1)
+    segments: Texts = ()
+    changes: tuple[Change, ...] = ()
+    scores: Scores
+    outcomes: Outcomes = Field(default_factory=Outcomes)
+
+    @field_validator("changes")
+    @classmethod
+    def _oldest_first(cls, changes: tuple[Change, ...]) -> tuple[Change, ...]:
+        return tuple(sorted(changes, key=lambda change: change.start))
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.outcomes.path and self.scores.label:
+            raise ValueError("outcomes come from scores.label or from outcomes.path, not both")
+        ids = self.scores.id, self.outcomes.id
+        if self.outcomes.path and () in ids:
+            raise ValueError("outcomes in separate files need an id to join on")
+        if self.outcomes.path and ids[0] and ids[1] and len(ids[0]) != len(ids[1]):
+            raise ValueError("scores.id and outcomes.id must name as many columns as each other")
+        if self.trained_weight and self.score_kind != "cost_adjusted":
+            raise ValueError('trained_weight applies only to score_kind = "cost_adjusted"')
+        for day in [date.min, *(change.start for change in self.changes)]:
+            _check_terms(self.terms_on(day), self.scale)
+        return self
+
+    @property
+    def scale(self) -> Scale:
+        weight = self.trained_weight or 1.0
+        if self.score_kind == "cost_adjusted" and self.trained_weight is None:
+            if isinstance(self.cost_fn, str) or isinstance(self.cost_fp, str):
+                raise ValueError("cost_adjusted scores with a cost column need trained_weight")
+            weight = self.cost_fn / self.cost_fp
+        return Scale(self.score_kind, self.low_is_positive, weight)
+
+    def terms_on(self, day: date) -> Terms:
+        threshold = self.scale.naive if self.threshold is None else self.threshold
+        terms = Terms(threshold, self.cost_fn, self.cost_fp, self.cost_tp, self.cost_tn)
+        for change in self.changes:
+            if change.start <= day:
+                values = {name: getattr(change, name) for name in ("threshold", *COST_CELLS)}
+                terms = replace(terms, **{k: v for k, v in values.items() if v is not None})
+        return terms
+
+
+def _check_terms(terms: Terms, scale: Scale) -> None:
+    if scale.top and terms.threshold is not None and not 0 <= terms.threshold <= scale.top:
+        raise ValueError(
+            f"threshold {terms.threshold:g} is outside 0 to {scale.top:g}, the range of "
+            f'score_kind = "{scale.kind}"'
+        )
+    for wrong, right in (("cost_fn", "cost_tp"), ("cost_fp", "cost_tn")):
+        high, low = terms.costs[wrong], terms.costs[right]
+        if not isinstance(high, str) and not isinstance(low, str) and high <= low:
+            raise ValueError(f"{wrong} must be above {right}, or a mistake would never cost more")
+
+
+class Settings(Table):
+    store: str = "cutline-data"
+    timezone: str = "UTC"
+    engine: Literal["duckdb"] = "duckdb"
+    models: dict[str, Model] = Field(min_length=1)
+    _file: Path
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(
+                f'{name!r} is not a time zone; write one like "Europe/Paris"'
+            ) from None
+        return name
+
+    @property
+    def file(self) -> Path:
+        return self._file
+
+    @property
+    def folder(self) -> Path:
+        """What relative paths are relative to."""
+        return self._file.parent
+
+    @property
+    def store_folder(self) -> Path:
+        return self.folder / Path(self.store).expanduser()

@@ -1,0 +1,127 @@
+"""The one way to read the history, and the one way to change it.
+
+DuckDB allows one writer or many readers, never both. So a writer takes a lock, changes a private
+copy and renames it over ``history.duckdb``. Readers never wait and never see half a run.
+"""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+
+from cutline.database import Database
+from cutline.errors import CutlineError
+from cutline_sql import migrations
+
+HISTORY = "history.duckdb"
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The next history, unseen by readers until it is published."""
+
+    database: Database
+    ledger: Path
+    scratch: Path
+
+
+@contextmanager
+def read_history(folder: Path) -> Iterator[Database]:
+    file = folder / HISTORY
+    if not file.exists():
+        raise CutlineError(f"There is no history in {folder} yet. Run `cutline run` first.")
+    # Connecting to the path itself would return the old file while any connection is open.
+    with Database.open() as database:
+        with _opening(file):
+            quoted = str(file).replace("'", "''")
+            database.run(f"ATTACH '{quoted}' AS history (READ_ONLY, TYPE duckdb); USE history")
+            version = _format_version(database, file)
+        if version < len(migrations()):
+            raise CutlineError(f"{file} is from an older Cutline. `cutline run` will upgrade it.")
+        yield database
+
+
+@contextmanager
+def locked(folder: Path, *, wait: float = 0) -> Iterator[None]:
+    """Hold the right to write. The system frees it if the process dies."""
+    import filelock  # Slow to import, and readers do not need it.
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(folder / "lock").acquire(timeout=wait)
+    except filelock.Timeout:
+        raise CutlineError(
+            f"Another Cutline run is writing to {folder}. Nothing was changed; try again when it "
+            "has finished."
+        ) from None
+    except OSError as error:
+        raise CutlineError(f"Cannot write to the store at {folder}: {error.strerror}.") from None
+    with lock:
+        yield
+
+
+@contextmanager
+def drafting(folder: Path) -> Iterator[Draft]:
+    """Publish the draft if the block ends without an error. The caller holds the lock."""
+    published, ledger, scratch = folder / HISTORY, folder / "ledger", folder / ".scratch"
+    shutil.rmtree(scratch, ignore_errors=True)
+    # A unique name, as a killed writer's log would be replayed onto any file that took its name.
+    copy = scratch / f"draft_{uuid.uuid4().hex}.duckdb"
+    try:
+        scratch.mkdir()
+        ledger.mkdir(exist_ok=True)
+        with _opening(published):
+            if published.exists():
+                shutil.copy(published, copy)
+            database = Database.open(copy)
+            version = _format_version(database, published) if published.exists() else 0
+        with database:
+            _migrate(database, version)
+            yield Draft(database, ledger, scratch)
+            database.run("CHECKPOINT")
+        for path in (ledger, copy):
+            flush(path)
+        copy.replace(published)
+        flush(folder)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def flush(path: Path) -> None:
+    """Make a file, or a folder's list of names, survive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _opening(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except duckdb.Error as error:
+        raise CutlineError(
+            f"{file} cannot be opened, and was left as it is. If another program has it open for "
+            f"writing, close that; if it is damaged, restore the store from a backup. ({error})"
+        ) from None
+
+
+def _format_version(database: Database, file: Path) -> int:
+    version: int = database.value("SELECT count(*) FROM migrations")
+    if version > len(migrations()):
+        raise CutlineError(f"{file} was written by a newer Cutline. Upgrade Cutline to use it.")
+    return version
+
+
+def _migrate(database: Database, version: int) -> None:
+    if version == 0:
+        database.run("CREATE TABLE migrations (version INTEGER NOT NULL)")
+    for number, sql in enumerate(migrations()[version:], start=version + 1):
+        database.run(sql)
+        database.run("INSERT INTO migrations VALUES ($number)", number=number)

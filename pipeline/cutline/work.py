@@ -1,0 +1,59 @@
+"""One model's state, as it passes through the stages of a run."""
+
+from dataclasses import dataclass, field
+from datetime import date
+
+from cutline.database import Database
+from cutline.journal import Journal
+from cutline.ledger.manifest import Batch, Manifest, Part
+from cutline.ledger.parts import Ledger
+from cutline.reading.layout import Role
+from cutline.settings import Model, Settings
+
+
+@dataclass
+class Work:
+    """``database`` is the draft history; ``engine`` is scratch space for work on rows.
+
+    ``run_days`` gives each run's as-of date. ``edited`` names the settings changed since the last
+    run, and ``restated`` the days whose numbers this one has changed.
+    """
+
+    name: str
+    model: Model
+    settings: Settings
+    run: int
+    run_days: dict[int, date]
+    database: Database
+    engine: Database
+    ledger: Ledger
+    manifest: Manifest
+    journal: Journal
+    edited: set[str] = field(default_factory=set)
+    restated: set[date] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        self._parts_before = {
+            role: {part.name: part for part in source.parts}
+            for role, source in self.manifest.sources.items()
+        }
+
+    @property
+    def as_of(self) -> date:
+        return self.run_days[self.run]
+
+    @property
+    def contract_edited(self) -> bool:
+        return any(setting.startswith("outcomes.") for setting in self.edited)
+
+    def added(self, role: Role) -> list[Part]:
+        parts = self.manifest.sources[role].parts
+        return [part for part in parts if part.name not in self._parts_before[role]]
+
+    def removed(self, role: Role) -> list[Part]:
+        names = {part.name for part in self.manifest.sources[role].parts}
+        return [part for name, part in self._parts_before[role].items() if name not in names]
+
+    def is_new(self, batch: Batch) -> bool:
+        names = self._parts_before.values()
+        return batch.part is not None and not any(batch.part.name in known for known in names)

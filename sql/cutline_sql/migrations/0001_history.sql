@@ -1,0 +1,152 @@
+-- The history store. Users read the views; the tables behind them may change between versions.
+
+CREATE TABLE run_log (
+    run INTEGER NOT NULL,
+    command VARCHAR NOT NULL,
+    as_of DATE NOT NULL,
+    started_at TIMESTAMP NOT NULL,
+    seconds DOUBLE NOT NULL,
+    status VARCHAR NOT NULL,
+    files_read INTEGER NOT NULL,
+    files_refused INTEGER NOT NULL,
+    rows_read BIGINT NOT NULL,
+    rows_rejected BIGINT NOT NULL,
+    days_recomputed INTEGER NOT NULL
+);
+
+CREATE TABLE notices (run INTEGER NOT NULL, model VARCHAR, level VARCHAR NOT NULL, message VARCHAR NOT NULL);
+
+CREATE TABLE setting_edits (
+    run INTEGER NOT NULL,
+    model VARCHAR NOT NULL,
+    setting VARCHAR NOT NULL,
+    old_value VARCHAR,
+    new_value VARCHAR
+);
+
+-- Settings, manifest and status are JSON. Only the ledger files named in parts count.
+CREATE TABLE model_state (
+    model VARCHAR NOT NULL,
+    settings VARCHAR NOT NULL,
+    manifest VARCHAR NOT NULL,
+    parts VARCHAR NOT NULL,
+    status VARCHAR NOT NULL
+);
+
+CREATE TABLE rejected_rows (
+    model VARCHAR NOT NULL,
+    batch INTEGER NOT NULL,
+    run INTEGER NOT NULL,
+    file VARCHAR NOT NULL,
+    line BIGINT NOT NULL,
+    reason VARCHAR NOT NULL
+);
+
+-- Edges and score sums are inward: negated for a model whose low scores mean positive.
+CREATE TABLE day_bins (
+    model VARCHAR NOT NULL,
+    segment VARCHAR NOT NULL,
+    day DATE NOT NULL,
+    edge DOUBLE NOT NULL,
+    rows BIGINT NOT NULL,
+    labelled BIGINT NOT NULL,
+    positives BIGINT NOT NULL,
+    weight DOUBLE NOT NULL,
+    positive_weight DOUBLE NOT NULL,
+    negative_weight DOUBLE NOT NULL,
+    positive_weight_squares DOUBLE NOT NULL,
+    negative_weight_squares DOUBLE NOT NULL,
+    score_sum DOUBLE NOT NULL,
+    cost_fn DOUBLE NOT NULL,
+    cost_fp DOUBLE NOT NULL,
+    cost_tp DOUBLE NOT NULL,
+    cost_tn DOUBLE NOT NULL,
+    miss_squares DOUBLE NOT NULL,
+    alarm_squares DOUBLE NOT NULL
+);
+
+CREATE TABLE day_totals (
+    model VARCHAR NOT NULL,
+    segment VARCHAR NOT NULL,
+    day DATE NOT NULL,
+    rows BIGINT NOT NULL,
+    labelled BIGINT NOT NULL,
+    positives BIGINT NOT NULL,
+    flagged BIGINT,
+    flagged_labelled BIGINT,
+    flagged_positives BIGINT,
+    tp DOUBLE,
+    fp DOUBLE,
+    fn DOUBLE,
+    tn DOUBLE,
+    cost DOUBLE,
+    cost_naive DOUBLE,
+    cost_row_bayes DOUBLE,
+    best_threshold DOUBLE,
+    best_cost DOUBLE
+);
+
+-- Positives by the day they were scored, the day they became known and the run that saw them.
+CREATE TABLE day_arrivals (
+    model VARCHAR NOT NULL,
+    day DATE NOT NULL,
+    known_on DATE,
+    seen INTEGER NOT NULL,
+    positives BIGINT NOT NULL
+);
+
+-- One row for each reported day: scores dated after the run's as-of date have none yet.
+CREATE TABLE day_states (
+    model VARCHAR NOT NULL,
+    day DATE NOT NULL,
+    threshold DOUBLE,
+    cost_fn VARCHAR NOT NULL,
+    cost_fp VARCHAR NOT NULL,
+    cost_tp VARCHAR NOT NULL,
+    cost_tn VARCHAR NOT NULL,
+    bayes_threshold DOUBLE,
+    settled_on DATE,
+    settled_on_assumed BOOLEAN,
+    unsettled_reason VARCHAR
+);
+
+CREATE VIEW daily AS
+SELECT
+    model, segment, day, rows, labelled, positives,
+    settled_on IS NOT NULL AS settled,
+    threshold, tp, fp, fn, tn, cost, cost_naive, best_threshold, best_cost, bayes_threshold,
+    flagged / rows AS flag_rate,
+    tp / nullif(tp + fp, 0) AS "precision",
+    tp / nullif(tp + fn, 0) AS recall,
+    cost_row_bayes,
+    unsettled_reason,
+    CASE
+        WHEN labelled = 0 THEN 'no outcomes yet'
+        WHEN threshold IS NULL THEN 'no threshold is set'
+        WHEN tp + fn = 0 THEN 'no positives, so no recall'
+        WHEN tp + fp = 0 THEN 'no flagged row has an outcome, so no precision'
+    END AS null_reason
+FROM day_totals JOIN day_states USING (model, day)
+ORDER BY model, segment, day;
+
+CREATE VIEW terms AS
+SELECT model, day, threshold, cost_fn, cost_fp, cost_tp, cost_tn FROM day_states ORDER BY model, day;
+
+CREATE VIEW histograms AS
+SELECT day_bins.* FROM day_bins SEMI JOIN day_states USING (model, day);
+
+CREATE VIEW runs AS
+SELECT run_log.*, errors
+FROM run_log
+LEFT JOIN (
+    SELECT run, string_agg(concat_ws(': ', model, message), chr(10) ORDER BY rowid) AS errors
+    FROM notices
+    WHERE level = 'error'
+    GROUP BY run
+) USING (run)
+ORDER BY run;
+
+CREATE VIEW rejected AS
+SELECT model, file, line, reason, run FROM rejected_rows ORDER BY model, batch, line;
+
+CREATE VIEW edits AS SELECT * FROM setting_edits ORDER BY run, model, setting;

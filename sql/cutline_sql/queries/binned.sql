@@ -1,0 +1,26 @@
+-- Each row with its inward score, its bin, its final label and its costs.
+SELECT
+    *,
+    -- The nearest edge, or the one before it. Comparing with the edge itself keeps counts exact.
+    CASE
+        WHEN score < $lowest THEN CAST('-Infinity' AS DOUBLE)
+        WHEN score >= $highest THEN $highest
+        WHEN score >= nearest / per THEN nearest / per
+        ELSE (nearest - 1) / per
+    END AS edge
+FROM (
+    SELECT *, floor(score * per + 0.5) AS nearest
+    FROM (
+        SELECT *, {per} AS per
+        FROM (
+            SELECT
+                day,
+                {segment} AS segment,
+                score * $sign AS score,
+                CASE WHEN label IS NULL THEN $silence WHEN label >= 0 THEN label END AS label,
+                {weight} AS weight,
+                {cost_fn} AS cost_fn, {cost_fp} AS cost_fp, {cost_tp} AS cost_tp, {cost_tn} AS cost_tn
+            FROM {rows}
+        )
+    )
+)

@@ -1,0 +1,35 @@
+-- Sums for each day, segment and bin. Every column adds up across bins, segments and days.
+SELECT
+    day, segment, edge,
+    CAST(sum(rows) AS BIGINT) AS rows,
+    CAST(sum(CASE WHEN label IS NOT NULL THEN rows ELSE 0 END) AS BIGINT) AS labelled,
+    CAST(sum(CASE WHEN label = 1 THEN rows ELSE 0 END) AS BIGINT) AS positives,
+    sum(weight) AS weight,
+    sum(CASE WHEN label = 1 THEN weight ELSE 0 END) AS positive_weight,
+    sum(CASE WHEN label = 0 THEN weight ELSE 0 END) AS negative_weight,
+    sum(CASE WHEN label = 1 THEN weight_squares ELSE 0 END) AS positive_weight_squares,
+    sum(CASE WHEN label = 0 THEN weight_squares ELSE 0 END) AS negative_weight_squares,
+    sum(score_sum) AS score_sum,
+    sum(CASE WHEN label = 1 THEN if_passed ELSE 0 END) AS cost_fn,
+    sum(CASE WHEN label = 0 THEN if_flagged ELSE 0 END) AS cost_fp,
+    sum(CASE WHEN label = 1 THEN if_flagged ELSE 0 END) AS cost_tp,
+    sum(CASE WHEN label = 0 THEN if_passed ELSE 0 END) AS cost_tn,
+    sum(CASE WHEN label = 1 THEN weight_squares * (cost_fn - cost_tp) * (cost_fn - cost_tp) ELSE 0 END)
+        AS miss_squares,
+    sum(CASE WHEN label = 0 THEN weight_squares * (cost_fp - cost_tn) * (cost_fp - cost_tn) ELSE 0 END)
+        AS alarm_squares,
+    -- A cut may fall inside a bin, so what depends on one is counted from the rows.
+    CAST(sum(CASE WHEN flagged THEN rows ELSE 0 END) AS BIGINT) AS flagged,
+    CAST(sum(CASE WHEN flagged AND label IS NOT NULL THEN rows ELSE 0 END) AS BIGINT)
+        AS flagged_labelled,
+    CAST(sum(CASE WHEN flagged AND label = 1 THEN rows ELSE 0 END) AS BIGINT) AS flagged_positives,
+    sum(CASE WHEN flagged AND label = 1 THEN weight ELSE 0 END) AS tp,
+    sum(CASE WHEN flagged AND label = 0 THEN weight ELSE 0 END) AS fp,
+    sum(CASE WHEN NOT flagged AND label = 1 THEN weight ELSE 0 END) AS fn,
+    sum(CASE WHEN NOT flagged AND label = 0 THEN weight ELSE 0 END) AS tn,
+    sum(CASE WHEN flagged THEN if_flagged ELSE if_passed END) AS cost,
+    sum(CASE WHEN flagged_naive THEN if_flagged ELSE if_passed END) AS cost_naive,
+    sum(CASE WHEN flagged_by_own_costs THEN if_flagged ELSE if_passed END) AS cost_row_bayes,
+    sum(least(if_flagged, if_passed)) AS cost_floor
+FROM ({priced})
+GROUP BY day, segment, edge
