@@ -1,7 +1,7 @@
 """DuckDB connections that speak polars."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
@@ -10,7 +10,10 @@ from typing import Any, Self
 import duckdb
 import polars as pl
 
-_CONFIG = {"autoinstall_known_extensions": False, "storage_compatibility_version": "v1.2.0"}
+_CONFIG: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "storage_compatibility_version": "v1.2.0",
+}
 
 
 class Database:
@@ -65,9 +68,23 @@ class Database:
             self.run(
                 f"DELETE FROM {table} WHERE model = $model AND day BETWEEN $first AND $last "
                 "AND day IN (SELECT unnest($days))",
-                **{"model": model, "first": days[0], "last": days[-1], "days": days},
+                model=model,
+                first=days[0],
+                last=days[-1],
+                days=days,
             )
         self.insert(table, frame, model=model)
+
+    def replace_from(
+        self, table: str, model: str, first: date, rows: Sequence[Mapping[str, object]]
+    ) -> None:
+        """Swap a model's rows from this day on. Columns that a row lacks are null."""
+        self.run(
+            f"DELETE FROM {table} WHERE model = $model AND day >= $first", model=model, first=first
+        )
+        if rows:
+            schema = self.frame(f"SELECT * FROM {table} LIMIT 0").schema
+            self.insert(table, pl.DataFrame(rows, schema=schema), model=model)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

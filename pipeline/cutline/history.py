@@ -10,7 +10,7 @@ from cutline.settings import Settings, load_settings
 from cutline.status import ModelStatus, Status
 from cutline.store import read_history
 
-TABLES = ("daily", "runs", "rejected", "edits", "terms", "histograms")
+TABLES = ("daily", "calibration", "runs", "rejected", "edits", "terms", "histograms")
 
 
 class History:
@@ -43,7 +43,8 @@ def read_status(settings: Settings) -> Status:
         )
         stored = dict(database.run("SELECT model, status FROM model_state"))
         errors = database.run(
-            "SELECT model, message FROM notices WHERE run = $run AND level = 'error' ORDER BY rowid",
+            "SELECT model, message FROM notices WHERE run = $run AND level = 'error' "
+            "ORDER BY rowid",
             run=run,
         )
     models = []

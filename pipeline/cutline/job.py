@@ -4,6 +4,7 @@ from datetime import date
 from pathlib import Path
 
 from cutline.errors import UsageError
+from cutline.evaluate.advise import advise_days
 from cutline.evaluate.settle import settle
 from cutline.evaluate.states import record_states
 from cutline.evaluate.summary import summarise
@@ -39,7 +40,8 @@ def _recompute(work: Work) -> None:
     reduce_days(work)
     settlement = settle(work)
     record_states(work, settlement)
-    save_work(work, summarise(work, settlement))
+    outlook = advise_days(work, settlement)
+    save_work(work, summarise(work, settlement, outlook))
 
 
 def forget(

@@ -43,6 +43,6 @@ class Journal:
         last = time.monotonic()
         for done, item in enumerate(items, start=1):
             yield item
-            if time.monotonic() - last > _SECONDS_BETWEEN_UPDATES:
+            if done < total and time.monotonic() - last > _SECONDS_BETWEEN_UPDATES:
                 log.info("%s: %s, %d%% done", self.model, doing, 100 * done // total)
                 last = time.monotonic()

@@ -2,11 +2,10 @@
 
 from datetime import date, datetime
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import Field
 
-
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
+from cutline.core.review import Diagnosis
+from cutline.records import Gaps, Recommendation, Record, Savings, SeparateCuts
 
 
 class Costs(Record):
@@ -26,11 +25,46 @@ class Costs(Record):
     best_cost: float
 
 
-class ModelStatus(Record):
+class WalkForward(Savings):
+    """Totals over the latest settled days that had advice before them.
+
+    ``assumed`` says that some were backfilled, so when their advice was there is an assumption.
+    """
+
+    days: int
+    assumed: bool
+
+
+def _no_advice() -> Recommendation:
+    return Recommendation(advice="none", reason="no day has settled yet")
+
+
+class Standing(Record):
+    """The latest settled window, judged under the cut and costs in use now.
+
+    ``blind`` says that flagged rows get no outcome, so costs leave them out.
+    """
+
+    recommended: Recommendation = Field(default_factory=_no_advice)
+    window_from: date | None = None
+    window_to: date | None = None
+    diagnosis: Diagnosis | None = None
+    calibration: Gaps | None = None
+    blind: bool = False
+
+
+class ModelStatus(Standing):
+    """``provisional_cost`` estimates the unsettled days' total, assuming calibration holds."""
+
     model: str
     threshold: float | None = None
     naive_threshold: float | None = None
+    per_row_costs: bool = False
     costs: Costs | None = None
+    walk_forward: WalkForward | None = None
+    provisional_cost: float | None = None
+    segments: dict[str, Standing] = {}
+    separate_cuts: list[SeparateCuts] = []
     last_day: date | None = None
     last_settled_day: date | None = None
     unsettled_days: int = 0

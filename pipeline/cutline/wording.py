@@ -1,6 +1,9 @@
 """Numbers and counts as a sentence needs them."""
 
 import math
+import re
+import textwrap
+from collections.abc import Iterable, Sequence
 from datetime import date
 
 
@@ -21,12 +24,13 @@ def amount(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{round(value, 9) + 0.0:.3g}"
 
 
-def percent(share: float) -> str:
+def percent(share: float, *, digits: int = 2) -> str:
     """
-    >>> percent(0.256), percent(0.0123)
-    ('26%', '1.2%')
+    >>> percent(0.256), percent(0.0123), percent(1.0), percent(0.998)
+    ('26%', '1.2%', '100%', '99.8%')
     """
-    return f"{share:.0%}" if abs(share) >= 0.095 else f"{100 * share:.2g}%"
+    digits += 0.995 <= share < 1
+    return f"{float(f'{100 * share:.{digits}g}'):,g}%"
 
 
 def cut(threshold: float | None) -> str:
@@ -43,3 +47,23 @@ def cut(threshold: float | None) -> str:
 
 def period(first: date, last: date) -> str:
     return str(first) if first == last else f"{first} to {last}"
+
+
+def printable(text: str) -> str:
+    """Users' text with control characters spelled out, so that it cannot drive a terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
+
+
+def paragraphs(lines: Iterable[str], *, indent: str = "  ") -> str:
+    wrapper = textwrap.TextWrapper(
+        100, indent, indent + "  ", break_long_words=False, break_on_hyphens=False
+    )
+    return "\n".join(wrapper.fill(line) for line in lines)
+
+
+def columns(rows: Sequence[Sequence[str]]) -> str:
+    """A table with its first column to the left and the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
+    )

@@ -1,7 +1,7 @@
 """One model's state, as it passes through the stages of a run."""
 
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, timedelta
 
 from cutline.database import Database
 from cutline.journal import Journal
@@ -41,6 +41,11 @@ class Work:
     @property
     def as_of(self) -> date:
         return self.run_days[self.run]
+
+    @property
+    def today(self) -> date:
+        """The day that the cut in use and the advice are for."""
+        return self.as_of + timedelta(1)
 
     @property
     def contract_edited(self) -> bool:

@@ -53,7 +53,7 @@ def grid_from_data(quantiles: Floats) -> Grid:
     reach = 4 * (float(marks[-1] - marks[0]) or max(abs(float(marks[0])), 1.0))
     marks = np.concatenate(
         [
-            marks[0] - [reach, reach / 8] * np.ones(2),
+            marks[0] - np.array([reach, reach / 8]),
             marks,
             marks[-1] + np.array([reach / 8, reach]),
         ]

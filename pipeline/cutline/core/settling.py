@@ -13,7 +13,7 @@ def nearly_complete(rows: Ints, labelled: Ints, positives: Ints) -> Mask:
     Coverage alone is no guide: with 2% positives, 99% coverage can hide half of them.
     """
     rarer = np.minimum(positives, labelled - positives)
-    return rows - labelled <= TOLERATED_SHARE * rarer
+    return np.less_equal(rows - labelled, TOLERATED_SHARE * rarer)
 
 
 def arrival_delay(

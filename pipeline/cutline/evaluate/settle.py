@@ -184,6 +184,7 @@ def _warning(work: Work, days: pl.DataFrame, age: int) -> str | None:
     if 0 < unsettled.height == days.height and outcomes.settle_days is None:
         return (
             f"No day has settled: on {days['day'][0]}, {days['unsettled_reason'][0]}. If some "
-            "outcomes never come, set settle_days under outcomes to the age at which a day is final."
+            "outcomes never come, set settle_days under outcomes to the age at which a day is "
+            "final."
         )
     return None

@@ -34,7 +34,7 @@ class Queries:
 
     def histogram(self, column: str | None) -> pl.DataFrame:
         rows = query("decided").format(
-            binned=self._binned(column), flagged_by_own_costs=self._flagged_by_own_costs()
+            binned=self._binned(column), flagged_bayes=self._flagged_bayes()
         )
         if not self.terms.cost_columns:
             rows = query("pooled").format(decided=rows)
@@ -61,11 +61,11 @@ class Queries:
             **costs,
         )
 
-    def _flagged_by_own_costs(self) -> str:
-        """The Bayes rule as odds times stakes, which needs no division."""
+    def _flagged_bayes(self) -> str:
+        """With per-row costs, the Bayes rule as odds times stakes, which needs no division."""
         scale = self.model.scale
         if not (self.terms.cost_columns and scale.has_probability):
-            return "CAST(NULL AS BOOLEAN)"
+            return "score >= $bayes"
         yes, no = "exp(least(score, 500))", "1"
         if scale.top:
             yes, no = "(score - $lowest)", "($highest - score) * $trained_weight"
@@ -77,6 +77,7 @@ class Queries:
             **self.terms.costs,
             "cut": scale.inward(self.terms.threshold or 0.0),
             "naive": scale.inward(scale.naive or 0.0),
+            "bayes": self.terms.bayes_cut(scale) or 0.0,
             "sign": float(scale.sign),
             "trained_weight": scale.trained_weight,
             "lowest": self.grid.bounds[0],

@@ -1,13 +1,13 @@
 """Histograms, costs and exact optima for a table of labelled rows."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from cutline.core.histogram import SUMS
 from cutline.core.sweep import cheapest, could_hold_optimum
+from cutline.frames import slices
 from cutline.reduce.queries import Queries
 
 ALL = "all"
@@ -15,7 +15,7 @@ ALL = "all"
 _GROUP = ["segment", "day"]
 _COUNTS = ["rows", "labelled", "positives"]
 _AT_CUT = ["flagged", "flagged_labelled", "flagged_positives", "tp", "fp", "fn", "tn"]
-_COSTS = ["cost", "cost_naive", "cost_row_bayes"]
+_COSTS = ["cost", "cost_naive", "cost_bayes"]
 
 
 @dataclass(frozen=True)
@@ -26,16 +26,31 @@ class Tally:
     totals: pl.DataFrame
 
 
+@dataclass(frozen=True)
+class Histograms:
+    """``bins`` has every segment by name; ``splits`` has each column's as its query gave it."""
+
+    bins: pl.DataFrame
+    splits: dict[str | None, pl.DataFrame]
+
+
 def tally(queries: Queries) -> Tally:
+    found = histograms(queries)
+    bins = found.bins.with_columns(sweep=pl.struct(_GROUP).rle_id())
+    optima = _optima(bins, found.splits, queries)
+    totals = _totals(bins, queries).join(optima, on="sweep", how="left")
+    return Tally(bins.select(*_GROUP, "edge", *SUMS), totals.drop("sweep"))
+
+
+def histograms(queries: Queries) -> Histograms:
     columns = queries.model.segments or (None,)
     splits = {column: queries.histogram(column) for column in columns}
     first = splits[columns[0]]
     whole = first.with_columns(segment=pl.lit(ALL)).group_by(*_GROUP, "edge").sum()
     named = [split.with_columns(_segment(column)) for column, split in splits.items() if column]
-    bins = pl.concat([whole.select(first.columns), *named]).sort(*_GROUP, "edge")
-    bins = bins.with_columns(sweep=pl.struct(_GROUP).rle_id())
-    totals = _totals(bins, queries).join(_optima(bins, splits, queries), on="sweep", how="left")
-    return Tally(bins.select(*_GROUP, "edge", *SUMS), totals.drop("sweep"))
+    return Histograms(
+        pl.concat([whole.select(first.columns), *named]).sort(*_GROUP, "edge"), splits
+    )
 
 
 def _segment(column: str) -> pl.Expr:
@@ -50,7 +65,7 @@ def _totals(bins: pl.DataFrame, queries: Queries) -> pl.DataFrame:
     undefined = [
         *([*_AT_CUT, "cost"] if terms.threshold is None else []),
         *(["cost_naive"] if scale.naive is None else []),
-        *([] if terms.cost_columns and scale.has_probability else ["cost_row_bayes"]),
+        *([] if scale.has_probability else ["cost_bayes"]),
     ]
     return totals.with_columns(pl.lit(None, totals[name].dtype).alias(name) for name in undefined)
 
@@ -66,7 +81,7 @@ def _optima(
     )
     flagged, passed, floor = (bins[c].to_numpy() for c in ("if_flagged", "if_passed", "cost_floor"))
     is_open = np.zeros(bins.height, dtype=bool)
-    for rows in _sweeps(bins).values():
+    for rows in slices(bins["sweep"]).values():
         is_open[rows] = could_hold_optimum(flagged[rows], passed[rows], floor[rows])
 
     opened = bins.select(*_GROUP, "edge", "sweep").filter(is_open)
@@ -84,7 +99,7 @@ def _optima(
     _, scores, flagged, passed = (column.to_numpy() for column in merged)
     best = {
         sweep: cheapest(scores[rows], flagged[rows], passed[rows])
-        for sweep, rows in _sweeps(merged).items()
+        for sweep, rows in slices(merged["sweep"]).items()
     }
     return pl.DataFrame(
         [(sweep, queries.model.scale.outward(o.cut), o.cost) for sweep, o in best.items()],
@@ -95,10 +110,3 @@ def _optima(
         },
         orient="row",
     )
-
-
-def _sweeps(frame: pl.DataFrame) -> dict[int, slice]:
-    """The rows of each sweep, which is one segment on one day."""
-    runs = frame["sweep"].rle().struct.unnest()
-    bounds = pairwise([0, *runs["len"].cum_sum()])
-    return {sweep: slice(*span) for sweep, span in zip(runs["value"], bounds, strict=True)}

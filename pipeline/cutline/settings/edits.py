@@ -47,7 +47,7 @@ def edits_between(old: str, new: str) -> list[Edit]:
 def restatement(
     name: str, edits: list[Edit], old: Model, new: Model, days: list[date], start: date
 ) -> str | None:
-    """Tell the user that the edits rewrite these days, and how to date them from ``start`` instead."""
+    """Say that the edits rewrite these days, and how to date them from ``start`` instead."""
     moved = [day for day in days if old.terms_on(day) != new.terms_on(day)]
     rewriting = [
         edit
@@ -74,7 +74,7 @@ def restatement(
 
 
 def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, str]:
-    flat = {}
+    flat: dict[str, str] = {}
     for key, value in values.items():
         if isinstance(value, dict):
             flat |= _flat(value, f"{prefix}{key}.")

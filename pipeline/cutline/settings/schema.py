@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -17,7 +17,9 @@ from pydantic import (
     model_validator,
 )
 
+from cutline.core.limits import Limits
 from cutline.core.scale import Scale, ScoreKind
+from cutline.core.surrogates import LossName
 from cutline.settings.terms import COST_CELLS, Terms
 
 
@@ -114,6 +116,10 @@ class Model(Table):
     weight: str | None = None
     window_days: Days = Field(default=28, ge=1)
     segments: Texts = ()
+    max_flag_rate: Share | None = None
+    min_recall: Share | None = None
+    min_precision: Share | None = None
+    loss: LossName = "logistic"
     changes: tuple[Change, ...] = ()
     scores: Scores
     outcomes: Outcomes = Field(default_factory=Outcomes)
@@ -146,6 +152,24 @@ class Model(Table):
                 raise ValueError("cost_adjusted scores with a cost column need trained_weight")
             weight = self.cost_fn / self.cost_fp
         return Scale(self.score_kind, self.low_is_positive, weight)
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.max_flag_rate, self.min_recall, self.min_precision)
+
+    def comparable_from(self, day: date) -> date:
+        """The first day whose scores and cost columns mean what they mean on ``day``."""
+        starts = [
+            change.start
+            for change in self.changes
+            if date.min < change.start <= day
+            and (
+                change.retrained
+                or self.terms_on(change.start).cost_columns
+                != self.terms_on(change.start - timedelta(1)).cost_columns
+            )
+        ]
+        return max(starts, default=date.min)
 
     def terms_on(self, day: date) -> Terms:
         threshold = self.scale.naive if self.threshold is None else self.threshold

@@ -81,7 +81,7 @@ CREATE TABLE day_totals (
     tn DOUBLE,
     cost DOUBLE,
     cost_naive DOUBLE,
-    cost_row_bayes DOUBLE,
+    cost_bayes DOUBLE,
     best_threshold DOUBLE,
     best_cost DOUBLE
 );
@@ -110,23 +110,82 @@ CREATE TABLE day_states (
     unsettled_reason VARCHAR
 );
 
+-- Thresholds are in the score's own units, but cut is inward, and infinite for "flag nobody".
+CREATE TABLE day_advice (
+    model VARCHAR NOT NULL,
+    segment VARCHAR NOT NULL,
+    day DATE NOT NULL,
+    window_from DATE,
+    window_days INTEGER,
+    available_on DATE,
+    cut DOUBLE,
+    flag_all_is_cheaper BOOLEAN,
+    blind BOOLEAN,
+    advice VARCHAR NOT NULL,
+    advice_reason VARCHAR NOT NULL,
+    recommended DOUBLE,
+    recommended_low DOUBLE,
+    recommended_high DOUBLE,
+    near_low DOUBLE,
+    near_high DOUBLE,
+    saving_per_day DOUBLE,
+    extra_flagged_per_day DOUBLE,
+    binding_limit VARCHAR,
+    limit_cost_per_day DOUBLE,
+    cost_recommended DOUBLE,
+    cost_shared DOUBLE,
+    cost_trivial DOUBLE,
+    cost_provisional DOUBLE,
+    diagnosis VARCHAR,
+    day_gap DOUBLE,
+    base_rate DOUBLE,
+    gap DOUBLE,
+    gap_at_cut DOUBLE,
+    ece DOUBLE,
+    log_loss DOUBLE,
+    brier DOUBLE,
+    mcb DOUBLE,
+    dsc DOUBLE,
+    unc DOUBLE,
+    cost_mcb DOUBLE,
+    cost_dsc DOUBLE,
+    cost_unc DOUBLE,
+    auc DOUBLE,
+    average_precision DOUBLE,
+    wrong_side_share DOUBLE,
+    surrogate_gap DOUBLE
+);
+
 CREATE VIEW daily AS
 SELECT
     model, segment, day, rows, labelled, positives,
     settled_on IS NOT NULL AS settled,
     threshold, tp, fp, fn, tn, cost, cost_naive, best_threshold, best_cost, bayes_threshold,
+    recommended, recommended_low, recommended_high, advice, cost_recommended,
+    advice_reason, near_low, near_high, saving_per_day, extra_flagged_per_day,
+    binding_limit, limit_cost_per_day, window_from, window_days,
+    cost_shared, cost_trivial, cost_provisional, diagnosis,
     flagged / rows AS flag_rate,
     tp / nullif(tp + fp, 0) AS "precision",
     tp / nullif(tp + fn, 0) AS recall,
-    cost_row_bayes,
-    unsettled_reason,
+    cost_bayes,
+    settled_on, settled_on_assumed, unsettled_reason,
     CASE
         WHEN labelled = 0 THEN 'no outcomes yet'
         WHEN threshold IS NULL THEN 'no threshold is set'
         WHEN tp + fn = 0 THEN 'no positives, so no recall'
         WHEN tp + fp = 0 THEN 'no flagged row has an outcome, so no precision'
     END AS null_reason
-FROM day_totals JOIN day_states USING (model, day)
+FROM day_totals JOIN day_states USING (model, day) JOIN day_advice USING (model, segment, day)
+ORDER BY model, segment, day;
+
+CREATE VIEW calibration AS
+SELECT
+    model, segment, day, window_from, diagnosis, day_gap, base_rate, gap, gap_at_cut, ece, log_loss,
+    brier, mcb, dsc, unc, cost_mcb, cost_dsc, cost_unc, auc, average_precision,
+    wrong_side_share, surrogate_gap
+FROM day_advice
+WHERE window_from IS NOT NULL
 ORDER BY model, segment, day;
 
 CREATE VIEW terms AS

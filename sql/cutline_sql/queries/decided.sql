@@ -3,7 +3,7 @@ SELECT
     day, segment, edge, label, cost_fn, cost_fp, cost_tp, cost_tn,
     score >= $cut AS flagged,
     score >= $naive AS flagged_naive,
-    {flagged_by_own_costs} AS flagged_by_own_costs,
+    {flagged_bayes} AS flagged_bayes,
     1 AS rows,
     weight,
     weight * weight AS weight_squares,

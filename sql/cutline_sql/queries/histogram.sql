@@ -29,7 +29,7 @@ SELECT
     sum(CASE WHEN NOT flagged AND label = 0 THEN weight ELSE 0 END) AS tn,
     sum(CASE WHEN flagged THEN if_flagged ELSE if_passed END) AS cost,
     sum(CASE WHEN flagged_naive THEN if_flagged ELSE if_passed END) AS cost_naive,
-    sum(CASE WHEN flagged_by_own_costs THEN if_flagged ELSE if_passed END) AS cost_row_bayes,
+    sum(CASE WHEN flagged_bayes THEN if_flagged ELSE if_passed END) AS cost_bayes,
     sum(least(if_flagged, if_passed)) AS cost_floor
 FROM ({priced})
 GROUP BY day, segment, edge

@@ -1,0 +1,46 @@
+"""The command line: thin wrappers over the library.
+
+Each command imports what it needs when it runs, which keeps ``--help`` quick.
+"""
+
+import logging
+import os
+import sys
+
+import typer
+
+from cutline.cli import analyze, history, job
+from cutline.errors import plain_message
+from cutline.wording import printable
+
+app = typer.Typer(
+    help="Track what a classifier's threshold costs, and where it should be. Try `cutline demo`.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (job.demo, job.run, history.status, analyze.analyze, history.export, job.forget):
+    app.command()(command)
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        label = f"{record.levelname.capitalize()}: " if record.levelno >= logging.WARNING else ""
+        return printable(label + super().format(record))
+
+
+def main() -> None:
+    # The matrices here are tiny, and idle BLAS threads would spin on the cores DuckDB needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    log = logging.getLogger("cutline")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter())
+    log.addHandler(handler)
+    log.setLevel(logging.DEBUG if os.environ.get("CUTLINE_DEBUG") else logging.INFO)
+    try:
+        app(prog_name="cutline")
+    except Exception as error:
+        log.debug("The command failed", exc_info=True)
+        log.error("%s", plain_message(error))
+        sys.exit(getattr(error, "exit_code", 1))

@@ -1,0 +1,68 @@
+"""Commands that write the history."""
+
+import shlex
+from datetime import date
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cutline.cli.options import DEFAULT_CONFIG, Config, ModelName, day_option, show
+
+
+def run(
+    config: Config = DEFAULT_CONFIG,
+    as_of: Annotated[
+        date | None,
+        day_option(help="The last day reported, and the day ages count from. Default: yesterday."),
+    ] = None,
+) -> None:
+    """Run the nightly job and print the verdict.
+
+    Example: cutline run --as-of 2026-03-31
+    """
+    from cutline import job
+    from cutline.text.verdict import describe_status
+
+    status = job.run(config, as_of=as_of)
+    show(describe_status(status))
+    if status.failed:
+        raise typer.Exit(1)
+
+
+def demo(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("cutline-demo"),
+) -> None:
+    """Simulate three models, run the job on them and print the verdict."""
+    from cutline.demo import write_demo
+
+    config = write_demo(folder)
+    run(config)
+    here = shlex.quote(str(folder))
+    show(
+        f"\nThe data above is simulated. Its files and settings are in {folder}. Try next:\n"
+        f"  cd {here}\n"
+        "  cutline status --json\n"
+        "  cutline export daily --output daily.csv\n"
+        "  cutline analyze screening/results.csv --cost-fn 20 --cost-fp 1 --label diagnosis "
+        "--positive disease"
+    )
+
+
+def forget(
+    file: Annotated[Path | None, typer.Argument(metavar="[FILE]")] = None,
+    first: Annotated[date | None, day_option("--from", help="The first day to forget.")] = None,
+    last: Annotated[date | None, day_option("--to", help="The last. Default: the first.")] = None,
+    model: ModelName = None,
+    reread: Annotated[
+        bool, typer.Option("--reread", help="Let the next run read the file afresh.")
+    ] = False,
+    config: Config = DEFAULT_CONFIG,
+) -> None:
+    """Retract a file, or the predictions of a range of days.
+
+    Example: cutline forget scores/2026-03-01.csv
+    """
+    from cutline import job
+
+    job.forget(config, file=file, first=first, last=last, model=model, reread=reread)

@@ -1,0 +1,113 @@
+"""What a fitted window says about the cut in use: gaps, the split of its cost, and a diagnosis."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from cutline.core.advice import Advice, flags
+from cutline.core.arrays import Floats, logit
+from cutline.core.calibration import Calibration, assess, auc_variance
+from cutline.core.curve import Curve
+from cutline.core.histogram import Histogram
+from cutline.core.scale import Scale
+from cutline.core.surrogates import LossName, surrogate_gap
+
+Diagnosis = Literal["healthy", "move the cut", "retrain", "the base rate changed"]
+
+_AUC_DROP = 0.03
+_RATE_CHANGE = 0.2
+_SURE = 3.0
+
+
+@dataclass(frozen=True)
+class CostSplit:
+    """The cost of a cut as ``mcb - dsc + unc``, in hindsight.
+
+    ``unc`` is the cheaper of flagging all and flagging nobody, ``dsc`` what the best cut saves on
+    that, and ``mcb`` what the given cut loses to the best.
+    """
+
+    mcb: float
+    dsc: float
+    unc: float
+
+
+@dataclass(frozen=True)
+class WrongSide:
+    """The share of rows a cut puts on the costlier side, and the mean gap over all rows."""
+
+    share: float
+    surrogate_gap: float
+
+
+@dataclass(frozen=True)
+class Quality:
+    """What a diagnosis compares between two windows."""
+
+    calibration: Calibration
+    positives: float
+    negatives: float
+
+
+def quality(bins: Histogram, scale: Scale) -> Quality | None:
+    bins = bins.where(bins.labelled_weight > 0)
+    if not len(bins):
+        return None
+    probability = scale.probability(bins.score) if scale.has_probability else None
+    positives = float(bins.positives.sum())
+    calibration = assess(probability, bins.positive_weight, bins.negative_weight)
+    return Quality(calibration, positives, float(bins.labelled.sum()) - positives)
+
+
+def split_cost(cost: float, best_cost: float, bins: Histogram) -> CostSplit:
+    unc = float(min(bins.if_flagged.sum(), bins.if_passed.sum()))
+    return CostSplit(mcb=cost - best_cost, dsc=unc - best_cost, unc=unc)
+
+
+def gap_at(cut: float, curve: Curve) -> float | None:
+    """The fitted outcome rate at the cut, minus the probability that the score claims there."""
+    if not curve.scale.has_probability or not curve.score[0] <= cut <= curve.score[-1]:
+        return None
+    return float(curve.at(np.array([cut])).rate[0] - curve.scale.probability(cut))
+
+
+def wrong_side(
+    bins: Histogram, population: Floats, curve: Curve, cut: float, loss: LossName
+) -> WrongSide | None:
+    if population.sum() == 0:
+        return None
+    here = curve.at(bins.score)
+    should_flag, should_pass = here.if_passed > here.if_flagged, here.if_passed < here.if_flagged
+    wrong = population * np.where(flags(bins, cut), should_pass, should_flag) / population.sum()
+    gaps = surrogate_gap(here.rate, np.maximum(here.miss, 0), np.maximum(here.alarm, 0), loss=loss)
+    return WrongSide(float(wrong.sum()), float(wrong @ gaps))
+
+
+def diagnose(advice: Advice, now: Quality, baseline: Quality | None) -> Diagnosis | None:
+    """Discrimination also falls with the base rate, so only a falling AUC says "retrain"."""
+    if advice.curve is None:
+        return None
+    if baseline and min(baseline.positives, baseline.negatives) > 0:
+        if _ranks_worse(now, baseline):
+            return "retrain"
+        if _rate_changed(now, baseline):
+            return "the base rate changed"
+    if advice.verdict == "none":
+        return None
+    return "healthy" if advice.verdict == "keep" else "move the cut"
+
+
+def _ranks_worse(now: Quality, then: Quality) -> bool:
+    new, old = now.calibration.auc, then.calibration.auc
+    if new is None or old is None:
+        return False
+    variance = sum(auc_variance(old, each.positives, each.negatives) for each in (now, then))
+    return old - new > max(_AUC_DROP, _SURE * math.sqrt(max(variance, 0)))
+
+
+def _rate_changed(now: Quality, then: Quality) -> bool:
+    new, old = (logit(each.calibration.base_rate) for each in (now, then))
+    variance = sum(1 / each.positives + 1 / each.negatives for each in (now, then))
+    return bool(abs(new - old) > max(_RATE_CHANGE, _SURE * math.sqrt(variance)))

@@ -1,0 +1,128 @@
+"""Judging one window of rows: the advice and everything that explains it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cutline.core.advice import NEAR, Advice, Question, advise, flags
+from cutline.core.blocking import blind_from, visible_bins
+from cutline.core.calibration import apparent_weight
+from cutline.core.histogram import Histogram
+from cutline.core.review import (
+    CostSplit,
+    Quality,
+    WrongSide,
+    gap_at,
+    quality,
+    split_cost,
+    wrong_side,
+)
+from cutline.core.sweep import cheapest
+from cutline.records import Gaps, SeparateCuts
+from cutline.settings import Model, Terms
+
+
+@dataclass(frozen=True)
+class Window:
+    """``bins`` are priced under the terms judged. ``seen`` leaves out any with unseen outcomes."""
+
+    model: Model
+    terms: Terms
+    bins: Histogram
+    seen: Histogram
+    question: Question
+    advice: Advice
+    quality: Quality | None
+
+    @property
+    def blind(self) -> bool:
+        return self.question.blind is not None
+
+    @property
+    def flag_all_is_cheaper(self) -> bool:
+        return bool(self.bins.if_flagged.sum() <= self.bins.if_passed.sum())
+
+    def gaps(self, rows: Histogram) -> Gaps:
+        """The window's calibration, with the wrong-side figures taken over ``rows``."""
+        calibration = self.quality.calibration if self.quality else None
+        return Gaps.of(calibration, self.gap_at_cut, self._split(), self.wrong_side(rows))
+
+    @property
+    def gap_at_cut(self) -> float | None:
+        cut, curve = self.question.cut, self.advice.curve
+        return None if cut is None or curve is None else gap_at(cut, curve)
+
+    def wrong_side(self, rows: Histogram) -> WrongSide | None:
+        cut, curve = self.question.cut, self.advice.curve
+        if cut is None or curve is None:
+            return None
+        return wrong_side(rows, self.question.population(rows), curve, cut, self.model.loss)
+
+    def expected_cost(self, rows: Histogram) -> float | None:
+        """What the cut in use should cost on these rows, if the window's outcome rates hold."""
+        past, cut = self.bins, self.question.cut
+        if self.advice.curve is None or cut is None or self.blind:
+            return None
+        curve = self.advice.curve.at(rows.score)
+        row_weight = np.interp(rows.score, past.score, self.question.population(past) / past.rows)
+        mistakes = np.where(flags(rows, cut), curve.if_flagged, curve.if_passed)
+        right = curve.rate * past.cost_tp.sum() / past.positive_weight.sum()
+        right += (1 - curve.rate) * past.cost_tn.sum() / past.negative_weight.sum()
+        return float((rows.rows * row_weight) @ (mistakes + right))
+
+    def hints(self) -> list[str]:
+        """Signs that the scores are not what the settings declare."""
+        scale, seen = self.question.scale, self.seen
+        if self.advice.curve is None or self.quality is None:
+            return []
+        area = self.quality.calibration.auc
+        if area is not None and area < 0.4:
+            flipped = str(not scale.low_is_positive).lower()
+            return [
+                f"The scores rank backwards (AUC {area:.2f}). Check the positive label, or set "
+                f"low_is_positive = {flipped}."
+            ]
+        if scale.kind == "percent" and np.abs(seen.score).max() <= 1:
+            return [
+                'No score is above 1. If they are probabilities, set score_kind = "probability".'
+            ]
+        if scale.kind != "probability":
+            return []
+        probability = scale.probability(seen.score)
+        weight = apparent_weight(probability, seen.positive_weight, seen.negative_weight)
+        if weight is None:
+            return []
+        return [
+            f"The scores look class-weighted, about {weight:.3g} to 1. If the model was trained "
+            f'so, set score_kind = "cost_adjusted" and trained_weight = {weight:.3g}. The advised '
+            "cut holds either way."
+        ]
+
+    def _split(self) -> CostSplit | None:
+        bins, bayes = self.bins, self.terms.bayes_cut(self.question.scale)
+        cut = self.question.cut if bayes is None else bayes
+        if cut is None or self.blind or self.quality is None:
+            return None
+        cost = float(np.where(flags(bins, cut), bins.if_flagged, bins.if_passed).sum())
+        return split_cost(cost, cheapest(bins.edge, bins.if_flagged, bins.if_passed).cost, bins)
+
+
+def judge(bins: Histogram, model: Model, terms: Terms, in_use: Iterable[float | None]) -> Window:
+    """``in_use`` are the thresholds that the window's rows were decided by."""
+    scale = model.scale
+    bins = bins.repriced(terms.costs)
+    cuts = {scale.inward(threshold) for threshold in in_use if threshold is not None}
+    blind = blind_from(bins, cuts, silence_is_negative=model.outcomes.missing == "negative")
+    cut = None if terms.threshold is None else scale.inward(terms.threshold)
+    question = Question(scale, cut, model.limits, model.weight is not None, blind)
+    seen = bins.where(visible_bins(bins, blind) & (bins.labelled_weight > 0))
+    return Window(model, terms, bins, seen, question, advise(bins, question), quality(seen, scale))
+
+
+def separate_cuts(column: str, savings: Sequence[float], cost: float) -> SeparateCuts:
+    """They pay if the days' or folds' savings are clearly above zero and over 1% of the cost."""
+    total, count = float(sum(savings)), len(savings)
+    error = float(np.std(savings, ddof=1) * np.sqrt(count)) if count > 2 else None
+    pays = error is not None and total > max((2 + 3 / count) * error, NEAR * abs(cost))
+    return SeparateCuts(column=column, saving=total, standard_error=error, pays=pays)

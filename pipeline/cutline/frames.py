@@ -1,0 +1,13 @@
+"""Small helpers for polars frames."""
+
+from itertools import pairwise
+from typing import Any
+
+import polars as pl
+
+
+def slices(keys: pl.Series) -> dict[Any, slice]:
+    """The rows of each key, in a sorted column."""
+    runs = keys.rle().struct.unnest()
+    bounds = pairwise([0, *runs["len"].cum_sum()])
+    return {key: slice(*span) for key, span in zip(runs["value"], bounds, strict=True)}

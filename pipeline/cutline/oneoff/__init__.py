@@ -1,0 +1,1 @@
+"""Analysing one file or frame, with no store."""

@@ -1,0 +1,93 @@
+"""An analysis as a short report."""
+
+from cutline.oneoff.result import Analysis, Point
+from cutline.records import Gaps
+from cutline.text.advice import (
+    BLIND,
+    advice_sentence,
+    diagnosis_sentence,
+    limit_sentence,
+    savings_clause,
+    separate_sentence,
+)
+from cutline.wording import amount, columns, count, cut, paragraphs, percent
+
+
+def describe_analysis(result: Analysis) -> str:
+    blocks = [
+        f"{count(result.rows, 'row')}, {result.labelled:,} with an outcome, "
+        f"{result.positives:,} positive",
+        _cuts(result),
+        paragraphs(_findings(result), indent=""),
+        _calibration(result.calibration),
+        _segments(result),
+    ]
+    return "\n\n".join(block for block in blocks if block)
+
+
+def _cuts(result: Analysis) -> str:
+    named = {"naive": result.naive, "in use": result.current, "best in hindsight": result.best}
+    if result.current == result.naive:
+        del named["in use"]
+    rows = [[name, *_cells(point)] for name, point in named.items() if point]
+    header = ["", "cut", "cost", "missed", "false alarms", "precision", "recall", "flag rate"]
+    return columns([header, *rows]) if rows else ""
+
+
+def _cells(point: Point) -> list[str]:
+    shares = (point.precision, point.recall, point.flag_rate)
+    counts = [amount(value) for value in (point.cost, point.fn, point.fp)]
+    return [cut(point.threshold), *counts, *("-" if s is None else percent(s) for s in shares)]
+
+
+def _findings(result: Analysis) -> list[str]:
+    current, naive = (
+        point.threshold if point else None for point in (result.current, result.naive)
+    )
+    lines = [advice_sentence(result.recommended, current, per="")]
+    lines += limit_sentence(result.recommended, per="")
+    if result.blind:
+        lines.append(BLIND)
+    if result.held_out:
+        lines.append(
+            f"On held-out rows the advice {savings_clause(result.held_out, naive, current)}."
+        )
+    if result.cost_bayes is not None and not result.blind:
+        rule = "Deciding each row by its own Bayes threshold"
+        if result.bayes_threshold is not None:
+            rule = f"The Bayes threshold, {cut(result.bayes_threshold)},"
+        lines.append(f"{rule} costs {amount(result.cost_bayes)}.")
+    lines += diagnosis_sentence(result.diagnosis, result.calibration)
+    lines += [separate_sentence(separate) for separate in result.separate_cuts]
+    return lines + [f"Warning: {warning}" for warning in result.warnings]
+
+
+def _calibration(gaps: Gaps) -> str:
+    lines = []
+    if gaps.brier is not None:
+        lines += [
+            f"Brier {gaps.brier:.4f} = MCB {gaps.mcb:.4f} - DSC {gaps.dsc:.4f} "
+            f"+ UNC {gaps.unc:.4f}",
+            f"Log loss {gaps.log_loss:.4f}, ECE {gaps.ece:.4f}, gap {gaps.gap:+.4f}"
+            + ("" if gaps.gap_at_cut is None else f", gap at the cut {gaps.gap_at_cut:+.4f}"),
+        ]
+    if gaps.auc is not None:
+        lines.append(f"ROC AUC {gaps.auc:.4f}, average precision {gaps.average_precision:.4f}")
+    if gaps.wrong_side_share is not None:
+        share = percent(gaps.wrong_side_share)
+        lines.append(f"Wrong-side share {share}, mean surrogate gap {gaps.surrogate_gap:.4g}")
+    return "\n".join(lines)
+
+
+def _segments(result: Analysis) -> str:
+    rows = [
+        [
+            name,
+            f"{part.rows:,}",
+            amount(part.current.cost) if part.current else "-",
+            part.recommended.advice.replace("_", " "),
+            "-" if part.recommended.advice == "none" else cut(part.recommended.threshold),
+        ]
+        for name, part in result.segments.items()
+    ]
+    return columns([["segment", "rows", "cost", "advice", "best estimate"], *rows]) if rows else ""
