@@ -13,7 +13,8 @@ def nearly_complete(rows: Ints, labelled: Ints, positives: Ints) -> Mask:
     Coverage alone is no guide: with 2% positives, 99% coverage can hide half of them.
     """
     rarer = np.minimum(positives, labelled - positives)
-    return np.less_equal(rows - labelled, TOLERATED_SHARE * rarer)
+    complete: Mask = rows - labelled <= TOLERATED_SHARE * rarer
+    return complete
 
 
 def arrival_delay(

@@ -1,0 +1,32 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.project import Project
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def project(tmp_path):
+    # Brackets, spaces and quotes in the path trip up globs and SQL strings.
+    return Project(tmp_path / "team's [data] day=1")
+
+
+@pytest.fixture
+def real_data():
+    if "CUTLINE_REAL_DATA" not in os.environ:
+        pytest.skip("CUTLINE_REAL_DATA does not name the folder of real data")
+    return Path(os.environ["CUTLINE_REAL_DATA"])
+
+
+def pytest_sessionfinish(session):
+    """CI provides everything that tests need, so a skip there hides a fault."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("CUTLINE_NO_SKIPS") and reporter and reporter.stats.get("skipped"):
+        session.exitstatus = 1

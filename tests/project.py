@@ -1,0 +1,92 @@
+"""A folder of input files and settings to run the real job in."""
+
+import itertools
+import os
+import subprocess
+import sys
+import time
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import tomlkit
+
+import cutline
+from tests.simulation import draw
+
+START = date(2026, 3, 1)
+
+
+def day(number):
+    return START + timedelta(number)
+
+
+class Project:
+    def __init__(self, folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder, self.config = folder, folder / "cutline.toml"
+        self._clock = itertools.count(int(time.time()) - 10_000)
+        self.configure()
+
+    def configure(self, *, scores=None, outcomes=None, top=None, **model):
+        """One model, "m", with costs 10 and 1 and scores under scores/."""
+        model = {
+            "cost_fn": 10,
+            "cost_fp": 1,
+            **model,
+            "scores": {"path": "scores", **(scores or {})},
+        }
+        if outcomes:
+            model["outcomes"] = outcomes
+        self.config.write_text(tomlkit.dumps({**(top or {}), "models": {"m": model}}))
+
+    def write(self, name, content=None, **columns):
+        """Write text, bytes, a frame or columns. Each file is newer than the one before."""
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if content is None:
+            content = pl.DataFrame(columns)
+        if isinstance(content, pl.DataFrame):
+            (content.write_parquet if name.endswith(".parquet") else content.write_csv)(path)
+        else:
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        os.utime(path, (next(self._clock),) * 2)
+        return path
+
+    def run(self, as_of=300):
+        self.last = cutline.run(self.config, as_of=day(as_of))
+        return self.last.models[0]
+
+    def table(self, name):
+        return cutline.History(self.config).table(name)
+
+    def daily(self, segment="all"):
+        return self.table("daily").filter(segment=segment)
+
+    def only_day(self):
+        [row] = self.daily().to_dicts()
+        return row
+
+    def notices(self):
+        from cutline.store import read_history
+
+        with read_history(self.folder / "cutline-data") as database:
+            sql = "SELECT message FROM notices WHERE run = (SELECT max(run) FROM runs)"
+            return "\n".join(message for (message,) in database.run(sql))
+
+    def cli(self, *arguments, **options):
+        command = [sys.executable, "-m", "cutline", *map(str, arguments)]
+        return subprocess.run(command, cwd=self.folder, capture_output=True, text=True, **options)
+
+
+def simulated_days(days, rows, *, seed=0, shift=lambda number: 0.0, **options):
+    """Labelled rows with distinct ids. ``shift`` moves a day's true log-odds."""
+    rng = np.random.default_rng(seed)
+    frames = []
+    for number in range(days) if isinstance(days, int) else days:
+        score, label = draw(rng, rows, shift=shift(number), **options)
+        ids = np.arange(rows) + number * 1_000_000
+        frames.append(
+            pl.DataFrame({"id": ids, "time": day(number), "score": score, "label": label})
+        )
+    return pl.concat(frames)

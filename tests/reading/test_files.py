@@ -1,0 +1,167 @@
+"""Files as people save them give the clean file's result, or a message naming the cause."""
+
+from datetime import date
+
+import polars as pl
+import pytest
+
+from tests.project import day
+
+CLEAN = "id,time,score,label\n1,2026-03-13,0.9,1\n2,2026-03-13,0.25,0\n3,2026-03-14,0.1,1\n"
+RESULT = [(date(2026, 3, 13), 2, 0, 0.9), (date(2026, 3, 14), 1, 10, 0.1)]
+
+
+def dated(first, second):
+    return CLEAN.replace("2026-03-13", first).replace("2026-03-14", second)
+
+
+def labelled(yes, no):
+    return CLEAN.replace(",1\n", f",{yes}\n").replace(",0\n", f",{no}\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.rstrip(),
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", "\n\n") + ",,,\n",
+        "Scores, March\n\n" + CLEAN,
+        CLEAN.upper(),
+        CLEAN.replace("\n", ",\n"),
+        "\n".join('"' + line.replace(",", '","') + '"' for line in CLEAN.splitlines()),
+        dated("13/03/2026", "14/03/2026"),
+        dated("3/13/2026 9:05 PM", "3/14/2026 1:00 AM"),
+        dated("13.03.2026 10:00", "14.03.2026"),
+        dated("13 Mar 2026", "14 March 2026"),
+        dated("20260313", "20260314"),
+        dated("1773400000", "1773490000"),
+        dated("1773400000000", "1773490000000"),
+        dated("2026-03-12T23:30:00-05:00", "2026-03-14 08:00:00.123"),
+        labelled("1.0", "0.0"),
+        labelled("True", "FALSE"),
+        labelled(" YES ", "no"),
+        labelled("+1", "-1"),
+    ],
+)
+def test_spellings_give_the_clean_result(project, text):
+    project.write("scores/a.csv", text)
+    status = project.run()
+    assert (status.errors, status.rows_rejected) == ([], 0)
+    assert project.daily().select("day", "rows", "cost", "best_threshold").rows() == RESULT
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (dated("01/09/2026", "02/09/2026"), "time_format"),
+        (dated("13/03/26", "14/03/26"), "time_format"),
+        (CLEAN.replace("0.9", "90").replace("0.25", "25"), 'score_kind = "percent"'),
+        (labelled("fraud", "ok"), "'fraud', 'ok'. Set positive"),
+        (labelled("1", "0") + "4,2026-03-14,0.1,-1\n", "which mean negative"),
+        (
+            CLEAN.replace("score", "scores"),
+            "no column 'score' (set score to the right one, perhaps",
+        ),
+        (CLEAN.replace("id", "SCORE").replace("score", "Score"), "2 columns named 'score'"),
+        (CLEAN.replace("\n1,", "\n1.23457E+15,"), "rounded"),
+        (CLEAN.encode("utf-16"), "set encoding"),
+        (CLEAN[:-4], "half-written"),
+        (b"", "empty"),
+        (b"PAR1 and no more", "cannot be read"),
+    ],
+)
+def test_a_bad_file_is_refused_by_name_and_retried(project, content, words):
+    project.write("scores/good.csv", id=[9], time=day(0), score=0.5, label=1)
+    project.write("scores/bad.csv", content)
+    for _ in range(2):
+        [error] = project.run().errors
+        assert error.startswith("scores/bad.csv was refused")
+        assert words in error
+    assert project.only_day()["rows"] == 1
+    project.write("scores/bad.csv", CLEAN)
+    assert project.run().errors == []
+    assert project.daily().height == 3
+
+
+def test_encoding_and_time_format_settle_what_is_ambiguous(project):
+    project.write("scores/a.csv", dated("01/09/2026", "02/09/2026").encode("utf-16"))
+    project.configure(scores={"encoding": "utf-16", "time_format": "%m/%d/%Y"})
+    assert project.run().last_day == date(2026, 2, 9)
+
+
+def test_one_date_format_holds_for_the_whole_column(project):
+    project.write("scores/a.csv", dated("01/09/2026", "13/09/2026"))
+    project.run()
+    assert project.daily()["day"].to_list() == [date(2026, 9, 1), date(2026, 9, 13)]
+
+
+def test_times_without_a_zone_are_local_even_across_clock_changes(project):
+    times = ["2026-03-29 02:30", "2026-10-25 02:30", "2026-10-25 23:59", "2026-10-25T23:30:00Z"]
+    project.write("scores/a.csv", time=times, score=0.5, label=1)
+    project.configure(top={"timezone": "Europe/Berlin"})
+    assert project.run().rows_rejected == 0
+    found = project.daily().select(pl.col("day").cast(str), "rows").rows()
+    assert found == [("2026-03-29", 1), ("2026-10-25", 2), ("2026-10-26", 1)]
+
+
+def test_bad_rows_are_set_aside_with_their_line_and_reason(project):
+    bad = [f"{day(0)},{score},1,x" for score in ("NaN", "", "NA", "inf", "-1", "0,7")]
+    kept = [f"{day(0)},0.5,{label},x" for label in ("0.5", "#N/A", "1")]
+    lines = ["A title", "time,score,label,note", f'{day(0)},0.5,0,"two\nlines"', "", *bad, *kept]
+    project.write("scores/a.csv", "\n".join([*lines, "someday,0.5,1,x\n"]))
+    assert project.run().rows_rejected == 9
+    assert (project.only_day()["rows"], project.only_day()["labelled"]) == (4, 2)
+    rejected = project.table("rejected")
+    assert rejected["line"].to_list() == [6, 7, 8, 9, 10, 11, 12, 13, 15]
+    assert set(rejected["file"]) == {"scores/a.csv"}
+    assert rejected["reason"].gather([0, 1, 4, 5, 8]).to_list() == [
+        "score 'NaN' is not a finite number",
+        "score is empty",
+        "score '-1' is outside 0 to 1",
+        "more fields than the header has",
+        "time 'someday' is not a date",
+    ]
+
+
+def test_a_third_label_asks_which_are_negative_even_across_files(project):
+    project.configure(outcomes={"positive": "fraud"})
+    project.write("scores/a.csv", time=day(0), score=0.5, label=["fraud", "ok"])
+    project.write("scores/b.csv", time=day(1), score=0.5, label=["fraud", "pending"])
+    [error] = project.run().errors
+    assert "'ok', 'pending'" in error
+    project.configure(outcomes={"positive": "fraud", "negative": "ok"})
+    assert project.run().errors == []
+    assert project.daily()["labelled"].to_list() == [2, 1]
+
+
+@pytest.mark.parametrize(
+    ("amounts", "cost"),
+    [(["1,234.50", "0"], 1234.5), (["1.234,50", "2,5"], 1237), (["1,234", "7"], None)],
+)
+def test_separators_in_amounts(project, amounts, cost):
+    project.write("scores/a.csv", time=day(0), score=0.1, label=1, amount=amounts)
+    project.configure(cost_fn="amount")
+    errors = project.run().errors
+    assert project.only_day()["cost"] == cost if cost else "thousands separator" in errors[0]
+
+
+def test_odd_segments_and_column_names_stay_text(project):
+    values = ["", "all", "NA", "<b>x</b>", "=1+1", "it's"]
+    project.write(
+        "scores/a.csv", pl.DataFrame({"time": day(0), "1_days_out": 0.5, "order": 1, 'a"b': values})
+    )
+    project.configure(segments=['a"b'], scores={"score": "1_days_out", "label": "order"})
+    project.run()
+    assert set(project.table("daily")["segment"]) == {"all", *(f'a"b={value}' for value in values)}
+    assert project.table("daily")["best_cost"].null_count() == 0
+
+
+def test_too_many_segments_are_refused(project):
+    project.write("scores/a.parquet", time=day(0), score=0.5, label=1, user=range(50_000))
+    project.configure(segments=["user"])
+    assert "50,000 values, and the limit is 1,000" in project.run().errors[0]
