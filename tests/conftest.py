@@ -22,7 +22,7 @@ def project(tmp_path):
 def real_data():
     if "CUTLINE_REAL_DATA" not in os.environ:
         pytest.skip("CUTLINE_REAL_DATA does not name the folder of real data")
-    return Path(os.environ["CUTLINE_REAL_DATA"])
+    return Path(os.environ["CUTLINE_REAL_DATA"]).resolve()
 
 
 def pytest_sessionfinish(session):

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from cutline.core.surrogates import best_margin, risk_infima, surrogate_gap, surrogate_risk
     from cutline.errors import CutlineError
     from cutline.history import History
-    from cutline.job import forget, run
+    from cutline.incidents.actions import acknowledge, apply
+    from cutline.job import accept, forget, run
     from cutline.oneoff.analyze import analyze
     from cutline.oneoff.result import Analysis
     from cutline.status import Status
@@ -23,7 +24,10 @@ __all__ = [
     "CutlineError",
     "History",
     "Status",
+    "accept",
+    "acknowledge",
     "analyze",
+    "apply",
     "bayes_threshold",
     "best_margin",
     "conditional_risks",
@@ -45,6 +49,7 @@ _HOMES = (
     "oneoff.result",
     "history",
     "oneoff.analyze",
+    "incidents.actions",
     "job",
 )
 

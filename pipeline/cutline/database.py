@@ -78,13 +78,19 @@ class Database:
     def replace_from(
         self, table: str, model: str, first: date, rows: Sequence[Mapping[str, object]]
     ) -> None:
-        """Swap a model's rows from this day on. Columns that a row lacks are null."""
+        """Swap a model's rows from this day on."""
         self.run(
             f"DELETE FROM {table} WHERE model = $model AND day >= $first", model=model, first=first
         )
+        self.insert_rows(table, rows, model=model)
+
+    def insert_rows(
+        self, table: str, rows: Sequence[Mapping[str, object]], **constants: object
+    ) -> None:
+        """Columns that a row lacks are null, and keys that are no column are left out."""
         if rows:
             schema = self.frame(f"SELECT * FROM {table} LIMIT 0").schema
-            self.insert(table, pl.DataFrame(rows, schema=schema), model=model)
+            self.insert(table, pl.DataFrame(rows, schema=schema), **constants)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

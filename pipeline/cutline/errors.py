@@ -13,6 +13,10 @@ class UsageError(CutlineError):
     exit_code = 2
 
 
+class BusyError(CutlineError):
+    """Another process is writing to the store."""
+
+
 class InputError(CutlineError):
     """A file or frame is unreadable or largely wrong, so none of it is used."""
 

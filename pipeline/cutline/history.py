@@ -6,11 +6,23 @@ from pathlib import Path
 import polars as pl
 
 from cutline.errors import UsageError
+from cutline.incidents.register import load_incidents
 from cutline.settings import Settings, load_settings
-from cutline.status import ModelStatus, Status
+from cutline.status import Incident, ModelStatus, Status
 from cutline.store import read_history
+from cutline.wording import count
 
-TABLES = ("daily", "calibration", "runs", "rejected", "edits", "terms", "histograms")
+TABLES = (
+    "daily",
+    "incidents",
+    "runs",
+    "rejected",
+    "calibration",
+    "deliveries",
+    "edits",
+    "terms",
+    "histograms",
+)
 
 
 class History:
@@ -21,6 +33,13 @@ class History:
 
     def status(self) -> Status:
         return read_status(self._settings)
+
+    def incidents(self, *, model: str | None = None, closed_too: bool = False) -> list[Incident]:
+        if model is not None:
+            self._settings.model_named(model)
+        with read_history(self._settings.store_folder) as database:
+            found = load_incidents(database, model)
+        return [each for each in found if closed_too or not each.closed_on]
 
     def table(self, name: str) -> pl.DataFrame:
         """One of the documented views, such as ``daily``."""
@@ -47,11 +66,25 @@ def read_status(settings: Settings) -> Status:
             "ORDER BY rowid",
             run=run,
         )
+        incidents = load_incidents(database)
+        undelivered = database.run(
+            "SELECT label, count(DISTINCT incident), max(failure) FROM outbox "
+            "WHERE sent_at IS NULL GROUP BY label ORDER BY label"
+        )
     models = []
     for name in settings.models:
         status = ModelStatus(model=name)
         if name in stored:
             status = ModelStatus.model_validate_json(stored[name])
         own = [message for model, message in errors if model == name]
-        models.append(status.model_copy(update={"errors": own}))
-    return Status(as_of=as_of, last_run_at=started_at.replace(tzinfo=UTC), models=models)
+        still_open = [each for each in incidents if each.model == name and not each.closed_on]
+        models.append(status.model_copy(update={"errors": own, "incidents": still_open}))
+    return Status(
+        as_of=as_of,
+        last_run_at=started_at.replace(tzinfo=UTC),
+        models=models,
+        undelivered=[
+            f"{count(waiting, 'alert')} not yet delivered to {label}: {failure or 'not tried yet'}."
+            for label, waiting, failure in undelivered
+        ],
+    )

@@ -1,47 +1,78 @@
 """The nightly job, and the other commands that change the history."""
 
-from datetime import date
+from collections.abc import Collection
+from datetime import date, timedelta
 from pathlib import Path
 
-from cutline.errors import UsageError
+from cutline.errors import BusyError, UsageError, plain_message
 from cutline.evaluate.advise import advise_days
 from cutline.evaluate.settle import settle
 from cutline.evaluate.states import record_states
 from cutline.evaluate.summary import summarise
 from cutline.history import read_status
+from cutline.incidents.deliver import report_failure
+from cutline.incidents.detect import find_episodes
+from cutline.incidents.episode import KINDS, MOMENTARY
+from cutline.incidents.outbox import destinations
+from cutline.incidents.register import register
 from cutline.ledger.forget import forget_days, forget_file
 from cutline.ledger.sources import ingest
 from cutline.reduce.stage import reduce_days
 from cutline.runs import running
 from cutline.settings import load_settings
+from cutline.settings.load import expand
 from cutline.state import save_work
 from cutline.status import Status
 from cutline.work import Work
 
 
 def run(config: str | Path = "cutline.toml", *, as_of: date | None = None) -> Status:
-    """Read what is new, recompute what it touches and publish the history.
+    """Read what is new, recompute what it touches, publish the history and send any alerts.
 
     A model that fails keeps its last numbers, and has the cause in its ``errors``.
     """
     settings = load_settings(config)
-    with running(settings, "run", as_of) as tonight:
-        for name in settings.models:
-            tonight.attempt(name, _nightly)
+    for destination in destinations(settings):
+        expand(destination.url)
+    try:
+        with running(settings, "run", as_of) as tonight:
+            for name in settings.models:
+                tonight.attempt(name, _nightly)
+    except Exception as error:
+        if not isinstance(error, UsageError | BusyError):
+            report_failure(settings, plain_message(error))
+        raise
     return read_status(settings)
 
 
 def _nightly(work: Work) -> None:
     ingest(work)
-    _recompute(work)
+    _recompute(work, KINDS.keys() - {"failed"})
 
 
-def _recompute(work: Work) -> None:
+def _recompute(work: Work, topics: Collection[str] = KINDS.keys() - MOMENTARY) -> None:
     reduce_days(work)
     settlement = settle(work)
     record_states(work, settlement)
     outlook = advise_days(work, settlement)
+    register(work.database, work.name, find_episodes(work), topics, work.as_of)
     save_work(work, summarise(work, settlement, outlook))
+
+
+def accept(model: str, config: str | Path = "cutline.toml") -> None:
+    """Take the present as a model's baseline, which closes its drift and calibration incidents."""
+    with running(load_settings(config), "accept") as now:
+        work = now.resume(now.stored_models(model)[0])
+        settled_to = work.last_settled()
+        if settled_to is None:
+            raise UsageError(f"No day of {model} has settled, so there is no baseline to accept.")
+        start = settled_to + timedelta(1)
+        work.database.insert_rows(
+            "accepted_baselines", [{"model": model, "day": start, "run": work.run}]
+        )
+        work.restated.add(start)
+        _recompute(work)
+        work.journal.say("note", f"The days up to {settled_to} are the new baseline.")
 
 
 def forget(

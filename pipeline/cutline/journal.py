@@ -23,11 +23,15 @@ class Notice:
 class Journal:
     model: str
     files_read: int = 0
-    files_refused: int = 0
     rows_read: int = 0
     rows_rejected: int = 0
     days_recomputed: int = 0
+    refusals: list[str] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
+
+    @property
+    def files_refused(self) -> int:
+        return len(self.refusals)
 
     @property
     def errors(self) -> list[str]:

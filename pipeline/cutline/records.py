@@ -10,6 +10,9 @@ from cutline.core.calibration import Calibration
 from cutline.core.review import CostSplit, WrongSide
 from cutline.core.scale import Scale
 
+# The segment that is the whole model.
+ALL = "all"
+
 
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)

@@ -5,19 +5,23 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, date, datetime, timedelta
-from zoneinfo import ZoneInfo
 
 import polars as pl
 
 from cutline.database import Database
 from cutline.errors import CutlineError, UsageError, plain_message
+from cutline.incidents.deliver import deliver
+from cutline.incidents.episode import Episode
+from cutline.incidents.outbox import queue
+from cutline.incidents.register import register
 from cutline.journal import Journal, log
 from cutline.ledger.manifest import Manifest
 from cutline.ledger.parts import Ledger
+from cutline.records import ALL
 from cutline.settings import Model, Settings
 from cutline.settings.edits import edits_between, restatement, restore, snapshot
 from cutline.state import State, listed_parts, load_state
-from cutline.store import drafting, locked
+from cutline.store import SECONDS_TO_WAIT, drafting, locked
 from cutline.wording import count
 from cutline.work import Work
 
@@ -33,6 +37,7 @@ class Run:
     engine: Database
     ledger: Ledger
     journals: list[Journal] = field(default_factory=list)
+    news_after: dict[str, date] = field(default_factory=dict)
 
     def attempt(self, name: str, stages: Callable[[Work], None]) -> None:
         """Put a model through the stages. If they fail, none of their changes stay."""
@@ -41,14 +46,19 @@ class Run:
             with self.database.transaction():
                 state = load_state(self.database, name)
                 work = self._work(journal, self.settings, self.settings.models[name], state)
+                settled_to = work.last_settled()
                 warning = self._log_edits(work, state) if state else None
                 stages(work)
+                self._note_failure(journal)
         except Exception as error:
             log.debug("%s failed", name, exc_info=True)
             journal.files_read = journal.rows_read = journal.rows_rejected = 0
             journal.days_recomputed = 0
             journal.say("error", plain_message(error))
+            self._note_failure(journal)
             return
+        if settled_to and not work.edited:
+            self.news_after[name] = settled_to
         if warning:
             journal.say("warning", warning)
         log.info("%s: %s", name, _tally_line(journal))
@@ -66,6 +76,16 @@ class Run:
         if only is not None and only not in names:
             raise UsageError(f"The store has no model {only!r}. It has: {', '.join(names)}.")
         return names if only is None else [only]
+
+    def _note_failure(self, journal: Journal) -> None:
+        as_of = self.run_days[self.number]
+        episodes = [
+            Episode(
+                ALL, "failed", as_of, as_of, f"The run failed, so its numbers are stale. {cause}"
+            )
+            for cause in [error for error in journal.errors if error not in journal.refusals][:1]
+        ]
+        register(self.database, journal.model, episodes, {"failed"}, as_of)
 
     def _journal(self, name: str) -> Journal:
         self.journals.append(Journal(name))
@@ -104,7 +124,7 @@ class Run:
 def running(settings: Settings, command: str, as_of: date | None = None) -> Iterator[Run]:
     """Only ``run`` moves the as-of date on; other commands keep the last one."""
     started, clock = datetime.now(UTC), time.monotonic()
-    with locked(settings.store_folder):
+    with locked(settings.store_folder, wait=0 if command == "run" else SECONDS_TO_WAIT):
         with (
             drafting(settings.store_folder) as draft,
             Database.open(temp_directory=str(draft.scratch / "spill")) as engine,
@@ -121,12 +141,15 @@ def running(settings: Settings, command: str, as_of: date | None = None) -> Iter
             run = Run(settings, number, run_days, database, engine, ledger)
             yield run
             _log_run(run, command, started, time.monotonic() - clock)
+            queue(database, settings, number, run.news_after)
             parts = listed_parts(database)
         ledger.delete_all_but(parts)
+        if command == "run":
+            deliver(settings)
 
 
 def _as_of(settings: Settings, database: Database, asked: date | None) -> date:
-    today = datetime.now(ZoneInfo(settings.timezone)).date()
+    today = settings.today
     # A mistyped date in the future must not lock the store until then.
     published = database.value("SELECT max(as_of) FROM run_log WHERE as_of <= started_at::DATE + 1")
     if asked is None:

@@ -53,6 +53,27 @@ class Standing(Record):
     blind: bool = False
 
 
+class Incident(Record):
+    """``opened_on`` is the day whose evidence opened it, and ``since`` when it likely began.
+
+    ``part_of`` is the drift that it is a symptom of.
+    """
+
+    id: int
+    model: str
+    segment: str
+    kind: str
+    topic: str
+    since: date
+    opened_on: date
+    closed_on: date | None = None
+    message: str
+    resolution: str | None = None
+    part_of: int | None = None
+    acknowledged_at: datetime | None = None
+    note: str | None = None
+
+
 class ModelStatus(Standing):
     """``provisional_cost`` estimates the unsettled days' total, assuming calibration holds."""
 
@@ -71,6 +92,7 @@ class ModelStatus(Standing):
     rows_after_as_of: int = 0
     rows_rejected: int = 0
     outcomes_waiting: int = 0
+    incidents: list[Incident] = []
     warnings: list[str] = []
     errors: list[str] = []
 
@@ -79,7 +101,12 @@ class Status(Record):
     as_of: date
     last_run_at: datetime
     models: list[ModelStatus]
+    undelivered: list[str] = []
 
     @property
     def failed(self) -> bool:
-        return any(model.errors for model in self.models)
+        return bool(self.undelivered) or any(model.errors for model in self.models)
+
+    @property
+    def alerting(self) -> bool:
+        return any(model.incidents for model in self.models)

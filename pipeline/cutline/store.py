@@ -15,10 +15,13 @@ from pathlib import Path
 import duckdb
 
 from cutline.database import Database
-from cutline.errors import CutlineError
+from cutline.errors import BusyError, CutlineError
 from cutline_sql import migrations
 
 HISTORY = "history.duckdb"
+
+# How long a small write, such as an acknowledgement, waits for a run to finish.
+SECONDS_TO_WAIT = 30
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ def locked(folder: Path, *, wait: float = 0) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(folder / "lock").acquire(timeout=wait)
     except filelock.Timeout:
-        raise CutlineError(
+        raise BusyError(
             f"Another Cutline run is writing to {folder}. Nothing was changed; try again when it "
             "has finished."
         ) from None

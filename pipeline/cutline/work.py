@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from typing import cast
 
 from cutline.database import Database
 from cutline.journal import Journal
@@ -50,6 +51,15 @@ class Work:
     @property
     def contract_edited(self) -> bool:
         return any(setting.startswith("outcomes.") for setting in self.edited)
+
+    def accepted(self) -> list[date]:
+        """The dates from which the user has accepted a new baseline."""
+        sql = "SELECT day FROM accepted_baselines WHERE model = $model"
+        return [day for (day,) in self.database.run(sql, model=self.name)]
+
+    def last_settled(self) -> date | None:
+        sql = "SELECT max(day) FROM day_states WHERE model = $model AND settled_on IS NOT NULL"
+        return cast(date | None, self.database.value(sql, model=self.name))
 
     def added(self, role: Role) -> list[Part]:
         parts = self.manifest.sources[role].parts

@@ -25,7 +25,8 @@ def test_a_reader_neither_blocks_a_run_nor_sees_half_of_it(project, store):
 
 
 def test_another_process_can_read_during_a_write(store):
-    code = "import duckdb, sys; print(duckdb.connect(sys.argv[1], read_only=True).sql('FROM daily').shape[0])"
+    code = "import duckdb, sys; store = duckdb.connect(sys.argv[1], read_only=True); "
+    code += "print(store.sql('FROM daily').shape[0])"
     with locked(store), drafting(store) as draft:
         draft.database.run("DELETE FROM day_totals")
         output = subprocess.check_output([sys.executable, "-c", code, store / "history.duckdb"])

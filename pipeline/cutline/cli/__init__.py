@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from cutline.cli import analyze, history, job
+from cutline.cli import alerts, analyze, history, job
 from cutline.errors import plain_message
 from cutline.wording import printable
 
@@ -20,14 +20,39 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (job.demo, job.run, history.status, analyze.analyze, history.export, job.forget):
+for command in (
+    job.demo,
+    job.run,
+    history.status,
+    analyze.analyze,
+    history.export,
+    alerts.incidents,
+    alerts.acknowledge,
+    alerts.accept,
+    alerts.apply,
+    alerts.test_alert,
+    job.schedule,
+    job.forget,
+):
     app.command()(command)
+
+# journald reads a line's priority from a prefix such as <3>.
+_SYSLOG = {logging.ERROR: "<3>", logging.WARNING: "<4>"}
 
 
 class _Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         label = f"{record.levelname.capitalize()}: " if record.levelno >= logging.WARNING else ""
-        return printable(label + super().format(record))
+        priority = _SYSLOG.get(record.levelno, "") if _writes_to_journal() else ""
+        lines = printable(label + super().format(record)).splitlines()
+        return "\n".join(priority + line for line in lines)
+
+
+def _writes_to_journal() -> bool:
+    if "JOURNAL_STREAM" not in os.environ:
+        return False
+    stream = os.fstat(sys.stderr.fileno())
+    return os.environ["JOURNAL_STREAM"] == f"{stream.st_dev}:{stream.st_ino}"
 
 
 def main() -> None:

@@ -21,7 +21,10 @@ def status(config: Config = DEFAULT_CONFIG, json: Json = False) -> None:
 def export(
     table: Annotated[
         str,
-        typer.Argument(help="daily, calibration, runs, rejected, edits, terms or histograms."),
+        typer.Argument(
+            help="daily, incidents, runs, rejected, calibration, deliveries, edits, terms or "
+            "histograms."
+        ),
     ],
     file_format: Annotated[
         Literal["csv", "json", "parquet"] | None,

@@ -16,6 +16,9 @@ def run(
         date | None,
         day_option(help="The last day reported, and the day ages count from. Default: yesterday."),
     ] = None,
+    fail_on_alert: Annotated[
+        bool, typer.Option("--fail-on-alert", help="Exit 3 if an incident is open.")
+    ] = False,
 ) -> None:
     """Run the nightly job and print the verdict.
 
@@ -28,6 +31,18 @@ def run(
     show(describe_status(status))
     if status.failed:
         raise typer.Exit(1)
+    if fail_on_alert and status.alerting:
+        raise typer.Exit(3)
+
+
+def schedule(config: Config = DEFAULT_CONFIG) -> None:
+    """Run the job on its cron schedule until stopped. A missed run is caught up first."""
+    from cutline.scheduler import Scheduler, stop_signal
+
+    stopped, scheduler = stop_signal(), Scheduler(config)
+    scheduler.start()
+    stopped.wait()
+    scheduler.stop()
 
 
 def demo(
@@ -42,7 +57,8 @@ def demo(
     show(
         f"\nThe data above is simulated. Its files and settings are in {folder}. Try next:\n"
         f"  cd {here}\n"
-        "  cutline status --json\n"
+        "  cutline incidents\n"
+        "  cutline apply card_fraud && cutline run\n"
         "  cutline export daily --output daily.csv\n"
         "  cutline analyze screening/results.csv --cost-fn 20 --cost-fp 1 --label diagnosis "
         "--positive disease"

@@ -53,6 +53,7 @@ class Advice:
     near_low: float | None = None
     near_high: float | None = None
     saving: float | None = None
+    saving_share: float | None = None
     extra_flagged: float | None = None
     binding: str | None = None
     limit_cost: float | None = None
@@ -98,6 +99,9 @@ def advise(bins: Histogram, question: Question) -> Advice:
         near_low=float(cuts[near[0]]),
         near_high=float(cuts[near[-1]]),
         saving=None if now is None else float(costs[now] - costs[best]),
+        saving_share=None
+        if now is None
+        else float(divide(costs[now], costs[best], otherwise=2)) - 1,
         extra_flagged=None
         if now is None
         else float(population[best:].sum() - population[now:].sum()),

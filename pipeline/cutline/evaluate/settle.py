@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from cutline.core.settling import arrival_delay, nearly_complete
-from cutline.reduce.tally import ALL
+from cutline.records import ALL
 from cutline.wording import count
 from cutline.work import Work
 

@@ -8,8 +8,7 @@ from cutline.core.sweep import cheapest
 from cutline.evaluate.advise import Outlook
 from cutline.evaluate.settle import Settlement
 from cutline.evaluate.window import separate_cuts
-from cutline.records import SeparateCuts
-from cutline.reduce.tally import ALL
+from cutline.records import ALL, SeparateCuts
 from cutline.status import Costs, ModelStatus, Standing, WalkForward
 from cutline.work import Work
 from cutline_sql import query

@@ -4,36 +4,23 @@ import math
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cache
+from operator import attrgetter
+
+from pydantic import TypeAdapter
 
 from cutline.core.blocking import visible_bins
 from cutline.core.histogram import Histogram
-from cutline.core.review import Diagnosis, Quality, diagnose, quality
-from cutline.evaluate.series import Series
-from cutline.evaluate.window import Window, judge
+from cutline.core.review import Diagnosis, diagnose
+from cutline.evaluate.findings import describe_event
+from cutline.evaluate.watch import Memory, Watcher
+from cutline.evaluate.window import Window, judge_days
 from cutline.records import Gaps, Recommendation
-from cutline.settings import Model, Terms
+from cutline.settings import Terms
 
 Row = dict[str, object]
 
-
-@dataclass(frozen=True)
-class Calendar:
-    """A segment's reported ``days``, the ``settled`` ones, and the date each settled on."""
-
-    model: Model
-    days: list[date]
-    settled: list[date]
-    settled_on: dict[date, date]
-
-    def window(self, day: date, start: date = date.min) -> list[date]:
-        """The latest comparable settled days up to ``day``, and none before ``start``."""
-        first = bisect_left(self.settled, max(start, self.model.comparable_from(day)))
-        end = bisect_right(self.settled, day)
-        return self.settled[max(first, end - self.model.window_days) : end]
-
-    def baseline(self, day: date) -> list[date]:
-        first = bisect_left(self.settled, self.model.comparable_from(day))
-        return self.settled[first : first + self.model.window_days]
+_DAY = attrgetter("day")
 
 
 @dataclass(frozen=True)
@@ -44,6 +31,7 @@ class Given:
     available_on: date
     cut: float | None
     flag_all_is_cheaper: bool
+    restarted_on: date | None
 
 
 @dataclass(frozen=True)
@@ -62,47 +50,78 @@ class Judged:
 class Walk:
     """``given`` is this segment's advice so far, and ``shared`` the whole model's."""
 
-    calendar: Calendar
-    series: Series
+    name: str
+    segment: str
+    watcher: Watcher
     given: list[Given]
     shared: list[Given]
     latest: Judged | None = None
-    _baselines: dict[date, Quality | None] = field(default_factory=dict)
+    events: list[Row] = field(default_factory=list)
 
-    def step(self, day: date, unsettled_reason: str | None) -> Row:
-        bins = self.series.on(day)
-        row: Row = {"day": day, **self._walk_forward(day, bins)}
-        if unsettled_reason:
-            reason = f"not settled: {unsettled_reason}"
-            provisional = self._provisional(day, bins)
-            return row | {
-                "advice": "none",
-                "advice_reason": reason,
-                "cost_provisional": provisional,
-            }
+    def __post_init__(self) -> None:
+        self._calendar, self._series = self.watcher.calendar, self.watcher.series
+        self._model = self._calendar.model
 
-        days = self.calendar.window(day)
-        self.latest = self.judge(days, self.calendar.model.terms_on(day))
-        window = self.latest.window
-        available_on = max(self.calendar.settled_on[each] for each in days)
-        self.given.append(Given(day, available_on, window.advice.cut, window.flag_all_is_cheaper))
-        return row | vars(self.given[-1]) | _columns(self.latest) | _day_gap(bins, window)
+    def resume(self, day: date) -> None:
+        """Refit the settled day that the watcher's memory was stored with."""
+        self.watcher.prepare(day)
+        self.latest = self.judge(self._window(day), self._model.terms_on(day))
+
+    def settled_day(self, day: date, streams: int) -> Row:
+        """``streams`` is how many ways this segment's share of false alarms is split."""
+        bins, watcher = self._series.on(day), self.watcher
+        watcher.prepare(day)
+        events = watcher.test_baseline(day, bins, streams)
+        self.latest = judged = self.judge(self._window(day), self._model.terms_on(day))
+        window, earlier = judged.window, self._available(self.given, day)
+        events += watcher.test_excess(day, bins, earlier.cut if earlier else None, window, streams)
+        for event in events:
+            message = describe_event(event, self.name, self.segment, watcher, window, judged.days)
+            self.events.append(
+                vars(event) | {"segment": self.segment, "day": day, "message": message}
+            )
+
+        restart = watcher.memory.restart
+        given = Given(
+            day,
+            max(self._calendar.settled_on[each] for each in judged.days),
+            window.advice.cut,
+            window.flag_all_is_cheaper,
+            None if restart == date.min else restart,
+        )
+        self.given.append(given)
+        return {
+            **vars(given),
+            **self._walk_forward(day, bins),
+            **_columns(judged),
+            **_day_gap(bins, window),
+            "memory": memories().dump_json(watcher.memory, exclude_defaults=True).decode(),
+            "baseline_threshold": watcher.baseline
+            and self._model.scale.outward(watcher.baseline.cut),
+        }
+
+    def unsettled_day(self, day: date, reason: str) -> Row:
+        bins = self._series.on(day)
+        return self._walk_forward(day, bins) | {
+            "day": day,
+            "advice": "none",
+            "advice_reason": f"not settled: {reason}",
+            "cost_provisional": self._provisional(day, bins),
+        }
 
     def judge(self, days: list[date], terms: Terms) -> Judged:
-        model = self.calendar.model
-        in_use = {model.terms_on(day).threshold for day in (days if model.changes else days[:1])}
-        window = judge(self.series.over(days), model, terms, in_use)
-        baseline = self._baseline(days[-1], window)
-        diagnosis = diagnose(window.advice, window.quality, baseline) if window.quality else None
-        return Judged(days, window, diagnosis, window.gaps(self.series.on(days[-1])))
+        window = judge_days(self._series, days, self._model, terms)
+        baseline = self.watcher.baseline_window
+        then = baseline.quality if baseline and baseline.blind == window.blind else None
+        diagnosis = diagnose(window.advice, window.quality, then) if window.quality else None
+        return Judged(days, window, diagnosis, window.gaps(self._series.on(days[-1])))
 
-    def _baseline(self, day: date, window: Window) -> Quality | None:
-        days = self.calendar.baseline(day)
-        if not days or day <= days[-1] or window.blind:
-            return None
-        if days[0] not in self._baselines:
-            self._baselines[days[0]] = quality(self.series.over(days), window.question.scale)
-        return self._baselines[days[0]]
+    def _window(self, day: date) -> list[date]:
+        """A drift of the whole model restarts each segment's window too."""
+        place, memory = bisect_right(self.shared, day, key=_DAY), self.watcher.memory
+        if place and self.shared is not self.given:
+            memory.restart = max(memory.restart, self.shared[place - 1].restarted_on or date.min)
+        return self._calendar.window(day, memory.restart)
 
     def _walk_forward(self, day: date, bins: Histogram) -> Row:
         """The day's cost under the advice that was there the morning it began."""
@@ -118,23 +137,22 @@ class Walk:
         return costs
 
     def _available(self, advice: list[Given], day: date) -> Given | None:
-        earlier = (advice[i] for i in reversed(range(bisect_left(advice, day, key=_day_of))))
+        earlier = (advice[i] for i in reversed(range(bisect_left(advice, day, key=_DAY))))
         latest = next((given for given in earlier if given.available_on < day), None)
-        return latest if latest and latest.day >= self.calendar.model.comparable_from(day) else None
+        return latest if latest and latest.day >= self._model.comparable_from(day) else None
 
     def _provisional(self, day: date, bins: Histogram) -> float | None:
-        """What the cut in use will cost if the last settled window's outcome rates still hold."""
-        model = self.calendar.model
-        if not self.latest or self.latest.days[-1] < model.comparable_from(day):
+        if not self.latest or self.latest.days[-1] < self._model.comparable_from(day):
             return None
-        terms = model.terms_on(day)
+        terms = self._model.terms_on(day)
         if terms != self.latest.window.terms:
             self.latest = self.judge(self.latest.days, terms)
         return self.latest.window.expected_cost(bins)
 
 
-def _day_of(given: Given) -> date:
-    return given.day
+@cache
+def memories() -> TypeAdapter[Memory]:
+    return TypeAdapter(Memory)
 
 
 def _columns(judged: Judged) -> Row:

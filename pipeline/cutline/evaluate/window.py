@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from cutline.core.review import (
     wrong_side,
 )
 from cutline.core.sweep import cheapest
+from cutline.evaluate.series import Series
 from cutline.records import Gaps, SeparateCuts
 from cutline.settings import Model, Terms
 
@@ -118,6 +120,11 @@ def judge(bins: Histogram, model: Model, terms: Terms, in_use: Iterable[float | 
     question = Question(scale, cut, model.limits, model.weight is not None, blind)
     seen = bins.where(visible_bins(bins, blind) & (bins.labelled_weight > 0))
     return Window(model, terms, bins, seen, question, advise(bins, question), quality(seen, scale))
+
+
+def judge_days(series: Series, days: list[date], model: Model, terms: Terms) -> Window:
+    in_use = {model.terms_on(day).threshold for day in (days if model.changes else days[:1])}
+    return judge(series.over(days), model, terms, in_use)
 
 
 def separate_cuts(column: str, savings: Sequence[float], cost: float) -> SeparateCuts:

@@ -92,8 +92,8 @@ class Ingest:
         self.source.refused = {b.digest: b.number for b in fresh if b.digest in refusals}
         for file, digest in digests.items():
             if digest in refusals:
-                self.journal.files_refused += 1
-                self.journal.say("error", f"{file.name} was refused: {refusals[digest]}.")
+                self.journal.refusals.append(f"{file.name} was refused: {refusals[digest]}.")
+                self.journal.say("error", self.journal.refusals[-1])
             else:
                 self._sight(file, batches[digest])
 

@@ -22,9 +22,9 @@ from cutline.oneoff.held_out import FOLDS, HeldOut, cross_validate
 from cutline.oneoff.inputs import read_rows
 from cutline.oneoff.result import Analysis
 from cutline.reading.layout import amount_field, layouts, segment_field
-from cutline.records import Gaps, Recommendation, Savings
+from cutline.records import ALL, Gaps, Recommendation, Savings
 from cutline.reduce.queries import Queries, grid_of
-from cutline.reduce.tally import ALL, histograms, tally
+from cutline.reduce.tally import histograms, tally
 from cutline.settings import Model
 from cutline.settings.load import explain
 from cutline.wording import count

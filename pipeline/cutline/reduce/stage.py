@@ -69,7 +69,8 @@ def _reduce(work: Work, chunk: Chunk, grid: Grid | None) -> _Reduced:
 def _store(work: Work, reduced: list[_Reduced], recipes: dict[date, str]) -> None:
     known = work.manifest.days
     matches = {day: count for each in reduced for day, count in each.joined.matches.items()}
-    work.restated = matches.keys() | (known.keys() - recipes.keys())
+    changed = matches.keys() | (known.keys() - recipes.keys())
+    work.restated |= changed
     work.journal.days_recomputed = len(matches)
     work.manifest.days = {
         day: DayRecord(recipe, matches[day], known[day].first_run if day in known else work.run)
@@ -80,7 +81,7 @@ def _store(work: Work, reduced: list[_Reduced], recipes: dict[date, str]) -> Non
     for place, table in enumerate(_TABLES):
         frames = [each.tables[place] for each in reduced]
         frame = pl.concat(frames) if frames else pl.DataFrame()
-        work.database.replace_days(table, work.name, work.restated, frame)
+        work.database.replace_days(table, work.name, changed, frame)
     replaced = sum(each.joined.replaced for each in reduced)
     if replaced and work.added("scores"):
         message = f"{count(replaced, 'row')} gave way to a later one with the same id and day."

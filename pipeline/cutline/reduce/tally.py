@@ -8,9 +8,8 @@ import polars as pl
 from cutline.core.histogram import SUMS
 from cutline.core.sweep import cheapest, could_hold_optimum
 from cutline.frames import slices
+from cutline.records import ALL
 from cutline.reduce.queries import Queries
-
-ALL = "all"
 
 _GROUP = ["segment", "day"]
 _COUNTS = ["rows", "labelled", "positives"]

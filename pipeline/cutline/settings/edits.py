@@ -10,8 +10,8 @@ from cutline.settings.terms import COST_CELLS
 
 _DATABLE = ("threshold", *COST_CELLS)
 
-# These change where files are looked for, or only days to come; never a number already stored.
-_HARMLESS = ("scores.path", "outcomes.path", "changes")
+# By themselves these change no cost or count already stored.
+_HARMLESS = ("scores.path", "outcomes.path", "changes", "alerts.")
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,8 @@ def restatement(
     rewriting = [
         edit
         for edit in edits
-        if edit.setting not in (*_HARMLESS, *_DATABLE) or (moved and edit.setting in _DATABLE)
+        if not edit.setting.startswith((*_HARMLESS, *_DATABLE))
+        or (moved and edit.setting in _DATABLE)
     ]
     rewriting += [edit for edit in edits if edit.setting == "changes" and moved]
     if not rewriting or not days:

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from cutline.errors import UsageError
-from cutline.settings.schema import Change, Model, Outcomes, Scores, Settings, Table
+from cutline.settings.schema import Alerts, Change, Model, Notify, Outcomes, Scores, Settings, Table
 
 _TABLES: dict[str, type[Table]] = {
     "the top of the file": Settings,
@@ -19,13 +19,14 @@ _TABLES: dict[str, type[Table]] = {
     "[models.NAME.scores]": Scores,
     "[models.NAME.outcomes]": Outcomes,
     "[[models.NAME.changes]]": Change,
+    "[models.NAME.alerts]": Alerts,
+    "[notify]": Notify,
 }
 
 
 def load_settings(file: str | Path) -> Settings:
-    path = Path(file).absolute()
     try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = Path(file).read_text(encoding="utf-8-sig")
     except FileNotFoundError:
         raise UsageError(
             f"There is no settings file at {file}. Name one with --config, or run "
@@ -33,12 +34,18 @@ def load_settings(file: str | Path) -> Settings:
         ) from None
     except (OSError, ValueError) as error:
         raise UsageError(f"Cannot read {file}: {error}") from None
+    return parse_settings(text, Path(file))
+
+
+def parse_settings(text: str, file: Path) -> Settings:
     try:
-        settings = Settings.model_validate(_expand_all(values))
+        settings = Settings.model_validate(_expand_all(tomllib.loads(text)))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{file} is not valid TOML: {error}") from None
     except ValidationError as error:
         problems = "".join(f"\n  {problem}" for problem in explain(error))
         raise UsageError(f"Fix these in {file}:{problems}") from None
-    settings._file = path
+    settings._file = file.absolute()
     return settings
 
 
@@ -60,7 +67,7 @@ def expand(text: str) -> str:
 
 def _expand_all(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _expand_all(item) for key, item in value.items()}
+        return {k: item if k == "urls" else _expand_all(item) for k, item in value.items()}
     if isinstance(value, list):
         return [_expand_all(item) for item in value]
     return expand(value) if isinstance(value, str) else value
@@ -90,7 +97,7 @@ def _suggestion(place: tuple[str | int, ...]) -> str:
 
 
 def _table_at(place: tuple[str | int, ...]) -> type[Table]:
-    if len(place) == 2:
+    if len(place) == 2 and place[0] == "models":
         return Model
     names = [name for name in place if isinstance(name, str)]
     nested = (table for title, table in _TABLES.items() if names and f"{names[-1]}]" in title)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -20,6 +20,8 @@ from pydantic import (
 from cutline.core.limits import Limits
 from cutline.core.scale import Scale, ScoreKind
 from cutline.core.surrogates import LossName
+from cutline.cron import next_run
+from cutline.errors import UsageError
 from cutline.settings.terms import COST_CELLS, Terms
 
 
@@ -104,6 +106,23 @@ class Change(Table):
     retrained: bool = False
 
 
+class Alerts(Table):
+    min_loss: Share = 0.02
+    min_loss_per_day: float = Field(default=0.0, ge=0)
+    false_alarms_per_year: float = Field(default=0.1, gt=0, le=100)
+    max_cut_change: float | None = Field(default=None, gt=0)
+    max_excess_per_day: float | None = Field(default=None, gt=0)
+    max_gap: Share | None = None
+    min_auc: Share | None = None
+
+
+class Notify(Table):
+    """URLs keep their ``${NAME}`` until a message is sent, and are never shown or stored."""
+
+    urls: Texts = Field(default=(), repr=False)
+    dashboard_url: str | None = None
+
+
 class Model(Table):
     cost_fn: ErrorCost
     cost_fp: ErrorCost
@@ -123,6 +142,8 @@ class Model(Table):
     changes: tuple[Change, ...] = ()
     scores: Scores
     outcomes: Outcomes = Field(default_factory=Outcomes)
+    alerts: Alerts = Field(default_factory=Alerts)
+    notify: Notify | None = Field(default=None, exclude=True)
 
     @field_validator("changes")
     @classmethod
@@ -196,6 +217,8 @@ def _check_terms(terms: Terms, scale: Scale) -> None:
 class Settings(Table):
     store: str = "cutline-data"
     timezone: str = "UTC"
+    schedule: str = "0 2 * * *"
+    notify: Notify = Field(default_factory=Notify)
     engine: Literal["duckdb"] = "duckdb"
     models: dict[str, Model] = Field(min_length=1)
     _file: Path
@@ -210,6 +233,26 @@ class Settings(Table):
                 f'{name!r} is not a time zone; write one like "Europe/Paris"'
             ) from None
         return name
+
+    @field_validator("schedule")
+    @classmethod
+    def _valid_cron(cls, schedule: str) -> str:
+        next_run(schedule, datetime.now(UTC))
+        return schedule
+
+    def model_named(self, name: str) -> Model:
+        if name not in self.models:
+            raise UsageError(f"There is no model {name!r}. Choose from: {', '.join(self.models)}.")
+        return self.models[name]
+
+    @property
+    def today(self) -> date:
+        return datetime.now(ZoneInfo(self.timezone)).date()
+
+    def notify_for(self, model: str) -> Notify:
+        """A model's own values replace those at the top of the file."""
+        own = self.models[model].notify
+        return self.notify.model_copy(update=own.model_dump(exclude_unset=True) if own else {})
 
     @property
     def file(self) -> Path:

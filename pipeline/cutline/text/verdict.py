@@ -2,7 +2,8 @@
 
 from datetime import date
 
-from cutline.status import Costs, ModelStatus, Status
+from cutline.records import ALL
+from cutline.status import Costs, Incident, ModelStatus, Status
 from cutline.text.advice import (
     BLIND,
     advice_sentence,
@@ -21,11 +22,15 @@ def describe_status(status: Status) -> str:
     blocks = [
         f"{model.model}\n{paragraphs(_lines(model, status.as_of))}" for model in status.models
     ]
-    return "\n\n".join([f"As of {status.as_of}", *blocks])
+    return "\n\n".join([f"As of {status.as_of}", *blocks, *status.undelivered])
 
 
 def _lines(model: ModelStatus, as_of: date) -> list[str]:
     lines = [f"Error: {error}" for error in model.errors]
+    if model.incidents:
+        lines.append(
+            f"Open incidents: {', '.join(map(_named, model.incidents))}. See `cutline incidents`."
+        )
     if model.last_day is None:
         return [*lines, "No scores yet.", *_data(model, as_of)]
     lines += [advice_sentence(model.recommended, model.threshold)]
@@ -53,6 +58,23 @@ def _lines(model: ModelStatus, as_of: date) -> list[str]:
     if any(separate.pays for separate in model.separate_cuts):
         lines += _segments(model)
     return [*lines, *_data(model, as_of), *(f"Warning: {text}" for text in model.warnings)]
+
+
+def _named(incident: Incident) -> str:
+    where = "" if incident.segment == ALL else f" in {incident.segment}"
+    return f"{incident.kind}{where} since {incident.since}"
+
+
+def describe_incidents(incidents: list[Incident]) -> str:
+    blocks = []
+    for each in incidents:
+        facts = [f"opened {each.opened_on}"]
+        facts += [f"closed {each.closed_on}: {each.resolution}"] if each.closed_on else []
+        facts += [f"part of incident {each.part_of}"] if each.part_of else []
+        facts += ["acknowledged"] if each.acknowledged_at else []
+        body = [each.message, *([f"Note: {each.note}"] if each.note else [])]
+        blocks.append(f"{each.id}. {each.kind}, {', '.join(facts)}\n{paragraphs(body)}")
+    return "\n\n".join(blocks) or "No incidents."
 
 
 def cost_sentence(costs: Costs, naive: float | None) -> str:

@@ -121,6 +121,9 @@ CREATE TABLE day_advice (
     cut DOUBLE,
     flag_all_is_cheaper BOOLEAN,
     blind BOOLEAN,
+    memory VARCHAR,
+    restarted_on DATE,
+    baseline_threshold DOUBLE,
     advice VARCHAR NOT NULL,
     advice_reason VARCHAR NOT NULL,
     recommended DOUBLE,
@@ -156,6 +159,60 @@ CREATE TABLE day_advice (
     surrogate_gap DOUBLE
 );
 
+-- What the sequential tests found on each day. Incidents are pieced together from these.
+CREATE TABLE day_events (
+    model VARCHAR NOT NULL,
+    segment VARCHAR NOT NULL,
+    day DATE NOT NULL,
+    topic VARCHAR NOT NULL,
+    opened BOOLEAN NOT NULL,
+    since DATE NOT NULL,
+    message VARCHAR
+);
+
+CREATE TABLE accepted_baselines (model VARCHAR NOT NULL, day DATE NOT NULL, run INTEGER NOT NULL);
+
+CREATE TABLE incident_log (
+    id INTEGER NOT NULL,
+    model VARCHAR NOT NULL,
+    segment VARCHAR NOT NULL,
+    kind VARCHAR NOT NULL,
+    topic VARCHAR NOT NULL,
+    since DATE NOT NULL,
+    opened_on DATE NOT NULL,
+    closed_on DATE,
+    message VARCHAR NOT NULL,
+    resolution VARCHAR,
+    part_of INTEGER,
+    acknowledged_at TIMESTAMP,
+    note VARCHAR
+);
+
+-- A destination is a digest of its URL, which is never stored.
+CREATE TABLE outbox (
+    destination VARCHAR NOT NULL,
+    label VARCHAR NOT NULL,
+    incident INTEGER NOT NULL,
+    opened BOOLEAN NOT NULL,
+    run INTEGER NOT NULL,
+    sent_at TIMESTAMP,
+    failure VARCHAR
+);
+
+CREATE VIEW incidents AS
+SELECT
+    model, segment, kind, opened_on, closed_on, message,
+    id, topic, since, resolution, part_of, acknowledged_at, note
+FROM incident_log
+ORDER BY id;
+
+CREATE VIEW deliveries AS
+SELECT
+    label AS destination, incident, CASE WHEN opened THEN 'opened' ELSE 'closed' END AS event,
+    run, sent_at, failure
+FROM outbox
+ORDER BY run, label, incident;
+
 CREATE VIEW daily AS
 SELECT
     model, segment, day, rows, labelled, positives,
@@ -163,7 +220,7 @@ SELECT
     threshold, tp, fp, fn, tn, cost, cost_naive, best_threshold, best_cost, bayes_threshold,
     recommended, recommended_low, recommended_high, advice, cost_recommended,
     advice_reason, near_low, near_high, saving_per_day, extra_flagged_per_day,
-    binding_limit, limit_cost_per_day, window_from, window_days,
+    binding_limit, limit_cost_per_day, window_from, window_days, baseline_threshold,
     cost_shared, cost_trivial, cost_provisional, diagnosis,
     flagged / rows AS flag_rate,
     tp / nullif(tp + fp, 0) AS "precision",

@@ -1,0 +1,202 @@
+"""A fitted baseline, and how far other rows stray from it."""
+
+import math
+from dataclasses import astuple, dataclass
+from typing import Literal
+
+import numpy as np
+
+from cutline.core.advice import Advice, Question
+from cutline.core.arrays import Floats, divide, expit, logit
+from cutline.core.blocking import visible_bins
+from cutline.core.calibration import auc, auc_variance
+from cutline.core.curve import Curve
+from cutline.core.histogram import Histogram
+from cutline.core.limits import within
+from cutline.core.sweep import FLAG_NOBODY, cost_curve
+
+# "near" weighs rows by their closeness to the best cut and by their stakes; "overall" does not.
+Reach = Literal["near", "overall"]
+
+# Real days differ by at least this much, even when a short baseline happens not to show it.
+_LEAST_WOBBLE = 0.1
+_LEAST_AUC_WOBBLE = 0.01
+
+
+@dataclass(frozen=True)
+class Residual:
+    """Observed against expected positives. Sums over days add up, field by field.
+
+    ``information`` is how fast the expectation grows with a shift in log-odds, and ``variance``
+    is that of observed minus expected.
+    """
+
+    observed: float = 0.0
+    expected: float = 0.0
+    total: float = 0.0
+    information: float = 0.0
+    variance: float = 0.0
+
+    @property
+    def shift(self) -> float:
+        """The shift in log-odds that would explain the observed positives."""
+        floor = min(self.expected, self.total - self.expected) / 50
+        observed = min(max(self.observed, floor), self.total - floor)
+        ratio = observed * (self.total - self.expected) / (self.expected * (self.total - observed))
+        return math.log(ratio) / self._dilution
+
+    @property
+    def shift_variance(self) -> float:
+        return self.variance / self.information**2
+
+    def log_likelihood_ratio(self, shift: float) -> float:
+        """The evidence for this shift against none, discounted for the true variance."""
+        if self.information <= 0:
+            return 0.0
+        pooled = shift * self._dilution
+        grown = math.log1p(self.expected / self.total * math.expm1(pooled))
+        discount = self.information / (self._dilution * self.variance)
+        return (self.observed * pooled - self.total * grown) * discount
+
+    @property
+    def _dilution(self) -> float:
+        """A shift of every row's log-odds moves their pooled log-odds by only this share of it."""
+        return self.information / (self.expected * (1 - self.expected / self.total))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """After a shift: the best cut, and what staying at the baseline's costs, in all and a row."""
+
+    cut: float
+    loss_share: float
+    loss_per_row: float
+
+
+class Baseline:
+    def __init__(
+        self, bins: Histogram, days: list[Histogram], question: Question, advice: Advice
+    ) -> None:
+        """``advice`` is that of ``bins``, the sum of ``days``, and must have a curve."""
+        assert advice.curve
+        self.curve, self._bins, self._question = advice.curve, bins, question
+        self.cut = self.after(0.0).cut
+        odds = _cost_odds(self.curve)
+        self._centre = float(odds[min(int(np.searchsorted(bins.edge, self.cut)), len(bins) - 1)])
+        self._spreads = {reach: self._spread(bins, self.curve, reach) for reach in _REACHES}
+        self._wobble = dict.fromkeys(_REACHES, 0.0)
+        by_day = [self.residuals(day) for day in days]
+        for reach in _REACHES:
+            seen = [each[reach] for each in by_day if each[reach].information > 0]
+            errors = [(each.observed - each.expected) / each.information for each in seen]
+            wobble = _between_days(errors, [each.shift_variance for each in seen])
+            self._wobble[reach] = max(wobble, _LEAST_WOBBLE**2)
+        self.own = {
+            reach: pooled([each[reach] for each in by_day], self._wobble[reach])
+            for reach in _REACHES
+        }
+
+        self.auc, self.auc_variance = self._area(bins, None) or (0.5, math.inf)
+        self._auc_wobble = 0.0
+        areas = [area for area in map(self.area, days) if area]
+        wobble = _between_days([a - self.auc for a, _ in areas], [v for _, v in areas])
+        self._auc_wobble = max(wobble, _LEAST_AUC_WOBBLE**2)
+
+    def residuals(self, bins: Histogram) -> dict[Reach, Residual]:
+        bins = bins.where(visible_bins(bins, self._question.blind) & (bins.labelled_weight > 0))
+        curve = self.curve.at(bins.score)
+        return {reach: self._residual(bins, curve, reach) for reach in _REACHES}
+
+    def area(self, bins: Histogram) -> tuple[float, float] | None:
+        """The AUC of these rows, and its variance if nothing has changed."""
+        found = self._area(bins, self.auc)
+        return found and (found[0], found[1] + self._auc_wobble)
+
+    def after(self, shift: float) -> Outcome:
+        bins, curve = self._bins, self.curve
+        rate, population = expit(logit(curve.rate) + shift), self._question.population(bins)
+        costs = cost_curve(population * (1 - rate) * curve.alarm, population * rate * curve.miss)
+        allowed = within(costs, self._question.limits.met(population, population * rate))
+        best = int((allowed if np.isfinite(allowed).any() else costs).argmin())
+        cut = float(bins.edge[best]) if best < len(bins) else FLAG_NOBODY
+        if shift == 0:
+            return Outcome(cut, 0.0, 0.0)
+        loss = abs(float(costs[np.searchsorted(bins.edge, self.cut)] - costs[best]))
+        return Outcome(cut, float(divide(loss, abs(costs[best]))), loss / float(bins.rows.sum()))
+
+    def _area(self, bins: Histogram, expected: float | None) -> tuple[float, float] | None:
+        seen = visible_bins(bins, self._question.blind)
+        positive, negative = bins.positive_weight * seen, bins.negative_weight * seen
+        area = auc(positive, negative)
+        if area is None:
+            return None
+        positives = positive.sum() ** 2 / (bins.positive_weight_squares @ seen)
+        negatives = negative.sum() ** 2 / (bins.negative_weight_squares @ seen)
+        return area, float(auc_variance(min(expected or area, 0.99), positives, negatives))
+
+    def _residual(self, bins: Histogram, curve: Curve, reach: Reach) -> Residual:
+        kernel, positive, negative = self._weighed(bins, curve, reach)[:3]
+        rows, rate = kernel * bins.labelled_weight, curve.rate
+        information, total = (
+            float(rows @ (rate * (1 - rate))),
+            float(kernel @ (positive + negative)),
+        )
+        if information < 1e-9 or total <= 0:
+            return Residual()
+        # A day with one huge amount is noisier than the baseline, and so counts for less.
+        spreads = np.maximum(self._spreads[reach], self._spread(bins, curve, reach))
+        spread = (1 - rate) * spreads[0] + rate * spreads[1]
+        variance = float((kernel * rows) @ (rate * (1 - rate) * spread))
+        size = total / float(rows.sum())
+        return Residual(
+            observed=float(kernel @ positive) / size,
+            expected=float(rows @ rate),
+            total=float(rows.sum()),
+            information=information,
+            variance=variance + self._wobble[reach] * information**2,
+        )
+
+    def _spread(self, bins: Histogram, curve: Curve, reach: Reach) -> Floats:
+        """For each class, how much weights and stakes inflate the variance of its sum."""
+        kernel, positive, negative, *squares = self._weighed(bins, curve, reach)
+        sums = np.array([positive, negative]) @ kernel
+        weights = np.array([bins.positive_weight, bins.negative_weight]) @ kernel
+        return divide(np.array(squares) @ kernel * weights, sums**2)
+
+    def _weighed(self, bins: Histogram, curve: Curve, reach: Reach) -> list[Floats]:
+        """Each bin's kernel, its two classes in units of the usual row, and their squares."""
+        if reach == "overall":
+            squares = bins.positive_weight_squares, bins.negative_weight_squares
+            return [np.ones(len(bins)), bins.positive_weight, bins.negative_weight, *squares]
+        return [
+            np.exp(-((_cost_odds(curve) - self._centre) ** 2) / 2),
+            np.maximum(divide(bins.cost_fn - bins.cost_tp, curve.miss), 0),
+            np.maximum(divide(bins.cost_fp - bins.cost_tn, curve.alarm), 0),
+            divide(bins.miss_squares, curve.miss**2),
+            divide(bins.alarm_squares, curve.alarm**2),
+        ]
+
+
+_REACHES: tuple[Reach, ...] = ("near", "overall")
+
+
+def pooled(residuals: list[Residual], wobble: float = 0.0) -> Residual:
+    sums = np.sum([astuple(each) for each in [Residual(), *residuals]], axis=0)
+    sums[-1] += wobble * sum(each.information**2 for each in residuals)
+    return Residual(*sums.tolist())
+
+
+def _cost_odds(curve: Curve) -> Floats:
+    """Log of the cost of passing a row over that of flagging it: zero where the cut belongs."""
+    return np.log(np.maximum(curve.if_passed, 1e-300) / np.maximum(curve.if_flagged, 1e-150))
+
+
+def _between_days(errors: list[float], variances: list[float]) -> float:
+    """The variance between days beyond sampling noise (DerSimonian and Laird 1986)."""
+    if len(errors) < 3:
+        return 0.0
+    weights = 1 / np.array(variances)
+    scatter = weights @ (errors - np.average(errors, weights=weights)) ** 2
+    return float(
+        divide(scatter - len(errors) + 1, weights.sum() - weights @ weights / weights.sum())
+    )

@@ -1,0 +1,126 @@
+"""The message for each statistical incident: what moved, what it costs, why, and what to do."""
+
+import math
+import shlex
+from datetime import date
+
+from cutline.core.drift import Event
+from cutline.core.review import diagnose
+from cutline.evaluate.watch import Watcher
+from cutline.evaluate.window import Window
+from cutline.records import ALL
+from cutline.text.advice import rounded
+from cutline.wording import cut, percent
+
+
+def describe_event(
+    event: Event, name: str, segment: str, watcher: Watcher, window: Window, days: list[date]
+) -> str | None:
+    if not event.opened:
+        return None
+    if event.topic == "excess":
+        return _excess(event, name, segment, window)
+    describe = {"drift": _drift, "gap": _gap, "ranking": _ranking}[event.topic]
+    return describe(event, name, segment, watcher, window, days)
+
+
+def _excess(event: Event, name: str, segment: str, window: Window) -> str:
+    advised = window.model.scale.outward(window.advice.cut)
+    cause = "the cut does not suit the costs" if window.gap_at_cut is None else _gap_cause(window)
+    return (
+        f"The cut in use, {cut(window.terms.threshold)}, has lost about {rounded(event.per_day)} a "
+        f"day ({percent(min(event.size, 99))} extra) against the advice since {event.since}, on "
+        f"days the advice had not seen. Likely cause: {cause}. {_move(name, segment, advised)}"
+    )
+
+
+def _gap_cause(window: Window) -> str:
+    scale, threshold = window.model.scale, window.terms.threshold
+    assert threshold is not None and window.gap_at_cut is not None
+    claimed = float(scale.probability(scale.inward(threshold)))
+    rate = claimed + window.gap_at_cut
+    if window.terms.bayes_probability is None:
+        return "the cut does not suit the amounts at stake"
+    return (
+        f"{percent(rate)} of rows at the cut are positive, while flagging breaks even at "
+        f"{percent(window.terms.bayes_probability)}"
+    )
+
+
+def _drift(
+    event: Event, name: str, segment: str, watcher: Watcher, window: Window, days: list[date]
+) -> str:
+    baseline, then = watcher.baseline, watcher.baseline_window
+    assert baseline and then
+    scale, advice = window.model.scale, window.advice
+    best = scale.outward(baseline.after(event.size).cut if advice.cut is None else advice.cut)
+    cause = f"positives near the cut are {_times(event.size)} as likely as before"
+    overall = baseline.residuals(window.bins)["overall"]
+    if window.quality and diagnose(advice, window.quality, then.quality) == "retrain":
+        cause = "the scores rank worse than before, so also consider retraining"
+    elif window.terms.cost_columns and overall.total and overall.shift / event.size < 0.5:
+        cause = f"a miss costs {_times(event.size)} as much as before, relative to a false alarm"
+    action = _move(name, segment, best)
+    if advice.verdict == "keep":
+        action = f"The cut in use, {cut(window.terms.threshold)}, suits the new state."
+    elif advice.verdict == "none":
+        action = f"There is no advice yet: {advice.reason}."
+    return (
+        f"The best cut moved from {cut(scale.outward(baseline.cut))} to {cut(best)} since "
+        f"{event.since}. Staying at the old one costs about {rounded(event.per_day)} a day. "
+        f"Likely cause: {cause}. {action} {_accept(name)}"
+    )
+
+
+def _gap(
+    event: Event, name: str, segment: str, watcher: Watcher, window: Window, days: list[date]
+) -> str:
+    assert watcher.baseline
+    recent = watcher.series.over(watcher.calendar.between(max(event.since, days[0]), days[-1]))
+    residual = watcher.baseline.residuals(recent)["overall"]
+    rates = [percent(part / residual.total) for part in (residual.observed, residual.expected)]
+    return (
+        f"Calibration has shifted since {event.since}: {rates[0]} of rows are positive, where the "
+        f"baseline expects {rates[1]} at the same scores. {_price(window, days)} Likely cause: a "
+        f"new base rate, or a change in how outcomes are recorded. Check the outcome feed, then "
+        f"recalibrate whatever reads the scores as probabilities. {_accept(name)}"
+    )
+
+
+def _ranking(
+    event: Event, name: str, segment: str, watcher: Watcher, window: Window, days: list[date]
+) -> str:
+    assert watcher.baseline
+    before = watcher.baseline.auc
+    return (
+        f"The scores rank worse since {event.since}: AUC fell from {before:.3f} to "
+        f"{before + event.size:.3f}. {_price(window, days)} No cut can win back lost ranking. "
+        "Likely cause: a broken input, or a model that has aged. Check its inputs, then retrain "
+        f"and record that with `cutline apply {shlex.quote(name)} --retrained`."
+    )
+
+
+def _price(window: Window, days: list[date]) -> str:
+    saving = window.advice.saving
+    if saving is None:
+        return "Its cost is not known yet."
+    if window.advice.verdict == "keep":
+        return "The cut in use is still about the best."
+    return f"The cut in use costs about {rounded(saving / len(days))} a day more than the best."
+
+
+def _move(name: str, segment: str, threshold: float | None) -> str:
+    if threshold is None:
+        return "Flagging nobody is now cheapest: check the costs and the model."
+    if segment != ALL:
+        return f"Consider a cut of {cut(threshold)} for this segment."
+    command = f"cutline apply {shlex.quote(name)} --threshold {threshold!r}"
+    return f"Move the cut to {cut(threshold)}, and record that with `{command}`."
+
+
+def _accept(name: str) -> str:
+    return f"To take this as the new normal, run `cutline accept {shlex.quote(name)}`."
+
+
+def _times(shift: float) -> str:
+    return f"{math.exp(min(shift, 20)):.2g} times"

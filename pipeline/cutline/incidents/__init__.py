@@ -1,0 +1,1 @@
+"""Incidents: finding them, keeping track of them, and telling people."""

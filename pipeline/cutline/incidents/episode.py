@@ -1,0 +1,65 @@
+"""A stretch of days during which something was wrong."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+# Each topic is one test, and reports under one kind.
+KINDS = {
+    "drift": "threshold_drift",
+    "max_cut_change": "threshold_drift",
+    "excess": "excess_cost",
+    "max_excess_per_day": "excess_cost",
+    "gap": "calibration",
+    "ranking": "calibration",
+    "max_gap": "calibration",
+    "min_auc": "calibration",
+    "missing": "data",
+    "volume": "data",
+    "flag_rate": "data",
+    "max_flag_rate": "data",
+    "stalled": "data",
+    "refused": "data",
+    "failed": "job",
+}
+
+# These describe the moment of a run, and cannot be replayed from the history.
+MOMENTARY = {"stalled", "refused", "failed"}
+
+BACK_TO_NORMAL = "it is back to normal"
+
+
+@dataclass(frozen=True)
+class Episode:
+    """It began on ``since``, and the evidence was enough on ``opened_on``."""
+
+    segment: str
+    topic: str
+    since: date
+    opened_on: date
+    message: str
+    closed_on: date | None = None
+    resolution: str | None = None
+
+
+def spells(
+    days: Sequence[date],
+    segment: str,
+    topic: str,
+    opens: Sequence[bool | None],
+    ends: Callable[[int, int], str | None],
+    message: Callable[[int], str],
+) -> list[Episode]:
+    """Episodes that start where ``opens``, and last until ``ends(start, now)`` gives a reason."""
+    found, start = [], None
+    for now, day in enumerate(days):
+        if start is not None and (resolution := ends(start, now)):
+            found.append(
+                Episode(segment, topic, days[start], days[start], message(start), day, resolution)
+            )
+            start = None
+        elif start is None and opens[now]:
+            start = now
+    if start is not None:
+        found.append(Episode(segment, topic, days[start], days[start], message(start)))
+    return found

@@ -1,0 +1,40 @@
+"""Adding a dated change to the settings file, with its comments and layout kept."""
+
+import shutil
+import tempfile
+from datetime import date
+from pathlib import Path
+
+import tomlkit
+
+from cutline.errors import UsageError
+from cutline.settings.load import parse_settings
+from cutline.settings.schema import Settings
+
+
+def add_change(settings: Settings, model: str, start: date, values: dict[str, object]) -> str:
+    """Returns the lines added. The file is replaced only if the result is valid."""
+    file = settings.file.resolve()
+    document = tomlkit.parse(file.read_bytes().decode("utf-8-sig"))
+    table = document["models"][model]
+    entry = {"from": start, **values}
+    if isinstance(table.get("changes"), tomlkit.items.Array):
+        table["changes"].append(entry)
+        text = document.as_string()
+    else:
+        # At the end of the file, a new table cannot come between a comment and what it is about.
+        text = f"{document.as_string().rstrip()}\n\n{_lines(model, entry)}"
+    changed = parse_settings(text, settings.file).models[model].changes
+    if len(changed) != len(settings.models[model].changes) + 1:
+        raise UsageError(
+            f"Could not edit {file}. Add these lines yourself:\n{_lines(model, entry)}"
+        )
+    with tempfile.NamedTemporaryFile(dir=file.parent, prefix=".cutline-", delete=False) as draft:
+        draft.write(text.encode())
+    shutil.copymode(file, draft.name)
+    Path(draft.name).replace(file)
+    return _lines(model, entry)
+
+
+def _lines(model: str, entry: dict[str, object]) -> str:
+    return tomlkit.dumps({"models": {model: {"changes": [entry]}}})
