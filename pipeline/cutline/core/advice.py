@@ -136,15 +136,18 @@ def _interval(
 ) -> tuple[int, int]:
     """Where the best cut falls in 95% of the posterior draws."""
     mass = (population / population.sum()).astype(np.float32)
-    gain = mass * (fit.rate * (fit.miss + fit.alarm) - fit.alarm)
-    costs = np.zeros((DRAWS, len(bins) + 1), dtype=gain.dtype)
-    np.cumsum(gain, axis=1, out=costs[:, 1:])
+    costs = np.zeros((DRAWS, len(bins) + 1), dtype=fit.rate.dtype)
+    gain = np.multiply(fit.rate, fit.miss + fit.alarm, out=costs[:, 1:])
+    gain -= fit.alarm
+    gain *= mass
+    np.cumsum(costs, axis=1, out=costs)
     if limits != NO_LIMITS:
         # The score mix is a sample too, and decides where a flag-rate limit falls.
         noise = np.random.default_rng(0).standard_normal(gain.shape) / np.sqrt(bins.rows)
         drawn = population * np.maximum(1 + noise, 0)
         costs = within(costs, limits.met(drawn, drawn * fit.rate))
-    places = np.sort(costs.argmin(axis=1)[np.isfinite(costs.min(axis=1))])
+    places = costs.argmin(axis=1)
+    places = np.sort(places[np.isfinite(costs[np.arange(DRAWS), places])])
     if not len(places):
         return best, best
     tail = int(0.025 * len(places))

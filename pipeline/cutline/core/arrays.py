@@ -27,6 +27,8 @@ def expit(log_odds: ArrayLike) -> Floats:
 def divide(top: ArrayLike, bottom: ArrayLike, *, otherwise: ArrayLike = 0.0) -> Floats:
     """``top / bottom``, with ``otherwise`` where the bottom is zero."""
     zero = floats(bottom) == 0
+    if not zero.any():
+        return floats(np.divide(top, bottom))
     return floats(np.where(zero, otherwise, floats(top) / np.where(zero, 1.0, bottom)))
 
 

@@ -123,9 +123,10 @@ def _stakes(
     """Draws of the mean stake of one class in each bin; a single number if all rows share it."""
     mean = stake.sum() / weight.sum()
     spread = squares.sum() / weight_squares.sum() - mean**2
-    level = np.allclose(stake, mean * weight, rtol=1e-9, atol=0)
-    if mean <= 0 or level or spread <= 1e-9 * mean**2:
+    if mean <= 0 or np.abs(stake - mean * weight).sum() <= 1e-9 * stake.sum():
         return np.full((1, 1), mean, dtype=np.float32)
-    dispersion = spread / mean**2 * weight_squares.sum() / weight.sum()
+    dispersion = max(spread / mean**2, 1e-3) * weight_squares.sum() / weight.sum()
     relative = np.maximum(stake, 0) / mean / dispersion
-    return floats(mean * fit_draws(basis, relative, weight / dispersion, "log", stream=stream))
+    draws = fit_draws(basis, relative, weight / dispersion, "log", stream=stream)
+    draws *= np.float32(mean)
+    return draws

@@ -1,6 +1,7 @@
 """Sums by score bin. They add up, so a window of days is the sum of its days."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -36,12 +37,12 @@ class Histogram:
     def __len__(self) -> int:
         return len(self.edge)
 
-    @property
+    @cached_property
     def score(self) -> Floats:
         """Each bin's mean score, held inside the bin against rounding."""
         return np.maximum(divide(self.score_sum, self.weight, otherwise=self.edge), self.edge)
 
-    @property
+    @cached_property
     def labelled_weight(self) -> Floats:
         return self.positive_weight + self.negative_weight
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from cutline.core.arrays import Floats, divide, expit, floats, logit
 
-DRAWS = 256
+DRAWS = 200
 
 _INTERVALS = 12
 _SIZE = _INTERVALS + 3
@@ -79,7 +79,7 @@ def fit_draws(basis: Basis, total: Floats, exposure: Floats, link: Link, *, stre
         # Newton's method can overshoot where the curve is still far off, so go at most so far.
         reach = np.abs(step[:, exposure > 0]).max(axis=1, initial=0, keepdims=True)
         eta = eta + step / np.maximum(1, reach / 5)
-        if size.max() < 0.05 and reach.max() <= 5:
+        if size.max() < 0.2 and reach.max() <= 5:
             break
 
     lower = np.linalg.cholesky(precision)
@@ -98,10 +98,14 @@ def fit_draws(basis: Basis, total: Floats, exposure: Floats, link: Link, *, stre
         coefficients[fit] + normals[begin:end] @ roots[fit]
         for fit, (begin, end) in enumerate(zip([0, *ends], ends, strict=False))
     ]
-    # Single precision halves the time, and is far finer than the draws' own scatter.
-    curves = np.clip(np.concatenate(drawn, dtype=np.float32) @ design.T.astype(np.float32), -40, 40)
-    result: Floats = 1 / (1 + np.exp(-curves)) if link == "logit" else np.exp(curves)
-    return result
+    # Single precision, in place, is several times faster and far finer than the draws' scatter.
+    sign = np.float32(-1 if link == "logit" else 1)
+    curves: Floats = np.concatenate(drawn, dtype=np.float32) @ (sign * design.T.astype(np.float32))
+    np.exp(np.clip(curves, -40, 40, out=curves), out=curves)
+    if link == "logit":
+        curves += 1
+        np.reciprocal(curves, out=curves)
+    return curves
 
 
 @cache

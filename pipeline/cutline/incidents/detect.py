@@ -26,7 +26,7 @@ def find_episodes(work: Work) -> list[Episode]:
         episodes += missing_scores(whole["day"].to_list(), due)
         episodes += stalled_outcomes(work, whole)
         episodes += volume_episodes(totals.filter(pl.col("day") <= due), work.model)
-    return _fold_segments(episodes, timedelta(work.model.window_days), work.as_of)
+    return fold_segments(episodes, timedelta(work.model.window_days), work.as_of)
 
 
 def _refused_files(work: Work) -> list[Episode]:
@@ -39,7 +39,7 @@ def _refused_files(work: Work) -> list[Episode]:
     return [Episode(ALL, "refused", work.as_of, work.as_of, message)]
 
 
-def _fold_segments(episodes: list[Episode], grace: timedelta, as_of: date) -> list[Episode]:
+def fold_segments(episodes: list[Episode], grace: timedelta, as_of: date) -> list[Episode]:
     """Drop a segment's episode that a model-wide one explains, unless it long outlives that."""
     wide = [episode for episode in episodes if episode.segment == ALL]
     kept = list(wide)

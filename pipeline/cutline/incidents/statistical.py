@@ -1,7 +1,9 @@
 """Episodes from the sequential tests' events, and from any fixed limits."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import date
+from typing import Any
 
 import polars as pl
 
@@ -11,20 +13,25 @@ from cutline.wording import amount, cut
 from cutline.work import Work
 
 
-def tested_episodes(work: Work) -> list[Episode]:
+def episodes_of(events: Iterable[Mapping[str, Any]]) -> list[Episode]:
+    """Pair each opening with its closing. Each segment's events must be in order of day."""
     found: list[Episode] = []
     places: dict[tuple[str, str], int] = {}
-    for segment, topic, day, opened, since, message in work.database.run(
-        "SELECT segment, topic, day, opened, since, message FROM day_events WHERE model = $model "
-        "ORDER BY day",
-        model=work.name,
-    ):
-        if opened:
-            places[segment, topic] = len(found)
-            found.append(Episode(segment, topic, since, day, message))
+    for event in events:
+        test, day = (event["segment"], event["topic"]), event["day"]
+        if event["opened"]:
+            places[test] = len(found)
+            found.append(Episode(*test, event["since"], day, event["message"]))
         else:
-            place = places[segment, topic]
-            found[place] = replace(found[place], closed_on=day, resolution=BACK_TO_NORMAL)
+            found[places[test]] = replace(
+                found[places[test]], closed_on=day, resolution=BACK_TO_NORMAL
+            )
+    return found
+
+
+def tested_episodes(work: Work) -> list[Episode]:
+    sql = "SELECT * FROM day_events WHERE model = $model ORDER BY day"
+    found = episodes_of(work.database.frame(sql, model=work.name).iter_rows(named=True))
     changes = {change.start: "a change was recorded" for change in work.model.changes}
     resets = dict.fromkeys(work.accepted(), "a new baseline was accepted") | changes
     return [
