@@ -21,7 +21,7 @@ from cutline.records import ALL
 from cutline.settings import Model, Settings
 from cutline.settings.edits import edits_between, restatement, restore, snapshot
 from cutline.state import State, listed_parts, load_state
-from cutline.store import SECONDS_TO_WAIT, drafting, locked
+from cutline.store import drafting, locked
 from cutline.wording import count
 from cutline.work import Work
 
@@ -124,7 +124,7 @@ class Run:
 def running(settings: Settings, command: str, as_of: date | None = None) -> Iterator[Run]:
     """Only ``run`` moves the as-of date on; other commands keep the last one."""
     started, clock = datetime.now(UTC), time.monotonic()
-    with locked(settings.store_folder, wait=0 if command == "run" else SECONDS_TO_WAIT):
+    with locked(settings.store_folder, for_run=command == "run"):
         with (
             drafting(settings.store_folder) as draft,
             Database.open(temp_directory=str(draft.scratch / "spill")) as engine,

@@ -8,7 +8,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,21 +50,28 @@ def read_history(folder: Path) -> Iterator[Database]:
 
 
 @contextmanager
-def locked(folder: Path, *, wait: float = 0) -> Iterator[None]:
-    """Hold the right to write. The system frees it if the process dies."""
+def locked(folder: Path, *, for_run: bool = False) -> Iterator[None]:
+    """Hold the right to write. The system frees it if the process dies.
+
+    A run gives way to another run at once, but waits out a small write such as an acknowledgement.
+    """
     import filelock  # Slow to import, and readers do not need it.
 
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(folder / "lock").acquire(timeout=wait)
-    except filelock.Timeout:
-        raise BusyError(
-            f"Another Cutline run is writing to {folder}. Nothing was changed; try again when it "
-            "has finished."
-        ) from None
-    except OSError as error:
-        raise CutlineError(f"Cannot write to the store at {folder}: {error.strerror}.") from None
-    with lock:
+    waits = {"run.lock": 0, "write.lock": 600} if for_run else {"write.lock": SECONDS_TO_WAIT}
+    with ExitStack() as locks:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            for name, seconds in waits.items():
+                locks.enter_context(filelock.FileLock(folder / name, timeout=seconds))
+        except filelock.Timeout:
+            raise BusyError(
+                f"Another Cutline run is writing to {folder}. Nothing was changed; try again when "
+                "it has finished."
+            ) from None
+        except OSError as error:
+            raise CutlineError(
+                f"Cannot write to the store at {folder}: {error.strerror}."
+            ) from None
         yield
 
 

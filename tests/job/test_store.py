@@ -34,7 +34,7 @@ def test_another_process_can_read_during_a_write(store):
 
 
 def test_a_second_run_exits_with_a_message(project, store):
-    with locked(store):
+    with locked(store, for_run=True):
         result = project.cli("run")
     assert result.returncode == 1
     assert "Another Cutline run" in result.stderr
@@ -45,7 +45,10 @@ def test_a_failed_write_publishes_nothing(project, store):
         draft.database.run("DELETE FROM day_totals")
         raise KeyboardInterrupt
     assert project.daily().height == 1
-    assert sorted(path.name for path in store.iterdir()) == ["history.duckdb", "ledger", "lock"]
+    assert sorted(path.name for path in store.iterdir() if path.suffix != ".lock") == [
+        "history.duckdb",
+        "ledger",
+    ]
 
 
 def test_one_models_failure_does_not_stop_the_others(project, store):

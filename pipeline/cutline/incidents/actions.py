@@ -7,7 +7,7 @@ from cutline.errors import UsageError
 from cutline.history import read_status
 from cutline.settings import load_settings
 from cutline.settings.apply import add_change
-from cutline.store import SECONDS_TO_WAIT, drafting, locked, read_history
+from cutline.store import drafting, locked, read_history
 
 
 def acknowledge(incident: int, config: str | Path = "cutline.toml", *, note: str = "") -> None:
@@ -16,7 +16,7 @@ def acknowledge(incident: int, config: str | Path = "cutline.toml", *, note: str
     with read_history(folder) as database:
         if not database.value("SELECT count(*) FROM incident_log WHERE id = $id", id=incident):
             raise UsageError(f"There is no incident {incident}. `cutline incidents` lists them.")
-    with locked(folder, wait=SECONDS_TO_WAIT), drafting(folder) as draft:
+    with locked(folder), drafting(folder) as draft:
         draft.database.run(
             "UPDATE incident_log SET acknowledged_at = $now, note = coalesce($note, note) "
             "WHERE id = $id",

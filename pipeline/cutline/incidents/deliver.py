@@ -86,6 +86,8 @@ def send(target: Destination, title: str, body: str) -> str | None:
             failure = "it could not be reached, or refused the message"
     except UsageError as error:
         failure = str(error).rstrip(".")
+    except Exception as error:
+        failure = f"Apprise raised {type(error).__name__}"
     if failure:
         log.error("Could not send to %s: %s.", target.label, failure)
     else:

@@ -43,6 +43,7 @@ def missing_scores(days: list[date], due: date) -> list[Episode]:
         silent = [last + timedelta(n) for n in range(1, min((end - last).days, 7) + 1)]
         expected = next((day for day in silent if _usual_weekday(day, have, days[0])), None)
         patchy = sum(day > last - timedelta(_RECENT_DAYS) for day in surprises[-3:]) >= 3
+        expected = expected if len(gaps) >= 2 else None
         surprises += [expected] if expected else []
         if patchy or sum(gap >= _SEASON_DAYS for gap in gaps) >= 2 or not expected:
             overdue = last + timedelta(int(1.5 * max([2, *gaps])) + 1)

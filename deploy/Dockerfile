@@ -1,0 +1,20 @@
+# Build from the project's root: docker build -f deploy/Dockerfile -t cutline .
+FROM python:3.13-slim AS build
+WORKDIR /source
+COPY pyproject.toml README.md requirements.lock ./
+COPY pipeline pipeline
+COPY dashboard dashboard
+COPY sql sql
+RUN python -m venv /opt/cutline \
+    && /opt/cutline/bin/pip install --no-cache-dir --constraint requirements.lock .
+
+FROM python:3.13-slim
+COPY --from=build /opt/cutline /opt/cutline
+RUN useradd --uid 10001 --no-create-home cutline && install -d -o cutline /data
+ENV PATH=/opt/cutline/bin:$PATH
+USER 10001
+# Holds cutline.toml, the input files and the store.
+WORKDIR /data
+EXPOSE 8050
+ENTRYPOINT ["cutline"]
+CMD ["run"]
