@@ -1,1 +1,1 @@
-"""The home of the dashboard, which reads the published history. It has no pages yet."""
+"""The dashboard and the HTML report, both drawn from the published history."""

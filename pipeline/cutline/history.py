@@ -1,10 +1,12 @@
 """Reading the published history."""
 
+from collections.abc import Iterable
 from datetime import UTC
 from pathlib import Path
 
 import polars as pl
 
+from cutline.database import Database
 from cutline.errors import UsageError
 from cutline.incidents.register import load_incidents
 from cutline.settings import Settings, load_settings
@@ -56,23 +58,25 @@ class History:
 
 def read_status(settings: Settings) -> Status:
     with read_history(settings.store_folder) as database:
-        [(run, as_of, started_at)] = database.run(
-            "SELECT run, as_of, started_at FROM run_log WHERE command = 'run' "
-            "ORDER BY run DESC LIMIT 1"
-        )
-        stored = dict(database.run("SELECT model, status FROM model_state"))
-        errors = database.run(
-            "SELECT model, message FROM notices WHERE run = $run AND level = 'error' "
-            "ORDER BY rowid",
-            run=run,
-        )
-        incidents = load_incidents(database)
-        undelivered = database.run(
-            "SELECT label, count(DISTINCT incident), max(failure) FROM outbox "
-            "WHERE sent_at IS NULL GROUP BY label ORDER BY label"
-        )
+        return status_of(database, settings.models)
+
+
+def status_of(database: Database, names: Iterable[str]) -> Status:
+    [(run, as_of, started_at)] = database.run(
+        "SELECT run, as_of, started_at FROM run_log WHERE command = 'run' ORDER BY run DESC LIMIT 1"
+    )
+    stored = dict(database.run("SELECT model, status FROM model_state"))
+    errors = database.run(
+        "SELECT model, message FROM notices WHERE run = $run AND level = 'error' ORDER BY rowid",
+        run=run,
+    )
+    incidents = load_incidents(database)
+    undelivered = database.run(
+        "SELECT label, count(DISTINCT incident), max(failure) FROM outbox "
+        "WHERE sent_at IS NULL GROUP BY label ORDER BY label"
+    )
     models = []
-    for name in settings.models:
+    for name in names:
         status = ModelStatus(model=name)
         if name in stored:
             status = ModelStatus.model_validate_json(stored[name])

@@ -127,4 +127,5 @@ def test_email_keeps_a_segments_markup_as_text(project):
         "Cutline: a test message",
         "Cutline: 1 incident opened",
     ]
-    assert "&lt;b&gt;x" in mails[1].get_body(["html"]).get_content()
+    assert mails[1].get_content_type() == "text/plain"
+    assert "g=<b>x</b>: Volume collapsed" in mails[1].get_content()

@@ -144,7 +144,8 @@ def main():
             raised = [topic for year in ours for topic in year]
             figures = [summary(days, np.mean) for days in (fifth, peer)]
             print(
-                f"  {name}: {len(raised) / options.years:.3f} {raised} | {figures[0]} | {figures[1]}",
+                f"  {name}: {len(raised) / options.years:.3f} {raised} | {figures[0]} | "
+                f"{figures[1]}",
                 flush=True,
             )
 

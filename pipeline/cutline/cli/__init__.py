@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from cutline.cli import alerts, analyze, history, job
+from cutline.cli import alerts, analyze, history, job, web
 from cutline.errors import plain_message
 from cutline.wording import printable
 
@@ -25,6 +25,8 @@ for command in (
     job.run,
     history.status,
     analyze.analyze,
+    web.dashboard,
+    web.report,
     history.export,
     alerts.incidents,
     alerts.acknowledge,
@@ -32,6 +34,7 @@ for command in (
     alerts.apply,
     alerts.test_alert,
     job.schedule,
+    web.serve,
     job.forget,
 ):
     app.command()(command)

@@ -37,19 +37,27 @@ def analyze(
     min_precision: Annotated[float | None, _option("Be at least this precise.", "SHARE")] = None,
     loss: Annotated[str, _option("Training loss, for the surrogate gap.", "NAME")] = "logistic",
     encoding: Annotated[str, _option("The file's text encoding.", "NAME")] = "utf-8",
+    report: Annotated[Path | None, _option("Also write an HTML report.", "FILE")] = None,
     json: Json = False,
 ) -> None:
     """Find the best cut for one file, with no settings and no store.
 
     Example: cutline analyze scores.csv --cost-fn 10 --cost-fp 1
     """
-    options: dict[str, Any] = {k: v for k, v in locals().items() if k not in ("file", "json")}
+    options: dict[str, Any] = {
+        k: v for k, v in locals().items() if k not in ("file", "json", "report")
+    }
     options |= {"positive": positive or (), "negative": negative or ()}
     options["segments"] = options.pop("segment") or ()
     from cutline.journal import log
     from cutline.oneoff.analyze import analyze
 
     result = analyze(file, **options)
+    if report:
+        from cutline_dashboard.report import analysis_report
+
+        report.write_text(analysis_report(result, file.name), encoding="utf-8")
+        log.info("Wrote %s", report)
     if json:
         for warning in result.warnings:
             log.warning("%s", warning)

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from cutline.cli import web
 from cutline.cli.options import DEFAULT_CONFIG, Config, ModelName, day_option, show
 
 
@@ -47,6 +48,8 @@ def schedule(config: Config = DEFAULT_CONFIG) -> None:
 
 def demo(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("cutline-demo"),
+    serve: Annotated[bool, typer.Option("--serve", help="Then open the dashboard.")] = False,
+    port: web.Port = web.DEFAULT_PORT,
 ) -> None:
     """Simulate three models, run the job on them and print the verdict."""
     from cutline.demo import write_demo
@@ -57,12 +60,15 @@ def demo(
     show(
         f"\nThe data above is simulated. Its files and settings are in {folder}. Try next:\n"
         f"  cd {here}\n"
+        "  cutline dashboard\n"
         "  cutline incidents\n"
         "  cutline apply card_fraud && cutline run\n"
         "  cutline export daily --output daily.csv\n"
         "  cutline analyze screening/results.csv --cost-fn 20 --cost-fp 1 --label diagnosis "
         "--positive disease"
     )
+    if serve:
+        web.dashboard(config, port=port)
 
 
 def forget(

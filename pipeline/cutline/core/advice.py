@@ -18,6 +18,7 @@ Verdict = Literal["keep", "move", "flag_nobody", "none"]
 
 MIN_RARER = 20
 NEAR = 0.01
+TOO_FEW = "too few outcomes"
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def advise(bins: Histogram, question: Question) -> Advice:
     negatives = int((bins.labelled - bins.positives)[visible & (bins.negative_weight > 0)].sum())
     if min(positives, negatives) < MIN_RARER:
         rarer = f"{positives} positive" if positives <= negatives else f"{negatives} negative"
-        return Advice("none", f"too few outcomes: {rarer}, and advice needs {MIN_RARER} of each")
+        return Advice("none", f"{TOO_FEW}: {rarer}, and advice needs {MIN_RARER} of each")
 
     fit = fit_curve(bins, question.scale, visible)
     curve, population = fit.curve, question.population(bins)

@@ -36,7 +36,9 @@ def settle(work: Work) -> Settlement:
         "ORDER BY day",
         **values,
     ).with_columns(age=(work.as_of - pl.col("day")).dt.total_days())
-    arrivals = work.database.frame("SELECT * FROM day_arrivals WHERE model = $model", **values)
+    arrivals = work.database.frame(
+        "SELECT * FROM day_arrivals WHERE model = $model AND positives > 0", **values
+    )
 
     blocked = outcomes.missing == "unknown" and _flagged_rows_get_no_outcome(totals)
     reasons = []

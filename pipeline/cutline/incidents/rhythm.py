@@ -83,7 +83,8 @@ def stalled_outcomes(work: Work, days: pl.DataFrame) -> list[Episode]:
 
 def _feed_quiet(work: Work) -> tuple[date, str] | None:
     arrivals = work.database.run(
-        "SELECT DISTINCT known_on, seen FROM day_arrivals WHERE model = $model", model=work.name
+        "SELECT DISTINCT known_on, seen FROM day_arrivals WHERE model = $model AND positives > 0",
+        model=work.name,
     )
     dates = sorted({known_on or work.run_days[seen] for known_on, seen in arrivals})
     dates = [day for day in dates if day <= work.today][-_RECENT_DAYS:]

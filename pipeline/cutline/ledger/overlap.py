@@ -78,11 +78,11 @@ def supersede(ledger: Ledger, new: Batch, versions: list[Batch]) -> None:
 
 
 def _with_first_sighting(rows: pl.DataFrame, old_rows: pl.DataFrame) -> pl.DataFrame:
-    """A positive that an earlier version already had did not arrive tonight."""
+    """An outcome that an earlier version already had did not arrive tonight."""
     if "label" not in rows.columns:
         return rows
     names = ("id", "day", "label") if "id" in rows.columns else ("instant", "score", "label")
     key = [name for name in names if name in rows.columns]
-    first = old_rows.filter(label=1).group_by(key).agg(first=pl.col("seen").min())
+    first = old_rows.drop_nulls("label").group_by(key).agg(first=pl.col("seen").min())
     joined = rows.join(first, on=key, how="left", maintain_order="left")
     return joined.with_columns(seen=pl.min_horizontal("seen", "first")).drop("first")

@@ -155,7 +155,7 @@ class _Rows:
         split = None
         if reference is not None and not window.blind:
             split = split_cost(reference, totals["best_cost"], window.bins)
-        return Analysis(
+        result = Analysis(
             rows=totals["rows"],
             labelled=totals["labelled"],
             positives=totals["positives"],
@@ -173,7 +173,9 @@ class _Rows:
             reliability=reliability,
             blind=window.blind,
             warnings=window.hints() if name == ALL else [],
-        ), held_out
+        )
+        result.evidence.window = window
+        return result, held_out
 
 
 def _savings(totals: dict[str, Any], held_out: HeldOut) -> Savings:

@@ -1,7 +1,15 @@
 """The result of analysing one file or frame."""
 
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from pydantic import PrivateAttr
+
 from cutline.core.review import Diagnosis
 from cutline.records import Gaps, Recommendation, Record, Savings, SeparateCuts
+
+if TYPE_CHECKING:
+    from cutline.evaluate.window import Window
 
 
 class Point(Record):
@@ -26,6 +34,13 @@ class Step(Record):
     high: float
     weight: float
     rate: float
+
+
+@dataclass
+class Evidence:
+    """The fitted histogram behind an analysis, for a report to draw. No part of the result."""
+
+    window: "Window | None" = field(default=None, compare=False)
 
 
 class Analysis(Record):
@@ -53,6 +68,12 @@ class Analysis(Record):
     rows_rejected: int = 0
     segments: dict[str, "Analysis"] = {}
     separate_cuts: list[SeparateCuts] = []
+
+    _evidence: Evidence = PrivateAttr(default_factory=Evidence)
+
+    @property
+    def evidence(self) -> Evidence:
+        return self._evidence
 
     def __str__(self) -> str:
         from cutline.text.analysis import describe_analysis

@@ -11,7 +11,17 @@ from typing import Any
 from pydantic import ValidationError
 
 from cutline.errors import UsageError
-from cutline.settings.schema import Alerts, Change, Model, Notify, Outcomes, Scores, Settings, Table
+from cutline.settings.schema import (
+    Alerts,
+    Change,
+    Dashboard,
+    Model,
+    Notify,
+    Outcomes,
+    Scores,
+    Settings,
+    Table,
+)
 
 _TABLES: dict[str, type[Table]] = {
     "the top of the file": Settings,
@@ -21,6 +31,7 @@ _TABLES: dict[str, type[Table]] = {
     "[[models.NAME.changes]]": Change,
     "[models.NAME.alerts]": Alerts,
     "[notify]": Notify,
+    "[dashboard]": Dashboard,
 }
 
 

@@ -123,6 +123,11 @@ class Notify(Table):
     dashboard_url: str | None = None
 
 
+class Dashboard(Table):
+    proxy_login: bool = False
+    hosts: Texts = ()
+
+
 class Model(Table):
     cost_fn: ErrorCost
     cost_fp: ErrorCost
@@ -219,6 +224,7 @@ class Settings(Table):
     timezone: str = "UTC"
     schedule: str = "0 2 * * *"
     notify: Notify = Field(default_factory=Notify)
+    dashboard: Dashboard = Field(default_factory=Dashboard)
     engine: Literal["duckdb"] = "duckdb"
     models: dict[str, Model] = Field(min_length=1)
     _file: Path

@@ -60,8 +60,10 @@ def savings_clause(savings: Savings, naive: float | None, current: float | None)
 
 
 def diagnosis_sentence(diagnosis: str | None, gaps: Gaps | None) -> list[str]:
-    if diagnosis is None or gaps is None or gaps.base_rate is None:
+    if diagnosis is None:
         return []
+    if gaps is None or gaps.base_rate is None:
+        return [f"Diagnosis: {_DIAGNOSES[diagnosis]}."]
     facts = f"{percent(gaps.base_rate, digits=3)} of rows are positive"
     if gaps.gap is not None:
         facts += f" against {percent(gaps.base_rate - gaps.gap, digits=3)} predicted"

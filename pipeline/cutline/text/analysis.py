@@ -17,21 +17,21 @@ def describe_analysis(result: Analysis) -> str:
     blocks = [
         f"{count(result.rows, 'row')}, {result.labelled:,} with an outcome, "
         f"{result.positives:,} positive",
-        _cuts(result),
-        paragraphs(_findings(result), indent=""),
+        columns(cut_rows(result)),
+        paragraphs(findings(result), indent=""),
         _calibration(result.calibration),
-        _segments(result),
+        columns(segment_rows(result)),
     ]
     return "\n\n".join(block for block in blocks if block)
 
 
-def _cuts(result: Analysis) -> str:
+def cut_rows(result: Analysis) -> list[list[str]]:
     named = {"naive": result.naive, "in use": result.current, "best in hindsight": result.best}
     if result.current == result.naive:
         del named["in use"]
     rows = [[name, *_cells(point)] for name, point in named.items() if point]
     header = ["", "cut", "cost", "missed", "false alarms", "precision", "recall", "flag rate"]
-    return columns([header, *rows]) if rows else ""
+    return [header, *rows] if rows else []
 
 
 def _cells(point: Point) -> list[str]:
@@ -40,7 +40,7 @@ def _cells(point: Point) -> list[str]:
     return [cut(point.threshold), *counts, *("-" if s is None else percent(s) for s in shares)]
 
 
-def _findings(result: Analysis) -> list[str]:
+def findings(result: Analysis) -> list[str]:
     current, naive = (
         point.threshold if point else None for point in (result.current, result.naive)
     )
@@ -79,7 +79,7 @@ def _calibration(gaps: Gaps) -> str:
     return "\n".join(lines)
 
 
-def _segments(result: Analysis) -> str:
+def segment_rows(result: Analysis) -> list[list[str]]:
     rows = [
         [
             name,
@@ -90,4 +90,4 @@ def _segments(result: Analysis) -> str:
         ]
         for name, part in result.segments.items()
     ]
-    return columns([["segment", "rows", "cost", "advice", "best estimate"], *rows]) if rows else ""
+    return [["segment", "rows", "cost", "advice", "best estimate"], *rows] if rows else []

@@ -2,6 +2,7 @@
 
 from datetime import date
 
+from cutline.core.advice import TOO_FEW
 from cutline.records import ALL
 from cutline.status import Costs, Incident, ModelStatus, Status
 from cutline.text.advice import (
@@ -34,6 +35,8 @@ def _lines(model: ModelStatus, as_of: date) -> list[str]:
     if model.last_day is None:
         return [*lines, "No scores yet.", *_data(model, as_of)]
     lines += [advice_sentence(model.recommended, model.threshold)]
+    if model.recommended.reason.startswith(TOO_FEW):
+        lines[-1] += " A larger window_days would gather more."
     lines += limit_sentence(model.recommended)
     if model.blind:
         lines.append(BLIND)
@@ -68,13 +71,17 @@ def _named(incident: Incident) -> str:
 def describe_incidents(incidents: list[Incident]) -> str:
     blocks = []
     for each in incidents:
-        facts = [f"opened {each.opened_on}"]
-        facts += [f"closed {each.closed_on}: {each.resolution}"] if each.closed_on else []
-        facts += [f"part of incident {each.part_of}"] if each.part_of else []
-        facts += ["acknowledged"] if each.acknowledged_at else []
         body = [each.message, *([f"Note: {each.note}"] if each.note else [])]
-        blocks.append(f"{each.id}. {each.kind}, {', '.join(facts)}\n{paragraphs(body)}")
+        blocks.append(f"{each.id}. {incident_facts(each)}\n{paragraphs(body)}")
     return "\n\n".join(blocks) or "No incidents."
+
+
+def incident_facts(incident: Incident) -> str:
+    facts = [incident.kind, f"opened {incident.opened_on}"]
+    facts += [f"closed {incident.closed_on}: {incident.resolution}"] if incident.closed_on else []
+    facts += [f"part of incident {incident.part_of}"] if incident.part_of else []
+    facts += ["acknowledged"] if incident.acknowledged_at else []
+    return ", ".join(facts)
 
 
 def cost_sentence(costs: Costs, naive: float | None) -> str:
@@ -104,6 +111,11 @@ def _segments(model: ModelStatus) -> list[str]:
 
 
 def _data(model: ModelStatus, as_of: date) -> list[str]:
+    facts = data_facts(model, as_of)
+    return [f"Data: {facts}."] if facts else []
+
+
+def data_facts(model: ModelStatus, as_of: date) -> str:
     facts = []
     if model.last_day:
         behind = (as_of - model.last_day).days
@@ -120,4 +132,4 @@ def _data(model: ModelStatus, as_of: date) -> list[str]:
         facts.append(f"{count(model.outcomes_waiting, 'outcome')} with no score yet")
     if model.rows_rejected:
         facts.append(f"{count(model.rows_rejected, 'row')} set aside (`cutline export rejected`)")
-    return [f"Data: {'; '.join(facts)}."] if facts else []
+    return "; ".join(facts)

@@ -86,13 +86,14 @@ CREATE TABLE day_totals (
     best_cost DOUBLE
 );
 
--- Positives by the day they were scored, the day they became known and the run that saw them.
+-- Outcomes by the day they were scored, the day they became known and the run that saw them.
 CREATE TABLE day_arrivals (
     model VARCHAR NOT NULL,
     day DATE NOT NULL,
     known_on DATE,
     seen INTEGER NOT NULL,
-    positives BIGINT NOT NULL
+    positives BIGINT NOT NULL,
+    negatives BIGINT NOT NULL
 );
 
 -- One row for each reported day: scores dated after the run's as-of date have none yet.

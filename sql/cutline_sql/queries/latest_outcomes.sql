@@ -1,11 +1,11 @@
--- Each prediction once, with its latest readable outcome and when it was first called positive.
+-- Each prediction once, with its latest readable outcome and when its class was first reported.
 SELECT
     day, score{fields},
     max_by(
         label,
         (label >= 0, known_at IS NOT NULL, known_at, outcome_batch, outcome_row)
     ) AS label,
-    min(CASE WHEN label = 1 THEN known_on END) AS known_on,
-    min(CASE WHEN label = 1 THEN seen END) AS seen
+    coalesce(min(CASE WHEN label = 1 THEN known_on END), min(known_on)) AS known_on,
+    coalesce(min(CASE WHEN label = 1 THEN seen END), min(seen)) AS seen
 FROM joined
 GROUP BY batch, row, day, score{fields}

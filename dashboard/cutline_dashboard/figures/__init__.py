@@ -1,0 +1,1 @@
+"""Figures as plotly dictionaries: data in, figure out."""

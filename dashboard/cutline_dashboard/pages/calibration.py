@@ -1,0 +1,160 @@
+"""Whether scores mean what they say, and what their errors cost."""
+
+import polars as pl
+
+from cutline.evaluate.window import Window
+from cutline.records import Gaps, Recommendation
+from cutline.text.advice import diagnosis_sentence
+from cutline.wording import percent
+from cutline_dashboard.blocks import Block, Chart, Lead, Stat, Stats, Table
+from cutline_dashboard.figures import reliability, timeline
+from cutline_dashboard.pages.common import BLIND_NOTICE, nothing_settled, too_thin, window_phrase
+from cutline_dashboard.scope import Scope
+from cutline_dashboard.stretches import days_to_pool, pooled, pooling_note
+from cutline_sql import query
+
+_COLUMNS = {"day": "", "diagnosis": "", "gap": "+.2%", "gap_at_cut": "+.2%"}
+_COLUMNS |= dict.fromkeys(["ece", "brier", "mcb", "dsc", "unc", "log_loss", "auc"], ".4f")
+
+
+def blocks(scope: Scope) -> list[Block]:
+    window = scope.window()
+    if window is None or window.quality is None:
+        return nothing_settled(scope) if window is None else [Lead("These days have no outcomes.")]
+    gaps = window.gaps(window.bins)
+    diagnosis = diagnosis_sentence(scope.standing.diagnosis, None)
+    detail = " ".join([f"On {window_phrase(scope)}.", *([] if scope.end else diagnosis)])
+    days = scope.view("calibration").join(scope.daily, on="day", how="semi", maintain_order="left")
+    page: list[Block] = [
+        Lead(gap_sentence(gaps), detail),
+        *([BLIND_NOTICE] if window.blind else []),
+    ]
+    page += [*window_blocks(window, gaps), *_over_time(scope, window, days)]
+    if window.advice.curve:
+        page.append(surrogate_chart(window))
+    if days["wrong_side_share"].count() and (share := gaps.wrong_side_share) is not None:
+        size = days_to_pool(scope.daily)
+        note = (
+            "Rows for which the other decision would be cheaper on average, and the mean gap that "
+            "the training loss puts on them."
+        )
+        page.append(
+            Chart(
+                f"The cut in use puts {percent(share)} of rows on the wrong side",
+                note + pooling_note(size),
+                timeline.wrong_side(pooled(days, size)),
+            )
+        )
+    return [
+        *page,
+        Table("calibration", "Each day's window", days.select(list(_COLUMNS)).reverse(), _COLUMNS),
+    ]
+
+
+def gap_sentence(gaps: Gaps) -> str:
+    assert gaps.base_rate is not None
+    observed = percent(gaps.base_rate, digits=3)
+    if gaps.gap is None:
+        return f"The scores claim no probability; {observed} of rows are positive."
+    predicted = gaps.base_rate - gaps.gap
+    verdict = "are about right overall"
+    if abs(gaps.gap) > 0.1 * min(predicted, 1 - predicted):
+        verdict = f"{'understate' if gaps.gap > 0 else 'overstate'} the risk"
+    return (
+        f"The scores {verdict}: {observed} of rows are positive, against "
+        f"{percent(predicted, digits=3)} predicted."
+    )
+
+
+def window_blocks(window: Window, gaps: Gaps) -> list[Block]:
+    figures = [
+        ("Gap at the cut", gaps.gap_at_cut, "{:+z.1%}", "observed minus predicted"),
+        ("Calibration error", gaps.ece, "{:.2%}", "ECE, in ten equal groups"),
+        ("Brier score", gaps.brier, "{:.4f}", "lower is better"),
+        ("ROC AUC", gaps.auc, "{:.3f}", "0.5 is chance"),
+    ]
+    stats = Stats(
+        [
+            Stat(name, form.format(value), note)
+            for name, value, form, note in figures
+            if value is not None
+        ]
+    )
+    if window.advice.curve is None:
+        return [stats, too_thin(Recommendation.of(window.advice, window.question.scale))]
+    title = "The outcome rate at each score"
+    if gaps.gap_at_cut is not None:
+        title = (
+            f"At the cut, outcomes run {100 * abs(gaps.gap_at_cut):.1f} points "
+            f"{'above' if gaps.gap_at_cut > 0 else 'below'} the score"
+        )
+    separation = f"A positive outscores a negative {percent(gaps.auc or 0.5)} of the time"
+    return [
+        stats,
+        Chart(
+            title,
+            "Rates are spaced by log-odds, so that small ones stay apart.",
+            reliability.diagram(window),
+        ),
+        Chart(separation, "Where each class's scores fall.", reliability.distribution(window)),
+    ]
+
+
+def surrogate_chart(window: Window) -> Chart:
+    note = (
+        "The gap is the least extra loss a model pays for putting a row on the wrong side, as a "
+        "share of what is at stake. Where it is zero, training cannot tell the sides apart. q is "
+        "what a model trained with the costs as weights estimates; it is 0.5 at the Bayes "
+        "threshold."
+    )
+    title = (
+        f"A {window.model.loss} loss "
+        f"{'cannot see' if window.model.loss == 'perceptron' else 'pushes rows to'} the cheaper "
+        "side"
+    )
+    return Chart(title, note, reliability.surrogate_gaps(window.cost_ratio, window.model.loss))
+
+
+def _over_time(scope: Scope, window: Window, days: pl.DataFrame) -> list[Block]:
+    days = days.drop_nulls("base_rate")
+    if days.is_empty():
+        return []
+    last, charts = days.row(-1, named=True), []
+    if last["gap"] is not None:
+        title = (
+            f"The overall gap is {100 * last['gap']:+z.1f} points, from "
+            f"{100 * days['gap'][len(days) // 4]:+z.1f} earlier"
+        )
+        charts.append(
+            Chart(title, "Observed minus predicted, over each day's window.", timeline.gaps(days))
+        )
+    cells = scope.frame(
+        query("banded_days"), starts=reliability.band_starts(window.bins), **scope.span
+    )
+    cells = cells.filter(pl.col("day").is_in(days["day"].implode()))
+    note = "Warm cells had more positives than their scores predict, and cool ones fewer."
+    charts.append(
+        Chart(
+            "When and where outcomes strayed from the scores",
+            note,
+            reliability.heat_map(cells, window.question.scale),
+        )
+    )
+    if last["cost_unc"]:
+        title = (
+            f"The scores save {percent(last['cost_dsc'] / last['cost_unc'])}; miscalibration gives "
+            f"back {percent(max(last['cost_mcb'], 0) / last['cost_unc'])}"
+        )
+        note = (
+            "Shares of the cost of flagging all or nobody, in hindsight. Moving the cut cures "
+            "miscalibration; only a better model adds discrimination."
+        )
+        charts.append(Chart(title, note, timeline.split(days, in_cost=True)))
+    if last["brier"]:
+        title = f"Miscalibration is {percent(last['mcb'] / last['brier'])} of the Brier score"
+        note = (
+            "Brier = miscalibration - discrimination + uncertainty. Uncertainty follows the base "
+            "rate."
+        )
+        charts.append(Chart(title, note, timeline.split(days, in_cost=False)))
+    return [*charts]

@@ -1,0 +1,75 @@
+"""Blocks and phrases that several pages use."""
+
+from cutline.records import Recommendation
+from cutline.status import Standing
+from cutline.text.advice import BLIND, capital
+from cutline.wording import count, cut, period
+from cutline_dashboard.blocks import Block, Lead, Notice, Stat
+from cutline_dashboard.figures import style
+from cutline_dashboard.scope import Scope
+from cutline_dashboard.snapshot import Snapshot
+
+BLIND_NOTICE = Notice("Flagged rows get no outcome", BLIND, "attention")
+
+
+def warnings(snapshot: Snapshot) -> list[Block]:
+    """Shown above every page, as they put all of its numbers in doubt."""
+    status, notices = snapshot.status, []
+    if snapshot.overdue_since:
+        text = (
+            f"A run was due on {snapshot.overdue_since:%Y-%m-%d at %H:%M}, but the last one was on "
+            f"{status.last_run_at:%Y-%m-%d}. Everything here stops at {status.as_of}. Check the "
+            "scheduler, or run `cutline run`."
+        )
+        notices.append(Notice("This history is stale", text, "bad"))
+    failed = [f"{model.model}: {model.errors[0]}" for model in status.models if model.errors]
+    if failed:
+        notices.append(Notice("The last run had errors", " ".join(failed), "bad"))
+    if status.undelivered:
+        notices.append(
+            Notice("Alerts are not getting through", " ".join(status.undelivered), "bad")
+        )
+    return [*notices]
+
+
+def no_days(scope: Scope) -> list[Block]:
+    if scope.status.last_day is None:
+        fix = "Add files where its scores.path points, then run `cutline run`."
+        return [Lead(f"{scope.name} has no scores yet.", fix)]
+    return [
+        Lead(
+            "There are no scores in these dates.",
+            f"The latest are for {scope.status.last_day}. Widen or clear the dates.",
+        )
+    ]
+
+
+def nothing_settled(scope: Scope) -> list[Block]:
+    reason = scope.daily["unsettled_reason"][0]
+    detail = (
+        f"This page uses only days whose outcomes are final. On {scope.daily['day'][0]}, {reason}."
+    )
+    return [Lead("No day in these dates has settled yet.", detail)]
+
+
+def too_thin(advice: Recommendation) -> Notice:
+    fix = "Choose a longer range of dates, or raise window_days."
+    return Notice("Too few outcomes to fit a curve", f"{capital(advice.reason)}. {fix}")
+
+
+def window_phrase(scope: Scope) -> str:
+    days = scope.window_days
+    return f"{count(len(days), 'settled day')}, {period(days[0], days[-1])}"
+
+
+def cut_stats(standing: Standing, threshold: float | None) -> list[Stat]:
+    advice = standing.recommended
+    advised, note = "None", "see why above"
+    if advice.advice != "none":
+        advised = capital(cut(advice.threshold))
+        note = f"95%: {cut(advice.low)} to {cut(advice.high)}"
+    in_use = "Not set" if threshold is None else cut(threshold)
+    return [
+        Stat("Cut in use", in_use, colour=style.IN_USE),
+        Stat("Advice", advised, note, style.ADVICE),
+    ]

@@ -1,0 +1,141 @@
+"""The same rows under other costs, another cut or a review capacity."""
+
+import shlex
+from collections.abc import Mapping
+
+import polars as pl
+from pydantic import ValidationError
+
+from cutline.core.operating import Operating
+from cutline.evaluate.window import Window
+from cutline.records import ALL, Recommendation
+from cutline.settings import Model
+from cutline.settings.load import explain
+from cutline.text.advice import advice_sentence, limit_sentence
+from cutline.wording import amount, cut, percent
+from cutline_dashboard.blocks import MONEY, Block, Chart, Command, Lead, Notice, Stat, Stats, Table
+from cutline_dashboard.figures import cuts, style
+from cutline_dashboard.pages.common import BLIND_NOTICE, nothing_settled, too_thin, window_phrase
+from cutline_dashboard.scope import Scope
+
+CHOICES = {
+    "cost_fn": "Cost of a miss",
+    "cost_fp": "Cost of a false alarm",
+    "threshold": "Your cut",
+    "capacity": "Reviews a day, at most",
+}
+
+
+def blocks(scope: Scope, choices: Mapping[str, str] | None = None) -> list[Block]:
+    days = len(scope.window_days)
+    if not days:
+        return nothing_settled(scope)
+    chosen = {name: text for name, text in (choices or {}).items() if name in CHOICES and text}
+    try:
+        model = _model(scope, {name: float(text) for name, text in chosen.items()})
+    except ValueError as error:
+        problem = "; ".join(explain(error)) if isinstance(error, ValidationError) else "use numbers"
+        return [Notice("These values cannot be used", f"{problem}.", "bad")]
+    window = scope.window(model, model.terms_on(scope.window_days[-1]))
+    assert window
+    advice = Recommendation.of(window.advice, model.scale, days=days)
+    detail = " ".join([f"On {window_phrase(scope)}.", *limit_sentence(advice)])
+    page: list[Block] = [Lead(advice_sentence(advice, model.threshold), detail)]
+    if window.blind:
+        return [*page, BLIND_NOTICE]
+    page += _comparison(window, advice, days)
+    page += ratio_charts(window) if window.advice.curve else [too_thin(advice)]
+    return page + _command(scope, model, advice, chosen)
+
+
+def _model(scope: Scope, chosen: dict[str, float]) -> Model:
+    """Today's settings with the choices in, checked by the same rules as the settings file."""
+    values = scope.model.model_dump(exclude={"changes"}) | vars(scope.terms) | chosen
+    if scope.model.score_kind == "cost_adjusted":
+        values["trained_weight"] = scope.model.scale.trained_weight
+    if (capacity := values.pop("capacity", None)) is not None:
+        rows = scope.daily.filter(pl.col("day").is_in(scope.window_days))["rows"]
+        values["max_flag_rate"] = min(capacity * len(rows) / float(rows.sum()), 1.0)
+    return Model.model_validate(values)
+
+
+def _comparison(window: Window, advice: Recommendation, days: int) -> list[Block]:
+    """The cost curve and the counts at each named cut."""
+    scale, points, own = window.question.scale, Operating.of(window.bins), "Your cut"
+    naive = None if scale.naive is None else scale.inward(scale.naive)
+    named = [
+        (own, window.question.cut, style.IN_USE),
+        ("Advice", window.advice.cut, style.ADVICE),
+        ("Naive cut", naive, style.NAIVE),
+    ]
+    stats, rows = [], []
+    for name, inward, colour in named:
+        if inward is None:
+            continue
+        at = cuts.place_of(window, inward)
+        note = f"at {cut(scale.outward(inward))}, flagging {percent(points.flag_rate[at])}"
+        stats.append(Stat(f"{name}: cost a day", amount(points.cost[at] / days), note, colour))
+        counts = {
+            "caught": points.tp,
+            "missed": points.fn,
+            "false_alarms": points.fp,
+            "passed": points.tn,
+        }
+        shares = {"precision": points.precision, "recall": points.recall, "cost": points.cost}
+        rows.append(
+            {"cut": name} | {key: float(values[at]) for key, values in (counts | shares).items()}
+        )
+    formats = dict.fromkeys(["caught", "missed", "false_alarms", "passed"], ",.0f")
+    formats |= {"precision": ".1%", "recall": ".1%", "cost": MONEY}
+    return [
+        Stats(stats),
+        cost_chart(window, advice, own),
+        Table(
+            "confusion",
+            "What each cut catches and misses",
+            pl.DataFrame(rows).fill_nan(None),
+            formats,
+        ),
+    ]
+
+
+def cost_chart(window: Window, advice: Recommendation, own: str) -> Chart:
+    title = "The cost of every cut"
+    if advice.near_low is not None and advice.near_high is not None:
+        title = (
+            f"Any cut from {cut(advice.near_low)} to {cut(advice.near_high)} is within 1% of the "
+            "best"
+        )
+    note = "Totals in hindsight. A cut between two bin edges counts as the nearer one."
+    return Chart(title, note, cuts.cost_curve(window, own), wide=True)
+
+
+def ratio_charts(window: Window) -> list[Block]:
+    best, benefit = cuts.by_ratio(window)
+    return [
+        Chart(
+            "The dearer a miss, the more to flag",
+            "The best cut for each ratio of costs, with no limits.",
+            best,
+        ),
+        Chart(
+            "A fixed cut suits only a range of costs",
+            "Positives caught per row, less false alarms at their share of a miss's cost.",
+            benefit,
+        ),
+    ]
+
+
+def _command(
+    scope: Scope, model: Model, advice: Recommendation, chosen: dict[str, str]
+) -> list[Block]:
+    values = {name: getattr(model, name) for name in chosen if name != "capacity"}
+    if "threshold" not in values and advice.advice == "move":
+        values["threshold"] = advice.threshold
+    if not values or scope.segment != ALL:
+        return []
+    options = " ".join(f"--{name.replace('_', '-')} {value!r}" for name, value in values.items())
+    text = f"cutline apply {shlex.quote(scope.name)} {options}"
+    if "capacity" in chosen:
+        text += f"\n# and in cutline.toml: max_flag_rate = {model.max_flag_rate:.4g}"
+    return [Command("To record this choice", text)]

@@ -1,0 +1,48 @@
+"""Commands that draw the history. Only these import the dashboard."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cutline.cli.options import DEFAULT_CONFIG, Config, ModelName, show
+
+DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8050
+
+Host = Annotated[str, typer.Option(metavar="H", help="Any but loopback needs a login.")]
+Port = Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="The port.")]
+
+
+def dashboard(
+    config: Config = DEFAULT_CONFIG, host: Host = DEFAULT_HOST, port: Port = DEFAULT_PORT
+) -> None:
+    """Serve the dashboard until stopped."""
+    from cutline.scheduler import stop_signal
+    from cutline_dashboard.server import serving
+
+    stopped = stop_signal()
+    with serving(config, host, port):
+        stopped.wait()
+
+
+def serve(
+    config: Config = DEFAULT_CONFIG, host: Host = DEFAULT_HOST, port: Port = DEFAULT_PORT
+) -> None:
+    """Run the scheduler and the dashboard together until stopped."""
+    from cutline.cli.job import schedule
+    from cutline_dashboard.server import serving
+
+    with serving(config, host, port):
+        schedule(config)
+
+
+def report(
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE")] = Path("report.html"),
+    model: ModelName = None,
+    config: Config = DEFAULT_CONFIG,
+) -> None:
+    """Write the dashboard's findings as one HTML file that needs no server."""
+    from cutline_dashboard.report import history_report
+
+    output.write_text(history_report(config, model), encoding="utf-8")
+    show(f"Wrote {output}")
