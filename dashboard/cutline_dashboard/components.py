@@ -97,7 +97,7 @@ def _graph(figure: Figure, **config: bool) -> Any:
 
 
 def _grid(table: blocks.Table) -> Any:
-    columns = []
+    columns: list[dict[str, Any]] = []
     for name, dtype in table.frame.schema.items():
         column: dict[str, Any] = {
             "field": name,

@@ -50,7 +50,7 @@ def test_controls_live_in_the_url(page, site):
     expect(page.get_by_text(f"On 25 settled days, {day(5)}")).to_be_visible()
     page.get_by_role("combobox", name="Segment").click()
     page.get_by_role("option", name=f"g={MARKUP}").click()
-    page.wait_for_url(re.compile("segment=g"))
+    expect(page.locator("nav .current")).to_have_attribute("href", re.compile("segment=g"))
     page.get_by_role("link", name="Calibration", exact=True).click()
     expect(page.locator("nav .current")).to_have_text("Calibration")
     page.reload()

@@ -111,6 +111,8 @@ def cost_chart(window: Window, advice: Recommendation, own: str) -> Chart:
 
 
 def ratio_charts(window: Window) -> list[Block]:
+    if len(window.bins) < 3:
+        return []
     best, benefit = cuts.by_ratio(window)
     return [
         Chart(
