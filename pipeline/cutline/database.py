@@ -35,6 +35,12 @@ class Database:
         """A connection with temporary tables of its own, for another thread."""
         return Database(self._connection.cursor())
 
+    def attach(self, file: Path, name: str) -> None:
+        """Read from a database file as if it were this one."""
+        quoted = str(file).replace("'", "''")
+        self.run(f"ATTACH '{quoted}' AS {name} (READ_ONLY, TYPE duckdb)")
+        self.run(f"USE {name}")
+
     def run(self, sql: str, /, **values: object) -> list[tuple[Any, ...]]:
         return self._connection.execute(sql, _used(sql, values)).fetchall()
 
@@ -115,4 +121,4 @@ class _Stream:
 
 def _used(sql: str, values: dict[str, object]) -> dict[str, object] | None:
     """DuckDB refuses a value that the query does not mention."""
-    return {name: values[name] for name in set(re.findall(r"\$(\w+)", sql))} or None
+    return {name: values[name] for name in values.keys() & re.findall(r"\$(\w+)", sql)} or None

@@ -16,8 +16,9 @@ from cutline.incidents.episode import KINDS, MOMENTARY
 from cutline.incidents.outbox import destinations
 from cutline.incidents.register import register
 from cutline.ledger.forget import forget_days, forget_file
-from cutline.ledger.sources import ingest
-from cutline.reduce.stage import reduce_days
+from cutline.ledger.ingest import ingest
+from cutline.ledger.retention import guard_frozen_days, let_old_rows_go
+from cutline.reduce.stage import note_dropped_rows, reduce_days
 from cutline.runs import running
 from cutline.settings import load_settings
 from cutline.settings.load import expand
@@ -46,6 +47,7 @@ def run(config: str | Path = "cutline.toml", *, as_of: date | None = None) -> St
 
 
 def _nightly(work: Work) -> None:
+    guard_frozen_days(work)
     ingest(work)
     _recompute(work, KINDS.keys() - {"failed"})
 
@@ -56,6 +58,8 @@ def _recompute(work: Work, topics: Collection[str] = KINDS.keys() - MOMENTARY) -
     record_states(work, settlement)
     outlook = advise_days(work, settlement)
     register(work.database, work.name, find_episodes(work), topics, work.as_of)
+    if let_old_rows_go(work):
+        note_dropped_rows(work)
     save_work(work, summarise(work, settlement, outlook))
 
 

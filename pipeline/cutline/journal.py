@@ -26,6 +26,7 @@ class Journal:
     rows_read: int = 0
     rows_rejected: int = 0
     days_recomputed: int = 0
+    rows_too_old: list[int] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
 

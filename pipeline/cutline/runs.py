@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
 
 import polars as pl
 
@@ -36,6 +37,7 @@ class Run:
     database: Database
     engine: Database
     ledger: Ledger
+    scratch: Path
     journals: list[Journal] = field(default_factory=list)
     news_after: dict[str, date] = field(default_factory=dict)
 
@@ -103,6 +105,7 @@ class Run:
             database=self.database,
             engine=self.engine,
             ledger=self.ledger,
+            scratch=self.scratch,
             manifest=state.manifest if state else Manifest(),
             journal=journal,
         )
@@ -121,24 +124,27 @@ class Run:
 
 
 @contextmanager
-def running(settings: Settings, command: str, as_of: date | None = None) -> Iterator[Run]:
-    """Only ``run`` moves the as-of date on; other commands keep the last one."""
+def running(
+    settings: Settings, command: str, as_of: date | None = None, *, store: Path | None = None
+) -> Iterator[Run]:
+    """``run`` moves the as-of date on, and commands that amend the history keep the last one."""
+    store = store or settings.store_folder
     started, clock = datetime.now(UTC), time.monotonic()
-    with locked(settings.store_folder, for_run=command == "run"):
+    with locked(store, for_run=command == "run"):
         with (
-            drafting(settings.store_folder) as draft,
+            drafting(store) as draft,
             Database.open(temp_directory=str(draft.scratch / "spill")) as engine,
         ):
             database, ledger = draft.database, Ledger(draft.ledger)
             run_days: dict[int, date] = dict(database.run("SELECT run, as_of FROM run_log"))
             number = max(run_days, default=0) + 1
-            if command == "run":
+            if command in ("run", "check"):
                 run_days[number] = _as_of(settings, database, as_of)
             elif run_days:
                 run_days[number] = run_days[number - 1]
             else:
                 raise CutlineError("There is no history yet. Run `cutline run` first.")
-            run = Run(settings, number, run_days, database, engine, ledger)
+            run = Run(settings, number, run_days, database, engine, ledger, draft.scratch)
             yield run
             _log_run(run, command, started, time.monotonic() - clock)
             queue(database, settings, number, run.news_after)

@@ -41,8 +41,7 @@ def read_history(folder: Path) -> Iterator[Database]:
     # Connecting to the path itself would return the old file while any connection is open.
     with Database.open() as database:
         with _opening(file):
-            quoted = str(file).replace("'", "''")
-            database.run(f"ATTACH '{quoted}' AS history (READ_ONLY, TYPE duckdb); USE history")
+            database.attach(file, "history")
             version = _format_version(database, file)
         if version < len(migrations()):
             raise CutlineError(f"{file} is from an older Cutline. `cutline run` will upgrade it.")

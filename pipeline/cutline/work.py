@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from pathlib import Path
 from typing import cast
 
 from cutline.database import Database
@@ -28,10 +29,12 @@ class Work:
     database: Database
     engine: Database
     ledger: Ledger
+    scratch: Path
     manifest: Manifest
     journal: Journal
     edited: set[str] = field(default_factory=set)
     restated: set[date] = field(default_factory=set)
+    forgotten: set[date] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         self._parts_before = {
@@ -47,6 +50,11 @@ class Work:
     def today(self) -> date:
         """The day that the cut in use and the advice are for."""
         return self.as_of + timedelta(1)
+
+    @property
+    def frozen_to(self) -> date:
+        """The last day whose rows are gone, and whose numbers therefore stay as they are."""
+        return self.manifest.frozen_to or date.min
 
     @property
     def contract_edited(self) -> bool:

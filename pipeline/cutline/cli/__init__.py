@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from cutline.cli import alerts, analyze, history, job, web
+from cutline.cli import alerts, analyze, history, job, start, web
 from cutline.errors import plain_message
 from cutline.wording import printable
 
@@ -22,6 +22,8 @@ app = typer.Typer(
 )
 for command in (
     job.demo,
+    start.init,
+    start.check,
     job.run,
     history.status,
     analyze.analyze,

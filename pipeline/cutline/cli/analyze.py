@@ -5,39 +5,37 @@ from typing import Annotated, Any
 
 import typer
 
-from cutline.cli.options import Json, show
-
-
-def _option(help: str, metavar: str, *names: str) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar)
+from cutline.cli.options import Json, as_options, option, show
+from cutline.errors import CutlineError
 
 
 def analyze(
     file: Annotated[Path, typer.Argument(help="A file of scores and labels.")],
-    cost_fn: Annotated[str, _option("Cost of a missed positive: a number or a column.", "COST")],
-    cost_fp: Annotated[str, _option("Cost of a false alarm.", "COST")],
-    cost_tp: Annotated[str, _option("Cost of a caught positive.", "COST")] = "0",
-    cost_tn: Annotated[str, _option("Cost of a passed negative.", "COST")] = "0",
-    score: Annotated[str, _option("The score column.", "COLUMN", "--score")] = "score",
-    label: Annotated[str, _option("The label column.", "COLUMN", "--label")] = "label",
-    positive: Annotated[list[str] | None, _option("A label that is positive.", "VALUE")] = None,
-    negative: Annotated[list[str] | None, _option("A label that is negative.", "VALUE")] = None,
-    threshold: Annotated[float | None, _option("The cut in use. Default: naive.", "CUT")] = None,
-    segment: Annotated[list[str] | None, _option("Also split by this column.", "COLUMN")] = None,
-    weight: Annotated[str | None, _option("How many rows each stands for.", "COLUMN")] = None,
+    cost_fn: Annotated[str, option("Cost of a missed positive: a number or a column.", "COST")],
+    cost_fp: Annotated[str, option("Cost of a false alarm.", "COST")],
+    cost_tp: Annotated[str, option("Cost of a caught positive.", "COST")] = "0",
+    cost_tn: Annotated[str, option("Cost of a passed negative.", "COST")] = "0",
+    score: Annotated[str, option("The score column.", "COLUMN", "--score")] = "score",
+    label: Annotated[str, option("The label column.", "COLUMN", "--label")] = "label",
+    positive: Annotated[list[str] | None, option("A label that is positive.", "VALUE")] = None,
+    negative: Annotated[list[str] | None, option("A label that is negative.", "VALUE")] = None,
+    threshold: Annotated[float | None, option("The cut in use. Default: naive.", "CUT")] = None,
+    segment: Annotated[list[str] | None, option("Also split by this column.", "COLUMN")] = None,
+    weight: Annotated[str | None, option("How many rows each stands for.", "COLUMN")] = None,
     score_kind: Annotated[
-        str, _option("probability, percent, logit, margin, cost_adjusted or rank.", "KIND")
+        str, option("probability, percent, logit, margin, cost_adjusted or rank.", "KIND")
     ] = "probability",
     low_is_positive: Annotated[
         bool, typer.Option("--low-is-positive", help="Flag scores at or below the cut.")
     ] = False,
-    trained_weight: Annotated[float | None, _option("Training weight of positives.", "X")] = None,
-    max_flag_rate: Annotated[float | None, _option("Flag at most this share.", "SHARE")] = None,
-    min_recall: Annotated[float | None, _option("Catch at least this share.", "SHARE")] = None,
-    min_precision: Annotated[float | None, _option("Be at least this precise.", "SHARE")] = None,
-    loss: Annotated[str, _option("Training loss, for the surrogate gap.", "NAME")] = "logistic",
-    encoding: Annotated[str, _option("The file's text encoding.", "NAME")] = "utf-8",
-    report: Annotated[Path | None, _option("Also write an HTML report.", "FILE")] = None,
+    trained_weight: Annotated[float | None, option("Training weight of positives.", "X")] = None,
+    max_flag_rate: Annotated[float | None, option("Flag at most this share.", "SHARE")] = None,
+    min_recall: Annotated[float | None, option("Catch at least this share.", "SHARE")] = None,
+    min_precision: Annotated[float | None, option("Be at least this precise.", "SHARE")] = None,
+    loss: Annotated[str, option("Training loss, for the surrogate gap.", "NAME")] = "logistic",
+    encoding: Annotated[str, option("The file's text encoding.", "NAME")] = "utf-8",
+    sheet: Annotated[str | None, option("The workbook's sheet.", "NAME")] = None,
+    report: Annotated[Path | None, option("Also write an HTML report.", "FILE")] = None,
     json: Json = False,
 ) -> None:
     """Find the best cut for one file, with no settings and no store.
@@ -52,7 +50,11 @@ def analyze(
     from cutline.journal import log
     from cutline.oneoff.analyze import analyze
 
-    result = analyze(file, **options)
+    try:
+        result = analyze(file, **options)
+    except CutlineError as error:
+        raise type(error)(as_options(str(error))) from None
+    result = result.model_copy(update={"warnings": [*map(as_options, result.warnings)]})
     if report:
         from cutline_dashboard.report import analysis_report
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
 from cutline.evaluate.calendar import Calendar
 from cutline.evaluate.series import load_series
@@ -23,6 +23,7 @@ class Outlook:
 
 def advise_days(work: Work, settlement: Settlement) -> Outlook:
     first = date.min if work.edited else min(work.restated, default=date.max)
+    first = min([max(first, work.frozen_to + timedelta(1)), *work.forgotten])
     calendars = _calendars(work, settlement)
     given, stored = _before(work, first, calendars)
     wanted = {

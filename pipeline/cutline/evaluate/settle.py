@@ -41,9 +41,9 @@ def settle(work: Work) -> Settlement:
     )
 
     blocked = outcomes.missing == "unknown" and _flagged_rows_get_no_outcome(totals)
-    reasons = []
+    delay, reasons = _delay(work, totals, arrivals), []
     if outcomes.settle_days is None:
-        age = max(_delay(work, totals, arrivals), outcomes.horizon_days or 0)
+        age = max(delay, outcomes.horizon_days or 0)
         reasons.append(_incomplete(totals, blocked))
         too_young = f"positives take up to {count(age, 'day')} to arrive"
     else:
@@ -53,7 +53,7 @@ def settle(work: Work) -> Settlement:
     if outcomes.missing == "negative":
         reasons.append(_feed_silent(work, arrivals, age))
     days = totals.with_columns(unsettled_reason=pl.coalesce(reasons))
-    return Settlement(_dated(work, days, age), age, blocked, _warning(work, days, age))
+    return Settlement(_dated(work, days, age), age, blocked, _warning(work, days, age, delay))
 
 
 def _counts(totals: pl.DataFrame, *, passed_only: bool) -> list[pl.Series]:
@@ -110,7 +110,7 @@ def _delay(work: Work, totals: pl.DataFrame, arrivals: pl.DataFrame) -> int:
 
 
 def _first_runs(work: Work) -> dict[date, int]:
-    feed = work.manifest.outcomes if work.model.outcomes.path else work.manifest.scores
+    feed = work.manifest.outcomes if work.model.outcomes.separate else work.manifest.scores
     start = min(batch.run for batch in feed.batches)
     return {day: max(record.first_run, start) for day, record in work.manifest.days.items()}
 
@@ -122,7 +122,7 @@ def _feed_silent(work: Work, arrivals: pl.DataFrame, age: int) -> pl.Expr:
         alive = max(signs.filter(signs <= max(date.today(), work.as_of)), default=None)
         last_day = date.max
     else:
-        feed = work.manifest.outcomes if work.model.outcomes.path else work.manifest.scores
+        feed = work.manifest.outcomes if work.model.outcomes.separate else work.manifest.scores
         runs = set(arrivals["seen"])
         dates = (min(b.modified, work.run_days[b.run]) for b in feed.batches if b.run in runs)
         alive = max(dates, default=None)
@@ -139,8 +139,9 @@ def _feed_silent(work: Work, arrivals: pl.DataFrame, age: int) -> pl.Expr:
 def _dated(work: Work, days: pl.DataFrame, age: int) -> pl.DataFrame:
     """A day seen to settle keeps that date. A backfilled one is assumed to have settled on time."""
     before = work.database.frame(
-        "SELECT day, TRUE AS watched, settled_on, settled_on_assumed FROM day_states "
-        "WHERE model = $model",
+        "SELECT day, TRUE AS watched, settled_on, settled_on_assumed, unsettled_reason AS "
+        "reason_then "
+        "FROM day_states WHERE model = $model",
         model=work.name,
     )
     settled = pl.col("unsettled_reason").is_null()
@@ -152,7 +153,14 @@ def _dated(work: Work, days: pl.DataFrame, age: int) -> pl.DataFrame:
     on_time = pl.min_horizontal(pl.col("day") + timedelta(age), pl.lit(work.as_of))
     keep = pl.lit(not work.contract_edited) & (pl.col("settled_on") <= work.as_of)
     just_now = pl.lit(not work.contract_edited) & pl.col("watched")
-    return days.join(before, on="day", how="left", maintain_order="left").select(
+    days = days.join(before, on="day", how="left", maintain_order="left")
+    frozen = days.filter(pl.col("day") <= work.frozen_to).select(
+        "day",
+        unsettled_reason="reason_then",
+        settled_on="settled_on",
+        settled_on_assumed="settled_on_assumed",
+    )
+    movable = days.filter(pl.col("day") > work.frozen_to).select(
         "day",
         "unsettled_reason",
         settled_on=pl.when(settled).then(
@@ -166,9 +174,10 @@ def _dated(work: Work, days: pl.DataFrame, age: int) -> pl.DataFrame:
             .otherwise(on_time < work.as_of)
         ),
     )
+    return pl.concat([frozen, movable], how="vertical_relaxed")
 
 
-def _warning(work: Work, days: pl.DataFrame, age: int) -> str | None:
+def _warning(work: Work, days: pl.DataFrame, age: int, delay: int) -> str | None:
     outcomes = work.model.outcomes
     unsettled = days.filter(pl.col("unsettled_reason").is_not_null())
     labelled, positives = days["labelled"].sum(), days["positives"].sum()
@@ -176,6 +185,11 @@ def _warning(work: Work, days: pl.DataFrame, age: int) -> str | None:
         return (
             "Only positive outcomes have arrived. If silence means negative, set missing = "
             '"negative" and settle_days under outcomes.'
+        )
+    if delay > age:
+        return (
+            f"Days settle too early, and so look cheaper than they are: 95% of positives take "
+            f"{count(delay, 'day')} to arrive. Raise settle_days to at least that."
         )
     overdue = unsettled.filter(pl.col("age") >= age + _QUIET_DAYS)
     if outcomes.missing == "negative" and overdue.height:

@@ -13,17 +13,18 @@ _TERMS = pl.Schema(
 
 def record_states(work: Work, settlement: Settlement) -> None:
     """Also counts as restated the days that are new to the report or have changed their state."""
-    before = work.database.run(
-        "SELECT day, settled_on FROM day_states WHERE model = $model", model=work.name
-    )
-    now = settlement.days.select("day", "settled_on").rows()
+    values = {"model": work.name, "frozen_to": work.frozen_to}
+    movable = "FROM day_states WHERE model = $model AND day > $frozen_to"
+    before = work.database.run(f"SELECT day, settled_on {movable}", **values)
+    days = settlement.days.filter(pl.col("day") > work.frozen_to)
+    now = days.select("day", "settled_on").rows()
     work.restated |= {day for day, _ in set(before) ^ set(now)}
 
     scale = work.model.scale
     rows = [
         (terms.threshold, scale.outward(terms.bayes_cut(scale)), *map(str, terms.costs.values()))
-        for terms in map(work.model.terms_on, settlement.days["day"])
+        for terms in map(work.model.terms_on, days["day"])
     ]
-    states = settlement.days.hstack(pl.DataFrame(rows, schema=_TERMS, orient="row"))
-    work.database.run("DELETE FROM day_states WHERE model = $model", model=work.name)
-    work.database.insert("day_states", states, model=work.name)
+    states = days.hstack(pl.DataFrame(rows, schema=_TERMS, orient="row"))
+    work.database.run(f"DELETE {movable}", **values)
+    work.database.replace_days("day_states", work.name, work.forgotten, states)

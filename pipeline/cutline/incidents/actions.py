@@ -6,7 +6,7 @@ from pathlib import Path
 from cutline.errors import UsageError
 from cutline.history import read_status
 from cutline.settings import load_settings
-from cutline.settings.apply import add_change
+from cutline.settings.apply import add_change, number_or_name
 from cutline.store import drafting, locked, read_history
 
 
@@ -40,7 +40,7 @@ def apply(
     settings = load_settings(config)
     settings.model_named(model)
     given = {"threshold": threshold, "cost_fn": cost_fn, "cost_fp": cost_fp}
-    values = {name: _as_number(value) for name, value in given.items() if value is not None}
+    values = {name: number_or_name(value) for name, value in given.items() if value is not None}
     values |= {"retrained": True} if retrained else {}
     if not values:
         advice = next(m for m in read_status(settings).models if m.model == model).recommended
@@ -51,11 +51,3 @@ def apply(
             )
         values = {"threshold": advice.threshold}
     return add_change(settings, model, start or settings.today, values)
-
-
-def _as_number(value: float | str) -> object:
-    """A cost typed on the command line is a number if it looks like one, and else a column."""
-    try:
-        return float(value)
-    except ValueError:
-        return value

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import polars as pl
 
-from cutline.ledger.ingest import drop_rejected, file_name
-from cutline.ledger.manifest import total_rows
+from cutline.ledger.feed import drop_rejected
+from cutline.ledger.manifest import Cursor, total_rows
+from cutline.sources.file import file_name
 from cutline.wording import count
 from cutline.work import Work
 
@@ -35,6 +36,7 @@ def forget_file(work: Work, file: Path, *, reread: bool) -> bool:
         if reread:
             digests = {batch.digest for batch in batches}
             source.batches = [batch for batch in source.batches if batch.digest not in digests]
+            source.cursor = Cursor()
             source.sightings = {
                 k: v for k, v in source.sightings.items() if v.digest not in digests
             }
@@ -53,6 +55,8 @@ def forget_days(work: Work, first: date, last: date) -> bool:
             rows = work.ledger.read(batch.part)
             work.ledger.keep_only(batch, rows.filter(~pl.col("day").is_between(first, last)))
     forgotten = before - total_rows(source.parts)
+    frozen = [day for day in work.manifest.days if first <= day <= min(last, work.frozen_to)]
+    work.forgotten.update(frozen)
     if forgotten:
         work.journal.say("note", f"Forgot {count(forgotten, 'row')} scored on those days.")
-    return forgotten > 0
+    return forgotten > 0 or bool(frozen)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, timedelta
 from itertools import pairwise
 
 from cutline.core.grid import Grid
@@ -63,6 +63,24 @@ class Sighting:
     digest: str
 
 
+@dataclass(frozen=True)
+class Cursor:
+    """Where a table's next read starts: at ``day``, which in a numeric column is past ``number``.
+
+    It holds while the query and settings that ``basis`` digests stay the same.
+    """
+
+    basis: str = ""
+    day: date | None = None
+    number: float | None = None
+    version: str | None = None
+
+    @property
+    def fetch_from(self) -> date | None:
+        """Two days early, as the source may keep its times in any zone."""
+        return self.day and self.day - timedelta(2)
+
+
 @dataclass
 class Source:
     """The scores or the outcomes. Refused content keeps its number, and so its place in line."""
@@ -71,6 +89,7 @@ class Source:
     batches: list[Batch] = field(default_factory=list)
     sightings: dict[str, Sighting] = field(default_factory=dict)
     refused: dict[str, int] = field(default_factory=dict)
+    cursor: Cursor = field(default_factory=Cursor)
 
     @property
     def parts(self) -> list[Part]:
@@ -91,13 +110,14 @@ class DayRecord:
 
 @dataclass
 class Manifest:
-    """``waiting`` counts the outcomes that have no score yet."""
+    """``waiting`` counts outcomes with no score yet. Rows up to ``frozen_to`` are gone."""
 
     sources: dict[Role, Source] = field(
         default_factory=lambda: {"scores": Source(), "outcomes": Source()}
     )
     batches_numbered: int = 0
     waiting: int = 0
+    frozen_to: date | None = None
     grid: Grid | None = None
     grid_basis: str = ""
     days: dict[date, DayRecord] = field(default_factory=dict)

@@ -65,7 +65,7 @@ def supersede(ledger: Ledger, new: Batch, versions: list[Batch]) -> None:
         old_rows = ledger.read(old.part)
         if has_id and old.part.text_ids != part.text_ids:
             continue
-        dated = _with_first_sighting(dated, old_rows)
+        dated = with_first_sighting(dated, old_rows)
         if has_id:
             content = [name for name in rows.columns if name not in _BOOKKEEPING]
             kept = old_rows.join(rows, on=content, how="anti", nulls_equal=True)
@@ -77,9 +77,9 @@ def supersede(ledger: Ledger, new: Batch, versions: list[Batch]) -> None:
         new.part = ledger.write(dated)
 
 
-def _with_first_sighting(rows: pl.DataFrame, old_rows: pl.DataFrame) -> pl.DataFrame:
+def with_first_sighting(rows: pl.DataFrame, old_rows: pl.DataFrame) -> pl.DataFrame:
     """An outcome that an earlier version already had did not arrive tonight."""
-    if "label" not in rows.columns:
+    if "label" not in rows.columns or rows.schema.get("id") != old_rows.schema.get("id"):
         return rows
     names = ("id", "day", "label") if "id" in rows.columns else ("instant", "score", "label")
     key = [name for name in names if name in rows.columns]

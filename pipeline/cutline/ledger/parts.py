@@ -38,8 +38,10 @@ class Ledger:
         lowest, highest = cast(tuple[int | str, int | str], (ids.min(), ids.max()))
         return Part(name, rows.height, days, lowest, highest, _all_distinct(ids))
 
-    def read(self, part: Part) -> pl.DataFrame:
-        return pl.read_parquet(self._path(part), glob=False, hive_partitioning=False)
+    def read(self, part: Part, columns: list[str] | None = None) -> pl.DataFrame:
+        return pl.read_parquet(
+            self._path(part), columns=columns, glob=False, hive_partitioning=False
+        )
 
     def keep_only(self, batch: Batch, rows: pl.DataFrame) -> None:
         """Trim the batch to these of its rows."""
@@ -74,7 +76,7 @@ def ledger_rows(rows: pl.DataFrame, layout: Layout, batch: Batch) -> pl.DataFram
         rows = rows.filter(pl.col("label").is_not_null())
     defaults = {
         "batch": pl.lit(batch.number, pl.Int32),
-        **({"seen": pl.lit(batch.run, pl.Int32)} if layout.label else {}),
+        **({"seen": pl.lit(batch.run, pl.Int32)} if layout.has_labels else {}),
         **{segment_field(column): pl.lit(None, pl.String) for column in layout.segments},
         **{amount_field(amount.column): pl.lit(None, pl.Float64) for amount in layout.amounts},
     }

@@ -53,6 +53,7 @@ def analyze(
     min_precision: float | None = None,
     loss: LossName = "logistic",
     encoding: str = "utf-8",
+    sheet: str | None = None,
 ) -> Analysis:
     """What a cut costs on these rows, the best one, and which to run.
 
@@ -84,7 +85,13 @@ def analyze(
             min_recall=min_recall,
             min_precision=min_precision,
             loss=loss,
-            scores={"path": "-", "score": score, "label": label, "encoding": encoding},
+            scores={
+                "path": "-",
+                "score": score,
+                "label": label,
+                "encoding": encoding,
+                "sheet": sheet,
+            },
             outcomes={"positive": positive, "negative": negative},
         )
     except ValidationError as error:
@@ -94,7 +101,7 @@ def analyze(
     result = _Rows.reduce(rows.frame, model).analyse()
     if rows.rejected.is_empty():
         return result
-    line, reason = rows.rejected.row(0)
+    line, reason, _ = rows.rejected.row(0)
     warning = f"Set aside {count(rows.rejected.height, 'row')}, such as line {line}: {reason}."
     changes = {"rows_rejected": rows.rejected.height, "warnings": [warning, *result.warnings]}
     return result.model_copy(update=changes)

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from cutline.errors import InputError
+from cutline.reading.files import read_table
 from cutline.reading.layout import Layout
 from cutline.reading.rows import Rows, clean_rows
-from cutline.reading.table import pick_columns, read_table
+from cutline.reading.table import Sheet
 
 
 def read_rows(data: Any, arrays: dict[str, Any], layout: Layout) -> Rows:
@@ -25,7 +26,7 @@ def read_rows(data: Any, arrays: dict[str, Any], layout: Layout) -> Rows:
         if extra is None:
             table = read_table(Path(data), layout)
         else:
-            table = pick_columns(_frame(data, extra).lazy(), layout)
+            table = Sheet.of(_frame(data, extra).lazy()).pick(layout)
         rows = clean_rows(table, layout)
         for column in layout.segments:
             if column not in rows.segment_values:

@@ -7,8 +7,8 @@ import polars as pl
 
 from cutline.errors import InputError
 from cutline.reading.layout import Layout
-from cutline.reading.table import listed
 from cutline.reading.values import as_text
+from cutline.wording import listed
 
 POSITIVE, NEGATIVE, UNREADABLE = 1, 0, -1
 
@@ -37,7 +37,7 @@ def read_labels(raw: pl.Series, column: str, layout: Layout) -> Labels:
             "Set label to the column that does"
         )
     distinct = distinct.sort()
-    values = [_canonical(value) for value in as_text(distinct, column)]
+    values = [canonical_label(value) for value in as_text(distinct, column)]
     meanings = meanings_of(values, layout)
     code = raw.replace_strict(
         distinct, pl.int_range(len(values), eager=True), default=None, return_dtype=pl.Int16
@@ -49,16 +49,17 @@ def read_labels(raw: pl.Series, column: str, layout: Layout) -> Labels:
 def meanings_of(values: Iterable[str], layout: Layout) -> dict[str, int | None]:
     """Each value's meaning, with None for a blank. Refuses when the negative is in doubt."""
     values = sorted(set(values))
-    positive = {_canonical(value) for value in layout.positive} or {"1"}
-    negative = {_canonical(value) for value in layout.negative}
+    positive = {canonical_label(value) for value in layout.positive} or {"1"}
+    negative = {canonical_label(value) for value in layout.negative}
     if not negative:
-        others = [value for value in values if value not in positive and _is_class(value)]
+        others = [value for value in values if value not in positive and is_class(value)]
         if not layout.positive:
             others = [value for value in others if value in ("0", "-1")]
         if len(others) > 1:
             raise InputError(
                 f"besides the positive label there are {listed(others)}. Say which mean negative "
-                f"by setting positive = {min(positive)!r} and negative = [...]; the rest will "
+                f"by setting positive = {min(positive)!r} and negative = {others[0]!r}; the rest "
+                "will "
                 "count as unknown"
             )
         negative = set(others)
@@ -67,7 +68,7 @@ def meanings_of(values: Iterable[str], layout: Layout) -> dict[str, int | None]:
     return {value: known.get(value, UNREADABLE) for value in values}
 
 
-def _canonical(value: str) -> str:
+def canonical_label(value: str) -> str:
     value = value.strip().casefold()
     try:
         number = float(value.replace(",", "."))
@@ -76,6 +77,6 @@ def _canonical(value: str) -> str:
     return str(int(number)) if number.is_integer() else str(number)
 
 
-def _is_class(value: str) -> bool:
+def is_class(value: str) -> bool:
     """False for blanks, spreadsheet errors such as #N/A, and fractions such as a tie's 0.5."""
     return not (value in _BLANK or value == "n/a" or value.startswith(("#", "0.")))

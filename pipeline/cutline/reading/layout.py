@@ -40,6 +40,12 @@ class Layout:
     amounts: tuple[Amount, ...] = ()
     timezone: str = "UTC"
     encoding: str = "utf-8"
+    sheet: str | None = None
+    all_positive: bool = False
+
+    @property
+    def has_labels(self) -> bool:
+        return bool(self.label or self.all_positive)
 
     @property
     def required(self) -> dict[str, str]:
@@ -65,7 +71,7 @@ def amount_field(column: str) -> str:
 
 def layouts(model: Model, timezone: str) -> dict[Role, Layout]:
     scores, outcomes = model.scores, model.outcomes
-    inline = outcomes.path is None
+    inline = not outcomes.separate
     score_layout = Layout(
         id=scores.id if scores.id is not None else outcomes.id or DEFAULT_ID,
         time=scores.time,
@@ -76,10 +82,14 @@ def layouts(model: Model, timezone: str) -> dict[Role, Layout]:
         amounts=_amounts(model),
         timezone=timezone,
         encoding=scores.encoding,
+        sheet=scores.sheet,
     )
     labelled = replace(
-        score_layout if inline else Layout(timezone=timezone, encoding=outcomes.encoding),
-        label=scores.label or outcomes.label or "label",
+        score_layout
+        if inline
+        else Layout(timezone=timezone, encoding=outcomes.encoding, sheet=outcomes.sheet),
+        label=None if outcomes.all_positive else scores.label or outcomes.label or "label",
+        all_positive=outcomes.all_positive,
         positive=outcomes.positive,
         negative=outcomes.negative,
         known_at=outcomes.time,

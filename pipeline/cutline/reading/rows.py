@@ -13,11 +13,12 @@ from cutline.core.scale import Scale
 from cutline.errors import InputError
 from cutline.reading.labels import POSITIVE, UNREADABLE, read_labels
 from cutline.reading.layout import Amount, Layout, amount_field, segment_field
-from cutline.reading.table import Table, listed
+from cutline.reading.table import Table
 from cutline.reading.times import read_times
 from cutline.reading.values import as_text, read_ids, read_numbers, read_segments
+from cutline.wording import listed
 
-REJECTED_SCHEMA = pl.Schema({"line": pl.Int64, "reason": pl.String})
+REJECTED_SCHEMA = pl.Schema({"line": pl.Int64, "reason": pl.String, "day": pl.Date})
 
 # Scores past this would overflow when squared or binned.
 _HUGE = 1e100
@@ -30,6 +31,7 @@ class Rows:
     label_values: list[str]
     segment_values: dict[str, list[str]]
     zoned: list[str]
+    from_path: bool
 
 
 @dataclass(frozen=True)
@@ -74,13 +76,17 @@ class _Cleaner:
                 layout.known_at, layout.known_at_format, "known_at", "known_on", optional=True
             )
         label_values = self._labels(layout.label) if layout.label else []
+        if layout.all_positive:
+            ones = pl.repeat(POSITIVE, len(self.fields["id"]), dtype=pl.Int8, eager=True)
+            self.fields |= {"label": ones, "label_code": ones * 0}
+            label_values = ["1"]
         segment_values = {}
         for column in layout.segments:
             if column in columns:
                 values, segment_values[column] = read_segments(columns[column], column)
                 self.fields[segment_field(column)] = values
         frame, rejected = self._set_aside(pl.DataFrame(self.fields).with_row_index("row"))
-        return Rows(frame, rejected, label_values, segment_values, self.zoned)
+        return Rows(frame, rejected, label_values, segment_values, self.zoned, self.table.from_path)
 
     def _fault(
         self, rows: pl.Series, column: str | None, reason: str, fix: str | None, keep: bool = False
@@ -166,7 +172,9 @@ class _Cleaner:
         reported = bad.filter(~pl.col("empty"))
         self._check_mostly_right(reported, frame.height - (bad.height - reported.height))
         kept = frame.filter(~pl.col("row").is_in(dropped.implode()))
-        return kept, reported.select("line", "reason").cast(REJECTED_SCHEMA)
+        days = self.fields.get("day", self.fields.get("known_on"))
+        day = None if days is None else days.gather(reported["row"])
+        return kept, reported.select("line", "reason", day=day).cast(REJECTED_SCHEMA)
 
     def _described(self, fault: _Fault) -> pl.DataFrame:
         rows = pl.DataFrame({"row": fault.rows.arg_true()})

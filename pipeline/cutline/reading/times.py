@@ -111,7 +111,7 @@ def _check_clear(text: pl.Series, column: str, best: Times, rival: Times) -> Non
         example = text[differ.arg_true()[0]]
         raise InputError(
             f"{example!r} in column {column!r} could be day-first or month-first. Set "
-            'time_format, such as "%d/%m/%Y" or "%m/%d/%Y"'
+            'time_format to how it is written, such as "%d/%m/%Y" or "%m/%d/%Y"'
         )
 
 

@@ -7,6 +7,7 @@ import polars as pl
 from cutline.errors import InputError
 
 MAX_SEGMENTS = 1_000
+_MAX_SEGMENT_LENGTH = 500
 
 _GROUPED = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
 _DECIMAL_COMMA = r"^[-+]?(\d*|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?$"
@@ -113,6 +114,11 @@ def read_segments(values: pl.Series, column: str) -> tuple[pl.Series, list[str]]
     distinct = values.unique()
     check_segment_count(column, len(distinct))
     names = canonical_text(distinct, column).fill_null("")
+    if (names.str.len_chars() > _MAX_SEGMENT_LENGTH).any():
+        raise InputError(
+            f"segment column {column!r} has a value past the limit of {_MAX_SEGMENT_LENGTH} "
+            "characters. Shorten it, or take the column out of segments"
+        )
     names = names.replace(["True", "TRUE", "False", "FALSE"], ["true", "true", "false", "false"])
     if values.dtype != pl.String or not names.equals(distinct):
         values = values.replace_strict(distinct, names, return_dtype=pl.String)

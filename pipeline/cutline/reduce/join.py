@@ -66,12 +66,12 @@ def join_chunk(engine: Database, ledger: Ledger, chunk: Chunk, model: Model) -> 
         size = create("joined", inner) if hopeful else 0
         if size < count:
             size = create("joined", _join(model, fields, predictions, outcomes, single=single))
-    elif repeats and not model.outcomes.path:
+    elif repeats and not model.outcomes.separate:
         # A replaced row's label stands until a later row gives another.
         outcomes = f"SELECT *{times} FROM ({scores}) WHERE label IS NOT NULL"
         size = create("joined", _join(model, fields, predictions, outcomes, single=False))
     else:
-        labels = _NO_OUTCOMES if model.outcomes.path else f"label, seen{times or ', known_on'}"
+        labels = _NO_OUTCOMES if model.outcomes.separate else f"label, seen{times or ', known_on'}"
         columns = ", ".join(["day", "score", *fields, labels])
         size = create("joined", f"SELECT {columns} FROM ({predictions})")
 
@@ -120,7 +120,7 @@ def _fields(model: Model, chunk: Chunk) -> list[str]:
 
 def counts_for(model: Model) -> str:
     """What an outcome needs, besides the id, to count for a prediction."""
-    if not model.outcomes.path:
+    if not model.outcomes.separate:
         return "p.day = o.day"
     if model.outcomes.horizon_days is None:
         return "TRUE"

@@ -6,10 +6,9 @@ from typing import Any
 
 from cutline.errors import CutlineError
 from cutline.ledger.manifest import Part, ids_surely_distinct, sharing_ids, total_rows
-from cutline.reading.table import listed
 from cutline.reduce.join import counts_for, scan
 from cutline.reduce.plan import grouped
-from cutline.wording import percent
+from cutline.wording import listed, percent
 from cutline.work import Work
 from cutline_sql import query
 

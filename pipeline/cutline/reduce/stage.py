@@ -2,7 +2,7 @@
 
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import polars as pl
@@ -42,18 +42,24 @@ def reduce_days(work: Work) -> None:
     recipes = _recipes(work, grid)
     known = manifest.days
     stale = {day for day in recipes if day not in known or known[day].recipe != recipes[day]}
-    outcomes = manifest.outcomes.parts if model.outcomes.path else []
+    outcomes = manifest.outcomes.parts if model.outcomes.separate else []
     with ThreadPoolExecutor(_WORKERS) as pool:
-        if model.outcomes.path and stale:
+        if model.outcomes.separate and stale:
             refuse_recurring_ids(work)
-        if model.outcomes.path:
+        if model.outcomes.separate:
             stale |= days_touched(work, stale, pool)
         chunks = plan_days(stale, manifest.scores.parts, outcomes, model)
         results = pool.map(lambda chunk: _reduce(work, chunk, grid), chunks)
         reduced = list(work.journal.progress(results, len(chunks), "computing costs"))
     _store(work, reduced, recipes)
-    manifest.waiting = count_waiting(work) if model.outcomes.path else 0
+    manifest.waiting = count_waiting(work) if model.outcomes.separate else 0
     warn_if_nothing_matches(work)
+
+
+def note_dropped_rows(work: Work) -> None:
+    """Parts have been rewritten with no change to the days that remain, so keep those fresh."""
+    for day, recipe in _recipes(work, _grid(work)).items():
+        work.manifest.days[day] = replace(work.manifest.days[day], recipe=recipe)
 
 
 def _reduce(work: Work, chunk: Chunk, grid: Grid | None) -> _Reduced:
@@ -69,10 +75,13 @@ def _reduce(work: Work, chunk: Chunk, grid: Grid | None) -> _Reduced:
 def _store(work: Work, reduced: list[_Reduced], recipes: dict[date, str]) -> None:
     known = work.manifest.days
     matches = {day: count for each in reduced for day, count in each.joined.matches.items()}
-    changed = matches.keys() | (known.keys() - recipes.keys())
+    frozen = {
+        day: known[day] for day in known if day <= work.frozen_to and day not in work.forgotten
+    }
+    changed = matches.keys() | (known.keys() - recipes.keys() - frozen.keys())
     work.restated |= changed
     work.journal.days_recomputed = len(matches)
-    work.manifest.days = {
+    work.manifest.days = frozen | {
         day: DayRecord(recipe, matches[day], known[day].first_run if day in known else work.run)
         if day in matches
         else known[day]
@@ -94,12 +103,11 @@ def _grid(work: Work) -> Grid | None:
     parts = manifest.scores.parts
     fixed = fixed_grid(scale)
     if fixed or not parts:
-        manifest.grid = None
         return fixed
     rows = total_rows(parts)
     restarts = [change.start for change in work.model.changes if change.retrained]
     basis = repr((scale, work.model.scores.score, restarts, min(rows, 100_000).bit_length()))
-    if manifest.grid is None or manifest.grid_basis != basis:
+    if manifest.grid is None or (manifest.grid_basis != basis and not manifest.frozen_to):
         files = work.ledger.patterns(parts)
         manifest.grid = grid_of(work.engine, scan("files", []), rows, scale, files=files)
         manifest.grid_basis = basis
@@ -108,7 +116,7 @@ def _grid(work: Work) -> Grid | None:
 
 def _recipes(work: Work, grid: Grid | None) -> dict[date, str]:
     model, outcomes = work.model, work.model.outcomes
-    contract = bool(outcomes.path), outcomes.missing, outcomes.horizon_days
+    contract = outcomes.separate, outcomes.missing, outcomes.horizon_days
     common = repr((grid, model.scale, model.segments, model.weight, contract))
     return {
         day: hashlib.sha256(

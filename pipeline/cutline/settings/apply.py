@@ -38,3 +38,12 @@ def add_change(settings: Settings, model: str, start: date, values: dict[str, ob
 
 def _lines(model: str, entry: dict[str, object]) -> str:
     return tomlkit.dumps({"models": {model: {"changes": [entry]}}})
+
+
+def number_or_name(value: float | str) -> object:
+    """What was typed is a number if it looks like one, and else a column's name."""
+    try:
+        number = float(value)
+    except ValueError:
+        return value
+    return int(number) if number.is_integer() and abs(number) < 1e15 else number

@@ -11,7 +11,7 @@ from cutline.settings.terms import COST_CELLS
 _DATABLE = ("threshold", *COST_CELLS)
 
 # By themselves these change no cost or count already stored.
-_HARMLESS = ("scores.path", "outcomes.path", "changes", "alerts.")
+_HARMLESS = ("scores.path", "outcomes.path", "changes", "alerts.", "keep_rows_days")
 
 
 @dataclass(frozen=True)

@@ -40,8 +40,8 @@ def load_settings(file: str | Path) -> Settings:
         text = Path(file).read_text(encoding="utf-8-sig")
     except FileNotFoundError:
         raise UsageError(
-            f"There is no settings file at {file}. Name one with --config, or run "
-            "`cutline demo` to get an example."
+            f"There is no settings file at {file}. Write one with `cutline init SCORES`, or name "
+            "one with --config."
         ) from None
     except (OSError, ValueError) as error:
         raise UsageError(f"Cannot read {file}: {error}") from None
@@ -78,7 +78,9 @@ def expand(text: str) -> str:
 
 def _expand_all(value: Any) -> Any:
     if isinstance(value, dict):
-        return {k: item if k == "urls" else _expand_all(item) for k, item in value.items()}
+        return {
+            k: item if k in ("urls", "database") else _expand_all(item) for k, item in value.items()
+        }
     if isinstance(value, list):
         return [_expand_all(item) for item in value]
     return expand(value) if isinstance(value, str) else value

@@ -1,6 +1,8 @@
 """The settings, and the rules that hold between them."""
 
+import codecs
 import math
+import re
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
@@ -13,6 +15,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    field_serializer,
     field_validator,
     model_validator,
 )
@@ -59,28 +62,71 @@ class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
-class Scores(Table):
-    path: str = Field(min_length=1)
-    id: Texts | None = None
-    time: str = "time"
-    time_format: str | None = None
-    score: str = "score"
-    label: str | None = None
-    encoding: str = "utf-8"
+class Source(Table):
+    """``database`` keeps its ``${NAME}`` until it is opened, and is never shown or stored."""
 
-
-class Outcomes(Table):
     path: str | None = Field(default=None, min_length=1)
+    database: str | None = Field(default=None, min_length=1, repr=False)
+    query: str | None = None
+    overlap_days: Days | None = None
     id: Texts | None = None
     label: str | None = None
-    time: str | None = None
     time_format: str | None = None
     encoding: str = "utf-8"
+    sheet: str | None = None
+
+    @field_serializer("database")
+    def _hidden(self, database: str | None) -> str | None:
+        return database and "(hidden)"
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            "".encode(name)
+        except (LookupError, ValueError):
+            raise ValueError(f'{name!r} is not an encoding; write one like "cp1252"') from None
+        return codecs.lookup(name).name
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Self:
+        if bool(self.database) != bool(self.query) or (self.path and self.database):
+            raise ValueError("give either path, or both database and query")
+        if (
+            self.path
+            and re.match(r"\w+://", self.path)
+            and not re.match(r"s3://[^/@]+(/|$)", self.path)
+        ):
+            raise ValueError(
+                "path is a local path or s3://bucket/..., with keys in the environment"
+            )
+        return self
+
+
+class Scores(Source):
+    time: str = "time"
+    score: str = "score"
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not (self.path or self.database):
+            raise ValueError("path is required, unless database and query are given")
+        return self
+
+
+class Outcomes(Source):
+    time: str | None = None
+    all_positive: bool = False
     positive: Texts = ()
     negative: Texts = ()
     missing: Literal["unknown", "negative"] = "unknown"
     settle_days: Days | None = None
     horizon_days: Days | None = None
+
+    @property
+    def separate(self) -> bool:
+        """Whether outcomes come apart from the scores."""
+        return bool(self.path or self.database)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -89,8 +135,10 @@ class Outcomes(Table):
                 'missing = "negative" needs settle_days: how long to wait before silence '
                 "counts as a final negative"
             )
-        if self.horizon_days is not None and not (self.path and self.time):
+        if self.horizon_days is not None and not (self.separate and self.time):
             raise ValueError("horizon_days needs path and time: it matches outcomes by date")
+        if self.all_positive and not (self.separate and self.missing == "negative"):
+            raise ValueError('all_positive needs path, and missing = "negative"')
         if self.negative and not self.positive:
             raise ValueError("negative needs positive as well")
         return self
@@ -139,6 +187,7 @@ class Model(Table):
     trained_weight: float | None = Field(default=None, gt=0)
     weight: str | None = None
     window_days: Days = Field(default=28, ge=1)
+    keep_rows_days: Days | None = Field(default=None, ge=1)
     segments: Texts = ()
     max_flag_rate: Share | None = None
     min_recall: Share | None = None
@@ -157,13 +206,16 @@ class Model(Table):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.outcomes.path and self.scores.label:
+        if self.outcomes.separate and self.scores.label:
             raise ValueError("outcomes come from scores.label or from outcomes.path, not both")
         ids = self.scores.id, self.outcomes.id
-        if self.outcomes.path and () in ids:
+        if self.outcomes.separate and () in ids:
             raise ValueError("outcomes in separate files need an id to join on")
-        if self.outcomes.path and ids[0] and ids[1] and len(ids[0]) != len(ids[1]):
+        if self.outcomes.separate and ids[0] and ids[1] and len(ids[0]) != len(ids[1]):
             raise ValueError("scores.id and outcomes.id must name as many columns as each other")
+        wait = max(self.outcomes.settle_days or 0, self.outcomes.horizon_days or 0)
+        if self.keep_rows_days and self.keep_rows_days <= wait:
+            raise ValueError(f"keep_rows_days must be above {wait}, the days that outcomes take")
         if self.trained_weight and self.score_kind != "cost_adjusted":
             raise ValueError('trained_weight applies only to score_kind = "cost_adjusted"')
         for day in [date.min, *(change.start for change in self.changes)]:

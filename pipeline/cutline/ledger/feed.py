@@ -1,0 +1,94 @@
+"""What reading files and reading tables into the ledger have in common."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import polars as pl
+
+from cutline.database import Database
+from cutline.errors import CutlineError, InputError
+from cutline.ledger.manifest import Batch, Source
+from cutline.ledger.parts import ledger_rows
+from cutline.ledger.restate import restate_from_ledger
+from cutline.reading.labels import meanings_of
+from cutline.reading.layout import Layout
+from cutline.reading.rows import Rows
+from cutline.reading.values import check_segment_count
+from cutline.work import Work
+
+
+@dataclass
+class Feed:
+    """The scores or the outcomes of one model, and the layout they are to be read with."""
+
+    work: Work
+    source: Source
+    layout: Layout
+
+    @property
+    def live(self) -> list[Batch]:
+        return [batch for batch in self.source.batches if batch.part]
+
+    @property
+    def layout_changed(self) -> bool:
+        return self.source.layout not in (None, self.layout)
+
+    def next_number(self) -> int:
+        self.work.manifest.batches_numbered += 1
+        return self.work.manifest.batches_numbered
+
+    def keep(self, batch: Batch, rows: Rows) -> None:
+        """Write the good rows to the ledger, but none for days whose rows have been let go."""
+        frame, frozen_to = rows.frame, self.work.manifest.frozen_to
+        if frozen_to and "day" in frame.columns:
+            frame = frame.filter(pl.col("day") > frozen_to)
+            self.work.journal.rows_too_old.append(rows.frame.height - frame.height)
+        batch.part = self.work.ledger.write(ledger_rows(frame, self.layout, batch))
+        batch.label_values, batch.segment_values = rows.label_values, rows.segment_values
+        batch.zoned = rows.zoned
+
+    def count(self, batch: Batch, rejected: pl.DataFrame) -> None:
+        journal = self.work.journal
+        journal.files_read += 1
+        journal.rows_read += batch.part.rows if batch.part else 0
+        journal.rows_rejected += rejected.height
+        labels = {"model": self.work.name, "batch": batch.number, "file": batch.paths[0]}
+        self.work.database.insert(
+            "rejected_rows", rejected.drop("day"), run=self.work.run, **labels
+        )
+
+    def refuse(self, name: str, error: InputError) -> None:
+        self.work.journal.refusals.append(f"{name} was refused: {error}.")
+        self.work.journal.say("error", self.work.journal.refusals[-1])
+
+    def check_together(self, others: list[Batch], new: Batch | Rows | None = None) -> None:
+        """Rules about a column's values hold across files, not only within each."""
+        every = [*others, *([new] if new else [])]
+        meanings_of({value for each in every for value in each.label_values}, self.layout)
+        for column in self.layout.segments:
+            values = {value for each in every for value in each.segment_values.get(column, ())}
+            check_segment_count(column, len(values))
+
+    def restate(self, batch: Batch, reread: Callable[[pl.DataFrame], Rows] | None = None) -> Rows:
+        """Put a batch under the new layout, from the ledger's copy unless it can be ``reread``."""
+        assert batch.part and self.source.layout
+        stored = self.work.ledger.read(batch.part)
+        try:
+            rows = (
+                reread(stored)
+                if reread
+                else restate_from_ledger(stored, batch, self.source.layout, self.layout)
+            )
+        except InputError as error:
+            state = "" if reread else ", which is gone or has been rewritten"
+            raise CutlineError(
+                f"The new settings do not fit {batch.paths[0]}{state}: {error}. Undo the "
+                "edit, restore the file, or drop its rows with `cutline forget`."
+            ) from None
+        self.keep(batch, rows)
+        return rows
+
+
+def drop_rejected(database: Database, model: str, batch: Batch) -> None:
+    sql = "DELETE FROM rejected_rows WHERE model = $model AND batch = $batch"
+    database.run(sql, model=model, batch=batch.number)

@@ -1,0 +1,156 @@
+"""Bringing the ledger up to date with a source's files."""
+
+import hashlib
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+import polars as pl
+
+from cutline.errors import InputError
+from cutline.ledger.feed import Feed, drop_rejected
+from cutline.ledger.manifest import Batch, Sighting
+from cutline.ledger.overlap import refuse_repeated_days, supersede
+from cutline.reading.files import path_values, read_table
+from cutline.reading.rows import Rows, clean_rows
+from cutline.sources.file import InputFile
+from cutline.wording import count, listed
+
+# polars spreads one file over the cores; a second thread fills the gaps between its steps.
+_READERS = 2
+
+
+class FileFeed(Feed):
+    def update(self, files: list[InputFile]) -> None:
+        files = sorted(files, key=lambda file: (file.modified_ns, file.name))
+        known = self.source.sightings
+        changed = [f for f in files if f.name not in known or known[f.name].stamp != f.stamp]
+        self.source.sightings = {f.name: known[f.name] for f in files if f.name in known}
+        with ThreadPoolExecutor(_READERS) as pool:
+            digests = dict(zip(changed, pool.map(InputFile.digest, changed), strict=True))
+            if self.layout_changed:
+                on_disk = {known[file.name].digest: file for file in files if file not in digests}
+                on_disk |= {
+                    key: f for f, digest in digests.items() for key in _identities(f, digest)
+                }
+                self._restate_all(on_disk)
+            self.source.layout = self.layout
+            self._add(digests, pool)
+
+    def _add(self, digests: dict[InputFile, str], pool: ThreadPoolExecutor) -> None:
+        batches = {batch.digest: batch for batch in self.source.batches}
+
+        def known(file: InputFile) -> Batch | None:
+            return next(
+                (batches[k] for k in _identities(file, digests[file]) if k in batches), None
+            )
+
+        fresh = {
+            file: self._new_batch(file, digest)
+            for file, digest in digests.items()
+            if not known(file)
+        }
+        results = pool.map(self._try_reading, fresh, fresh.values())
+        self.source.refused = {}
+        for (file, batch), result in zip(
+            fresh.items(),
+            self.work.journal.progress(results, len(fresh), "reading files"),
+            strict=True,
+        ):
+            try:
+                if isinstance(result, InputError):
+                    raise result
+                if not known(file):
+                    self._accept(batch, result)
+                    batches[batch.digest] = batch
+            except InputError as error:
+                self.source.refused[_identities(file, digests[file])[1]] = batch.number
+                self.refuse(file.name, error)
+        for file in digests:
+            if batch_of_file := known(file):
+                self._sight(file, batch_of_file)
+
+    def _new_batch(self, file: InputFile, digest: str) -> Batch:
+        number = self.source.refused.get(_identities(file, digest)[1]) or self.next_number()
+        modified = datetime.fromtimestamp(file.modified_ns / 1e9, ZoneInfo(self.layout.timezone))
+        return Batch(number, digest, [file.name], self.work.run, modified.date())
+
+    def _try_reading(self, file: InputFile, batch: Batch) -> pl.DataFrame | InputError:
+        """Write the file's good rows to the ledger, and return its bad ones."""
+        try:
+            rows = self._read(file)
+        except InputError as error:
+            return error
+        if rows.from_path:
+            batch.digest = _identities(file, batch.digest)[1]
+        self.keep(batch, rows)
+        return rows.rejected
+
+    def _read(self, file: InputFile) -> Rows:
+        rows = clean_rows(read_table(file.local(), self.layout, file.name), self.layout)
+        if file.has_changed():
+            raise InputError("it changed while it was being read")
+        return rows
+
+    def _accept(self, batch: Batch, rejected: pl.DataFrame) -> None:
+        live, name = self.live, batch.paths[0]
+        self.check_together(live, batch)
+        if batch.part and not self.layout.id:
+            refuse_repeated_days(
+                self.work.ledger, batch.part, [b for b in live if name not in b.paths]
+            )
+        supersede(self.work.ledger, batch, [other for other in live if name in other.paths])
+        self.source.batches.append(batch)
+        self.count(batch, rejected)
+
+    def _sight(self, file: InputFile, batch: Batch) -> None:
+        before, say = self.source.sightings.get(file.name), self.work.journal.say
+        self.source.sightings[file.name] = Sighting(file.stamp, batch.digest)
+        if file.name not in batch.paths:
+            batch.paths.append(file.name)
+            if batch.part:
+                say("note", f"{file.name} is a copy of {batch.paths[0]}; counted once.")
+        elif before and before.digest != batch.digest and batch.run != self.work.run:
+            say(
+                "warning",
+                f"{file.name} is back to what it held in run {batch.run}, so its later versions "
+                f"still count. To drop them, run `cutline forget --reread` on the file.",
+            )
+
+    def _restate_all(self, on_disk: dict[str, InputFile]) -> None:
+        live = self.live
+        for batch in self.work.journal.progress(live, len(live), "reading files again"):
+            file = on_disk.get(batch.digest)
+            rows = self.restate(batch, partial(self._reread, file, batch) if file else None)
+            if file:
+                drop_rejected(self.work.database, self.work.name, batch)
+                self.count(batch, rows.rejected)
+        self.check_together(live)
+        for place, batch in enumerate([] if self.layout.id else live):
+            if batch.part:
+                refuse_repeated_days(self.work.ledger, batch.part, live[:place])
+        if gone := [batch.paths[0] for batch in live if batch.digest not in on_disk]:
+            self.work.journal.say(
+                "note",
+                f"{count(len(gone), 'file')} no longer on disk ({listed(gone, most=2)}) "
+                "had their rows restated from the store's copy.",
+            )
+
+    def _reread(self, file: InputFile, batch: Batch, stored: pl.DataFrame) -> Rows:
+        """The file's rows again, less any since replaced or forgotten, and as first seen."""
+        rows = self._read(file)
+        history = stored.select(name for name in ("row", "seen") if name in stored.columns)
+        how: Literal["inner", "left"] = "inner" if batch.trimmed else "left"
+        frame = rows.frame.join(history, on="row", how=how, maintain_order="left")
+        if "seen" in frame.columns:
+            frame = frame.with_columns(pl.col("seen").fill_null(batch.run))
+        return replace(rows, frame=frame)
+
+
+def _identities(file: InputFile, digest: str) -> tuple[str, str]:
+    """A file is its content; or, if its path gives it a column, its content and that path."""
+    values = repr(sorted(path_values(file.name).items()))
+    return digest, f"{digest} {hashlib.sha256(values.encode()).hexdigest()[:8]}"

@@ -1,0 +1,1 @@
+"""Where input lives: folders, object storage, Delta tables and databases."""

@@ -1,0 +1,77 @@
+"""An input file, wherever it lives."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path, PurePath
+from types import ModuleType
+
+from cutline.errors import CutlineError
+
+_UNFINISHED = (".tmp", ".part", ".partial", ".crdownload", ".crc")
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """``stamp`` changes when the content may have. ``fetch`` brings a remote one to ``path``."""
+
+    path: Path
+    name: str
+    stamp: str
+    modified_ns: int
+    fetch: Callable[[], None] | None = field(default=None, compare=False)
+
+    @classmethod
+    def at(cls, path: Path, folder: Path) -> "InputFile":
+        stat = path.stat()
+        stamp = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+        return cls(path, file_name(path, folder), stamp, stat.st_mtime_ns)
+
+    def local(self) -> Path:
+        if self.fetch and not self.path.exists():
+            self.fetch()
+        return self.path
+
+    def digest(self) -> str:
+        try:
+            with self.local().open("rb") as content:
+                return hashlib.file_digest(content, "sha256").hexdigest()[:32]
+        except (OSError, CutlineError):
+            # Reading the file will fail too, and say why.
+            return f"unreadable {self.name}"
+
+    def has_changed(self) -> bool:
+        if self.fetch:
+            return False
+        return not self.path.exists() or InputFile.at(self.path, self.path).stamp != self.stamp
+
+
+@dataclass(frozen=True)
+class Found:
+    files: list[InputFile]
+    other_formats: list[str]
+
+
+def file_name(path: Path, folder: Path) -> str:
+    """What a file is called in the store and in messages. It survives moving the whole project."""
+    name = (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
+    return name.encode(errors="replace").decode()
+
+
+def is_passed_over(relative: PurePath) -> bool:
+    """Hidden files, and writers' markers and scratch files."""
+    *folders, name = relative.parts
+    hidden = any(folder.startswith((".", "_")) for folder in folders)
+    marker = name.startswith((".", "~$")) or (name.startswith("_") and not relative.suffix)
+    return hidden or marker or relative.suffix.lower() in _UNFINISHED
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise CutlineError(
+            f"This source needs the {extra} extra. In Cutline's folder, run: pip install "
+            f"'.[{extra}]'"
+        ) from None

@@ -1,0 +1,99 @@
+"""Delta tables and database queries, read from a point in time on."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import polars as pl
+
+from cutline.database import Database
+from cutline.errors import InputError
+from cutline.reading.layout import Layout
+from cutline.reading.table import Sheet, Table, find_columns
+from cutline.settings.load import expand
+from cutline.sources.file import import_extra
+from cutline.sources.secrets import quietly
+
+# Where to read from: a day, or for a column of numbers such as epoch times, a number.
+Start = date | float | None
+
+
+@dataclass(frozen=True)
+class DeltaTable:
+    name: str
+    location: str
+
+    def version(self) -> str | None:
+        deltalake = import_extra("deltalake", "delta")
+        with quietly("it cannot be opened"):
+            table = deltalake.DeltaTable(self.location)
+            return f"{table.metadata().id} {table.version()}"
+
+    def read(self, layout: Layout, time: str | None, start: Start) -> Table:
+        with quietly("it cannot be read"):
+            rows = pl.scan_delta(self.location)
+            schema = rows.collect_schema()
+            if time and start is not None:
+                name = schema.names()[find_columns(schema.names(), layout)[time]]
+                rows = rows.filter(
+                    pl.col(name).is_null() | (pl.col(name) >= _typed(start, schema[name]))
+                )
+            return Sheet.of(rows).pick(layout)
+
+
+def _typed(start: date | float, dtype: pl.DataType) -> pl.Expr:
+    return pl.lit(start).cast(dtype) if isinstance(start, date) else pl.lit(start)
+
+
+@dataclass(frozen=True)
+class Query:
+    """``database`` may still hold ``${NAME}``, and is never shown."""
+
+    name: str
+    database: str
+    sql: str
+    folder: Path
+
+    def version(self) -> str | None:
+        return None
+
+    def read(self, layout: Layout, time: str | None, start: Start) -> Table:
+        url, rows = expand(self.database), f"(\n{self.sql.strip().rstrip(';')}\n) AS source"
+        with quietly("it failed", url), self._connected(url) as run:
+            names = run(f"SELECT * FROM {rows} LIMIT 0").columns
+            places = find_columns(names, layout)
+            quoted = {
+                place: '"{}"'.format(names[place].replace('"', '""')) for place in places.values()
+            }
+            sql = f"SELECT {', '.join(quoted.values())} FROM {rows}"
+            if time and start is not None:
+                column = quoted[places[time]]
+                bound = f"'{start}'" if isinstance(start, date) else repr(start)
+                sql += f" WHERE {column} >= {bound} OR {column} IS NULL"
+            return Sheet.of(run(sql).lazy()).pick(layout)
+
+    @contextmanager
+    def _connected(self, url: str) -> Iterator[Callable[[str], pl.DataFrame]]:
+        """Every connection is read-only."""
+        if url.startswith(("postgresql://", "postgres://")):
+            driver = import_extra("adbc_driver_postgresql.dbapi", "postgres")
+            with driver.connect(url, autocommit=True) as connection:
+                with connection.cursor() as cursor:
+                    cursor.execute("SET default_transaction_read_only = on")
+                yield lambda sql: pl.read_database(sql, connection)
+            return
+        file = self.folder / url.removeprefix("sqlite:///").removeprefix("duckdb:///")
+        if not file.is_file():
+            raise InputError("database is neither a postgresql:// URL nor a SQLite or DuckDB file")
+        with file.open("rb") as content:
+            is_sqlite = content.read(6) == b"SQLite"
+        if is_sqlite:
+            with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as connection:
+                yield lambda sql: pl.read_database(sql, connection, infer_schema_length=None)
+        else:
+            with Database.open() as database:
+                database.attach(file, "source")
+                yield database.frame

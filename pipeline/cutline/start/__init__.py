@@ -1,0 +1,1 @@
+"""Getting started: proposing settings from the data, and checking them."""

@@ -1,0 +1,63 @@
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import cutline
+from tests.project import Project, day, simulated_days
+
+ROWS = simulated_days(20, 300)
+SEPARATE = {"outcomes": {"path": "outcomes"}}
+
+
+def nights(project, last):
+    for first in range(0, last + 1, 4):
+        part = ROWS.filter(pl.col("time").is_between(day(first), day(first + 3)))
+        project.write(f"scores/{first}.parquet", part.drop("label"))
+        project.write(f"outcomes/{first}.parquet", part.select("id", "label"))
+        status = project.run(first + 3)
+    return status
+
+
+@pytest.fixture
+def trimmed(project):
+    project.configure(keep_rows_days=6, **SEPARATE)
+    assert nights(project, 19).outcomes_waiting == 0
+    return project
+
+
+def test_old_rows_go_and_the_history_stays(trimmed, tmp_path):
+    whole = Project(tmp_path / "whole")
+    whole.configure(**SEPARATE)
+    nights(whole, 19)
+    trimmed.run(19)
+    assert_frame_equal(trimmed.table("daily"), whole.table("daily"))
+    assert trimmed.table("runs")["days_recomputed"][-1] == 0
+    ledger = (trimmed.folder / "cutline-data/ledger").iterdir()
+    assert sum(pl.read_parquet(path.read_bytes()).height for path in ledger) == 2 * 6 * 300
+
+
+def test_frozen_days_are_not_restated_and_the_run_says_so(trimmed):
+    before = trimmed.daily()
+    trimmed.write("scores/late.csv", id=[-1], time=day(2), score=0.9)
+    trimmed.configure(keep_rows_days=6, threshold=0.1, **SEPARATE)
+    trimmed.run(19)
+    assert_frame_equal(trimmed.daily().head(14), before.head(14))
+    assert trimmed.daily()["threshold"].to_list() == [0.5] * 14 + [0.1] * 6
+    assert "Left out 1 row" in trimmed.notices()
+    assert f"Days up to {day(13)} keep their old numbers" in trimmed.notices()
+    trimmed.configure(keep_rows_days=6, low_is_positive=True, **SEPARATE)
+    assert "cannot follow the edit" in trimmed.run(19).errors[0]
+
+
+def test_frozen_days_can_be_forgotten(trimmed):
+    cutline.forget(trimmed.config, first=day(0), last=day(3))
+    assert trimmed.daily()["day"].to_list() == [day(n) for n in range(4, 20)]
+
+
+def test_nothing_is_dropped_before_a_day_has_settled(project):
+    project.configure(keep_rows_days=2, **SEPARATE)
+    project.write("scores/a.parquet", ROWS.drop("label"))
+    project.run(19)
+    project.write("outcomes/a.parquet", ROWS.select("id", "label"))
+    project.run(19)
+    assert project.daily()["labelled"].sum() == ROWS.height

@@ -1,0 +1,180 @@
+"""Queries and Delta tables: read by their time column, with updates and deletions counted."""
+
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import duckdb
+import polars as pl
+import pytest
+from adbc_driver_postgresql import dbapi
+
+from tests.project import day, simulated_days
+from tests.servers import free_port
+
+PASSWORD = "hunter2-secret"
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    programs = [shutil.which("initdb"), *Path("/usr/lib/postgresql").glob("*/bin/initdb")]
+    if not any(programs):
+        pytest.skip("PostgreSQL is not installed")
+    binaries, port = Path(next(filter(None, programs))).parent, free_port()
+    user = "postgres" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "password").write_text(PASSWORD)
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *arguments):
+            command = [binaries / program, "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL)
+
+        run(
+            "initdb",
+            "-U",
+            "team",
+            "-A",
+            "scram-sha-256",
+            "--pwfile",
+            f"{folder}/password",
+            "--no-sync",
+        )
+        run("pg_ctl", "-o", f"-p {port} -h 127.0.0.1 -k {folder}", "start")
+        yield f"postgresql://team:{PASSWORD}@127.0.0.1:{port}/postgres"
+        run("pg_ctl", "-m", "immediate", "stop")
+
+
+@pytest.fixture(params=["sqlite", "duckdb", "postgres"])
+def execute(request, project):
+    """Runs statements in a new database, whose address it holds."""
+    file = project.folder / "team.db"
+
+    def run(*statements):
+        with closing(connect()) as connection:
+            cursor = connection if request.param == "duckdb" else connection.cursor()
+            for statement in statements:
+                cursor.execute(statement)
+            connection.commit()
+            cursor.close()
+
+    run.address = request.getfixturevalue("postgres") if request.param == "postgres" else "team.db"
+    connect = {
+        "sqlite": lambda: sqlite3.connect(file),
+        "duckdb": lambda: duckdb.connect(file),
+        "postgres": lambda: dbapi.connect(run.address),
+    }[request.param]
+    run("DROP TABLE IF EXISTS scored", "DROP TABLE IF EXISTS cancelled")
+    return run
+
+
+def configure(project, **source):
+    project.configure(
+        scores=source.pop("scores", None), outcomes=source.pop("outcomes", None), **source
+    )
+    project.config.write_text(project.config.read_text().replace('path = "scores"\n', ""))
+
+
+@pytest.mark.parametrize("kind", ["TIMESTAMP", "BIGINT"])
+def test_a_query_is_read_from_its_overlap_on(project, execute, kind):
+    def at(number):
+        return f"'{day(number)} 09:00:00'" if kind == "TIMESTAMP" else 1772355600 + 86400 * number
+
+    rows = ", ".join(f"({n}, {at(n)}, 0.25, 0)" for n in range(30))
+    execute(
+        f'CREATE TABLE scored (id INT, "Time" {kind}, score NUMERIC(4, 3), label INT)',
+        f"INSERT INTO scored VALUES {rows}",
+    )
+    configure(
+        project,
+        scores={"database": execute.address, "query": "SELECT * FROM scored;", "overlap_days": 3},
+    )
+    assert project.run(29).errors == []
+    execute(
+        "UPDATE scored SET label = 1 WHERE id IN (5, 27)",
+        f"INSERT INTO scored VALUES (30, {at(30)}, 0.25, 0), (31, {at(26)}, 0.9, 0), (32, "
+        f"{at(30)}, 7, 0)",
+    )
+    assert project.run(30).rows_rejected == 1
+    assert project.daily().filter(pl.col("cost") > 0).select("day", "cost").rows() == [
+        (day(26), 1),
+        (day(27), 10),
+    ]
+    execute("UPDATE scored SET label = 0 WHERE id = 27", "DELETE FROM scored WHERE id = 31")
+    assert project.run(30).rows_rejected == 1
+    assert project.daily()["cost"].sum() == 0
+    project.run(30)
+    assert project.table("runs")["days_recomputed"].to_list() == [30, 3, 2, 0]
+
+
+def test_cancellations_in_a_database_join_weekly_scores(project, execute):
+    execute(
+        "CREATE TABLE cancelled (customer TEXT, ended DATE)",
+        f"INSERT INTO cancelled VALUES ('ann', '{day(16)}'), ('bob', '{day(40)}')",
+    )
+    project.write(
+        "scores/a.csv",
+        customer=["ann", "bob"] * 3,
+        time=[day(7 * (n // 2)) for n in range(6)],
+        score=0.4,
+    )
+    outcomes = {
+        "database": execute.address,
+        "query": "SELECT * FROM cancelled",
+        "time": "ended",
+        "all_positive": True,
+    }
+    outcomes |= {"missing": "negative", "settle_days": 10, "horizon_days": 10}
+    project.configure(scores={"id": "customer"}, outcomes=outcomes)
+    assert project.run(41).errors == []
+    assert project.daily().select("labelled", "positives", "settled").rows() == [
+        (2, 0, True),
+        (2, 1, True),
+        (2, 1, True),
+    ]
+
+
+def test_a_failing_source_is_named_and_its_password_never_is(project, postgres):
+    output = ""
+    for url, query, words in [
+        (postgres, "SELECT 1 AS score, 1 AS label, now() AS time", "1 row"),
+        (postgres, "SELECT * FROM nowhere", "does not exist"),
+        (postgres.replace(PASSWORD, f"{PASSWORD}x"), "SELECT 1", "authentication failed"),
+        (postgres.replace(PASSWORD, f"{PASSWORD}%zz"), "SELECT 1", "the scores query was refused"),
+    ]:
+        configure(project, scores={"database": url, "query": query})
+        result = project.cli("run", env=os.environ | {"CUTLINE_DEBUG": "1"})
+        assert words in result.stderr
+        output += result.stdout + result.stderr
+    stored = (project.folder / "cutline-data/history.duckdb").read_bytes().decode("latin-1")
+    assert PASSWORD not in output + stored + project.table("edits").write_csv()
+
+
+def test_a_delta_table_is_read_through_its_log(project, tmp_path):
+    rows, table = simulated_days(12, 50), tmp_path / "table"
+    rows.write_delta(table)
+    project.configure(scores={"path": f"{table}/*.parquet"}, outcomes={"settle_days": 1})
+    project.run(11)
+    rows.with_columns(label=pl.col("label") | (pl.col("time") == day(10))).write_delta(
+        table, mode="overwrite"
+    )
+    for _ in range(2):
+        project.run(11)
+    assert project.daily()["rows"].to_list() == [50] * 12
+    assert project.daily()["positives"][10] == 50
+    assert project.table("runs")["days_recomputed"].to_list() == [12, 1, 0]
+    project.configure(scores={"path": str(table)}, outcomes={"settle_days": 1, "positive": 0})
+    project.run(11)
+    assert project.daily()["positives"][10] == 0
+
+
+def test_a_missing_extra_gives_the_install_command(project, monkeypatch):
+    monkeypatch.setitem(sys.modules, "adbc_driver_postgresql.dbapi", None)
+    configure(project, scores={"database": "postgresql://127.0.0.1:1/x", "query": "SELECT 1"})
+    assert "pip install '.[postgres]'" in project.run().errors[0]

@@ -1,0 +1,132 @@
+import os
+import pty
+import subprocess
+import tomllib
+
+import polars as pl
+import pytest
+
+from tests.project import day, simulated_days
+
+ROWS = simulated_days(20, 400)
+COSTS = ["--cost-fn", 10, "--cost-fp", 1]
+
+
+@pytest.fixture
+def fresh(project):
+    project.config.unlink()
+    return project
+
+
+def init(project, *arguments):
+    return project.cli("init", *arguments, stdin=subprocess.DEVNULL)
+
+
+def written(project):
+    [model] = tomllib.loads(project.config.read_text())["models"].values()
+    return model
+
+
+def test_it_finds_columns_kind_label_and_segments_in_one_file(fresh):
+    rows = ROWS.select(
+        Age=pl.col("id") % 71,
+        Seen=pl.col("time").dt.strftime("%d %b %Y"),
+        Risk=(100 * pl.col("score")).round(1),
+        Site=pl.when(pl.col("id") % 3 == 0).then(pl.lit("north")).otherwise(pl.lit("south")),
+        Finding=pl.when("label").then(pl.lit("Abnormal")).otherwise(pl.lit("Clear")),
+    )
+    fresh.write(
+        "clinic.csv", "Clinic export\n\n" + rows.write_csv(separator=";", decimal_comma=True)
+    )
+    assert "guessed" in init(fresh, "clinic.csv", *COSTS).stdout
+    model = written(fresh)
+    assert model["scores"] == {
+        "path": "clinic.csv",
+        "time": "Seen",
+        "score": "Risk",
+        "label": "Finding",
+    }
+    assert (model["score_kind"], model["segments"], model["outcomes"]) == (
+        "percent",
+        ["Site"],
+        {"positive": "abnormal"},
+    )
+    fresh.run()
+    assert fresh.daily()["positives"].sum() == ROWS["label"].sum()
+    again = init(fresh, "clinic.csv", "--cost-fn", 1, "--cost-fp", 1)
+    assert (again.returncode, written(fresh)) == (2, model)
+
+
+def test_it_never_invents_what_the_data_cannot_tell(fresh):
+    fresh.write("scores/a.parquet", ROWS.drop("label").rename({"id": "payment"}))
+    chargebacks = ROWS.filter("label").select(
+        payment_id="id", reported=pl.col("time") + pl.duration(days=4)
+    )
+    fresh.write("chargebacks.csv", chargebacks)
+    refused = init(fresh, "scores", "chargebacks.csv")
+    assert (refused.returncode, fresh.config.exists()) == (2, False)
+    assert all(option in refused.stderr for option in ("--cost-fn", "--cost-fp", "--settle-days"))
+
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"10\n1\n0.2\n2\n")
+    assert fresh.cli("init", "scores", "chargebacks.csv", stdin=terminal).returncode == 0
+    model = written(fresh)
+    assert (model["threshold"], model["scores"]["id"]) == (0.2, "payment")
+    assert (
+        model["outcomes"].items()
+        >= {"id": "payment_id", "time": "reported", "all_positive": True, "settle_days": 2}.items()
+    )
+
+    before = sorted(fresh.folder.rglob("*"))
+    report = " ".join(fresh.cli("check").stdout.split())
+    for words in (
+        "8,000 rows",
+        f"{day(0)} to {day(19)}",
+        "100% of outcomes join",
+        "95% within 4",
+        "Raise settle_days",
+    ):
+        assert words in report
+    assert sorted(fresh.folder.rglob("*")) == before
+
+
+def test_recurring_customers_need_a_horizon(fresh):
+    fresh.write("scores.csv", ROWS.select("time", "score", customer=pl.col("id") % 1000))
+    fresh.write("cancelled.csv", customer=[3, 4], time=[day(9), day(30)])
+    assert "--horizon-days" in init(fresh, "scores.csv", "cancelled.csv", *COSTS).stderr
+    init(fresh, "scores.csv", "cancelled.csv", *COSTS, "--horizon-days", 3, "--settle-days", 3)
+    fresh.run()
+    assert fresh.daily()["positives"].sum() == 4
+
+
+def test_ambiguous_dates_name_the_option(fresh):
+    fresh.write(
+        "a.csv", date=["01/02/2026", "03/02/2026"] * 2, p=[0.1, 0.2, 0.3, 0.9], y=[0, 0, 1, 1]
+    )
+    assert "--time-format" in init(fresh, "a.csv", *COSTS).stderr
+    init(fresh, "a.csv", *COSTS, "--time-format", "%d/%m/%Y")
+    assert str(fresh.run().last_day) == "2026-02-03"
+
+
+def test_check_exits_1_on_a_bad_source(project):
+    project.write("scores/a.csv", ROWS.rename({"score": "p"}))
+    result = project.cli("check")
+    assert result.returncode == 1
+    assert "no column 'score'" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("file", "options", "naive"),
+    [
+        ("nfl/nfl_games.csv", ["--cost-fn", 1, "--cost-fp", 3], 12783),
+        (
+            "rain/boston_nws_forecast_log.csv",
+            ["--cost-fn", 4, "--cost-fp", 1, "--score", "1_days_out"],
+            488,
+        ),
+    ],
+)
+def test_init_then_run_on_real_data(fresh, real_data, file, options, naive):
+    assert init(fresh, real_data / file, *options).returncode == 0
+    assert fresh.run().recommended.advice == "move"
+    assert fresh.daily()["cost_naive"].sum() == naive
