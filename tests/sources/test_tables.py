@@ -98,13 +98,13 @@ def test_a_query_is_read_from_its_overlap_on(project, execute, kind):
     assert project.run(29).errors == []
     execute(
         "UPDATE scored SET label = 1 WHERE id IN (5, 27)",
-        f"INSERT INTO scored VALUES (30, {at(30)}, 0.25, 0), (31, {at(26)}, 0.9, 0), (32, "
+        f"INSERT INTO scored VALUES (30, {at(30)}, 0.25, 0), (31, {at(28)}, 0.9, 0), (32, "
         f"{at(30)}, 7, 0)",
     )
     assert project.run(30).rows_rejected == 1
     assert project.daily().filter(pl.col("cost") > 0).select("day", "cost").rows() == [
-        (day(26), 1),
         (day(27), 10),
+        (day(28), 1),
     ]
     execute("UPDATE scored SET label = 0 WHERE id = 27", "DELETE FROM scored WHERE id = 31")
     assert project.run(30).rows_rejected == 1
@@ -116,7 +116,7 @@ def test_a_query_is_read_from_its_overlap_on(project, execute, kind):
 def test_cancellations_in_a_database_join_weekly_scores(project, execute):
     execute(
         "CREATE TABLE cancelled (customer TEXT, ended DATE)",
-        f"INSERT INTO cancelled VALUES ('ann', '{day(16)}'), ('bob', '{day(40)}')",
+        f"INSERT INTO cancelled VALUES ('ann', '{day(16)}'), ('bob', '{day(24)}')",
     )
     project.write(
         "scores/a.csv",
@@ -136,7 +136,7 @@ def test_cancellations_in_a_database_join_weekly_scores(project, execute):
     assert project.daily().select("labelled", "positives", "settled").rows() == [
         (2, 0, True),
         (2, 1, True),
-        (2, 1, True),
+        (2, 2, True),
     ]
 
 

@@ -20,6 +20,8 @@ from cutline.sources.secrets import quietly
 # Where to read from: a day, or for a column of numbers such as epoch times, a number.
 Start = date | float | None
 
+_OPAQUE = (pl.BaseExtension, pl.Binary)
+
 
 @dataclass(frozen=True)
 class DeltaTable:
@@ -63,12 +65,20 @@ class Query:
     def read(self, layout: Layout, time: str | None, start: Start) -> Table:
         url, rows = expand(self.database), f"(\n{self.sql.strip().rstrip(';')}\n) AS source"
         with quietly("it failed", url), self._connected(url) as run:
-            names = run(f"SELECT * FROM {rows} LIMIT 0").columns
+            schema = run(f"SELECT * FROM {rows} LIMIT 0").schema
+            names = schema.names()
             places = find_columns(names, layout)
             quoted = {
                 place: '"{}"'.format(names[place].replace('"', '""')) for place in places.values()
             }
-            sql = f"SELECT {', '.join(quoted.values())} FROM {rows}"
+            # PostgreSQL's numeric and uuid have no Arrow type, and read exactly as text.
+            wanted = [
+                f"CAST({name} AS text) AS {name}"
+                if isinstance(schema[names[place]], _OPAQUE)
+                else name
+                for place, name in quoted.items()
+            ]
+            sql = f"SELECT {', '.join(wanted)} FROM {rows}"
             if time and start is not None:
                 column = quoted[places[time]]
                 bound = f"'{start}'" if isinstance(start, date) else repr(start)
