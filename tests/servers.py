@@ -1,11 +1,20 @@
 """Servers that tests start on loopback."""
 
 import json
+import os
+import shutil
 import socket
+import subprocess
+import tempfile
 import threading
 import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+
+PASSWORD = "hunter2-secret"
 
 
 def free_port():
@@ -45,3 +54,60 @@ def webhook():
             yield server
         finally:
             server.shutdown()
+
+
+@contextmanager
+def postgres_server():
+    programs = [shutil.which("initdb"), *Path("/usr/lib/postgresql").glob("*/bin/initdb")]
+    if not any(programs):
+        pytest.skip("PostgreSQL is not installed")
+    binaries, port = Path(next(filter(None, programs))).parent, free_port()
+    user = "postgres" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "password").write_text(PASSWORD)
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *arguments):
+            command = [binaries / program, "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL)
+
+        run(
+            "initdb",
+            "-U",
+            "team",
+            "-A",
+            "scram-sha-256",
+            "--pwfile",
+            f"{folder}/password",
+            "--no-sync",
+        )
+        run("pg_ctl", "-o", f"-p {port} -h 127.0.0.1 -k {folder}", "start")
+        try:
+            yield f"postgresql://team:{PASSWORD}@127.0.0.1:{port}/postgres"
+        finally:
+            run("pg_ctl", "-m", "immediate", "stop")
+
+
+@contextmanager
+def s3_server():
+    """The environment variables that reach it, and its one bucket."""
+    import boto3
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    endpoint = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    keys = {"aws_access_key_id": "test-key", "aws_secret_access_key": "test-secret"}
+    environment = {name.upper(): value for name, value in keys.items()}
+    environment |= {
+        "AWS_REGION": "us-east-1",
+        "AWS_ENDPOINT_URL": endpoint,
+        "AWS_ALLOW_HTTP": "true",
+    }
+    environment |= {"AWS_EC2_METADATA_DISABLED": "true"}
+    try:
+        storage = boto3.resource("s3", endpoint_url=endpoint, region_name="us-east-1", **keys)
+        yield environment, storage.create_bucket(Bucket="lake")
+    finally:
+        server.stop()

@@ -141,7 +141,7 @@ def test_a_third_label_asks_which_are_negative_even_across_files(project):
 
 @pytest.mark.parametrize(
     ("amounts", "cost"),
-    [(["1,234.50", "0"], 1234.5), (["1.234,50", "2,5"], 1237), (["1,234", "7"], None)],
+    [(["$1,234.50", "$0"], 1234.5), (["1.234,50", "2,5"], 1237), (["1,234", "7"], None)],
 )
 def test_separators_in_amounts(project, amounts, cost):
     project.write("scores/a.csv", time=day(0), score=0.1, label=1, amount=amounts)

@@ -1,26 +1,18 @@
-import boto3
 import polars as pl
 import pytest
-from moto.server import ThreadedMotoServer
 
 from tests.project import day, simulated_days
+from tests.servers import s3_server
 
 ROWS = simulated_days(3, 50)
 
 
 @pytest.fixture
 def bucket(monkeypatch):
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    endpoint = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
-    keys = {"ACCESS_KEY_ID": "test-key", "SECRET_ACCESS_KEY": "test-secret", "REGION": "us-east-1"}
-    for name, value in (
-        keys | {"ENDPOINT_URL": endpoint, "ALLOW_HTTP": "true", "EC2_METADATA_DISABLED": "true"}
-    ).items():
-        monkeypatch.setenv(f"AWS_{name}", value)
-    storage = boto3.resource("s3", endpoint_url=endpoint, region_name="us-east-1")
-    yield storage.create_bucket(Bucket="lake")
-    server.stop()
+    with s3_server() as (environment, lake):
+        for name, value in environment.items():
+            monkeypatch.setenv(name, value)
+        yield lake
 
 
 @pytest.mark.parametrize("path", ["s3://lake/files", "s3://lake/files/**/*.csv"])

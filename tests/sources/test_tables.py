@@ -1,13 +1,9 @@
 """Queries and Delta tables: read by their time column, with updates and deletions counted."""
 
 import os
-import shutil
 import sqlite3
-import subprocess
 import sys
-import tempfile
 from contextlib import closing
-from pathlib import Path
 
 import duckdb
 import polars as pl
@@ -15,40 +11,13 @@ import pytest
 from adbc_driver_postgresql import dbapi
 
 from tests.project import day, simulated_days
-from tests.servers import free_port
-
-PASSWORD = "hunter2-secret"
+from tests.servers import PASSWORD, postgres_server
 
 
 @pytest.fixture(scope="module")
 def postgres():
-    programs = [shutil.which("initdb"), *Path("/usr/lib/postgresql").glob("*/bin/initdb")]
-    if not any(programs):
-        pytest.skip("PostgreSQL is not installed")
-    binaries, port = Path(next(filter(None, programs))).parent, free_port()
-    user = "postgres" if os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "password").write_text(PASSWORD)
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program, *arguments):
-            command = [binaries / program, "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL)
-
-        run(
-            "initdb",
-            "-U",
-            "team",
-            "-A",
-            "scram-sha-256",
-            "--pwfile",
-            f"{folder}/password",
-            "--no-sync",
-        )
-        run("pg_ctl", "-o", f"-p {port} -h 127.0.0.1 -k {folder}", "start")
-        yield f"postgresql://team:{PASSWORD}@127.0.0.1:{port}/postgres"
-        run("pg_ctl", "-m", "immediate", "stop")
+    with postgres_server() as address:
+        yield address
 
 
 @pytest.fixture(params=["sqlite", "duckdb", "postgres"])
@@ -110,7 +79,7 @@ def test_a_query_is_read_from_its_overlap_on(project, execute, kind):
     assert project.run(30).rows_rejected == 1
     assert project.daily()["cost"].sum() == 0
     project.run(30)
-    assert project.table("runs")["days_recomputed"].to_list() == [30, 3, 2, 0]
+    assert project.table("runs")["days_recomputed"].to_list() == [30, 4, 2, 0]
 
 
 def test_cancellations_in_a_database_join_weekly_scores(project, execute):

@@ -77,6 +77,11 @@ def _from_numbers(numbers: pl.Series) -> pl.Series:
     """Numbers such as 20260301, or a count since 1970 in whichever unit lands after 1973."""
     middle = numbers.fill_nan(None).median()
     size = middle if isinstance(middle, float) else 0.0
+    if 20_000 < size < 80_000:
+        raise InputError(
+            f"its dates, such as {size:.0f}, look like a spreadsheet's day numbers. Format the "
+            "column as dates and save it again"
+        )
     for spelling, scale in (("%Y%m%d", 1), ("%Y%m%d%H%M%S", 1e6)):
         if 19e6 * scale < size < 22e6 * scale:
             return _parse(numbers.cast(pl.Int64, strict=False).cast(pl.String), spelling)

@@ -23,7 +23,7 @@ def as_text(values: pl.Series, column: str) -> pl.Series:
 
 
 def read_numbers(values: pl.Series, column: str, *, unit: str = "") -> pl.Series:
-    """Float64, and null where a value is no number. ``unit`` may follow the digits."""
+    """Float64, and null where a value is no number. ``unit`` or one currency sign may be added."""
     # A float32 0.7 widens to just under 0.7. By way of its shortest decimal it stays 0.7.
     if values.dtype.is_integer() or values.dtype in (pl.Float64, pl.Boolean):
         return values.cast(pl.Float64)
@@ -33,6 +33,9 @@ def read_numbers(values: pl.Series, column: str, *, unit: str = "") -> pl.Series
         if numbers.null_count() == text.null_count():
             return numbers
     text = as_text(values, column).str.strip_suffix(unit).str.replace("\u2212", "-", literal=True)
+    symbols = text.str.extract(r"(\p{Sc})").drop_nulls().unique()
+    if len(symbols) == 1:
+        text = text.str.replace(symbols[0], "", literal=True)
     text = text.str.replace_all(r"(\d)[ '\u00a0\u202f](\d{3})", "$1$2").str.strip_chars(_BLANKS)
     return _without_commas(text, column).cast(pl.Float64, strict=False)
 
