@@ -124,6 +124,7 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--years", type=int, default=34, help="for each harmless scenario")
     parser.add_argument("--runs", type=int, default=21, help="for each harmful one")
+    parser.add_argument("--harmless", nargs="*", default=HARMLESS, help="only these scenarios")
     options = parser.parse_args()
     with get_context("spawn").Pool() as pool:
         print("Median days to alert: Cutline (drift incidents a run) | moved 20% | NannyML")
@@ -137,7 +138,7 @@ def main():
                 flush=True,
             )
         print("A model-year: Cutline's incidents | alert days of moved 20% | of NannyML")
-        for name in HARMLESS if options.years else ():
+        for name in options.harmless:
             ours, fifth, peer = zip(
                 *pool.map(harmless_year, [(name, s) for s in range(options.years)], 1), strict=True
             )

@@ -21,6 +21,7 @@ Reach = Literal["near", "overall"]
 # Real days differ by at least this much, even when a short baseline happens not to show it.
 _LEAST_WOBBLE = 0.1
 _LEAST_AUC_WOBBLE = 0.01
+_DOUBTED_WOBBLE = 0.16
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,10 @@ class Baseline:
         bins = bins.where(visible_bins(bins, self._question.blind) & (bins.labelled_weight > 0))
         curve = self.curve.at(bins.score)
         return {reach: self._residual(bins, curve, reach) for reach in _REACHES}
+
+    def doubt(self, reach: Reach) -> float:
+        """How much more days may vary than a short baseline showed, as a variance in log-odds."""
+        return max(_DOUBTED_WOBBLE**2 - self._wobble[reach], self._wobble[reach] / 3)
 
     def area(self, bins: Histogram) -> tuple[float, float] | None:
         """The AUC of these rows, and its variance if nothing has changed."""

@@ -133,10 +133,8 @@ class Monitor:
         def shift_since(reach: Reach, direction: int, sums: list[float]) -> float:
             now, then = Residual(*sums[2:]), baseline.own[reach]
             shift = now.shift - then.shift
-            sure = sensitivity.convincing(
-                direction * shift, now.shift_variance + then.shift_variance
-            )
-            return shift if sure else 0.0
+            variance = now.shift_variance + then.shift_variance + baseline.doubt(reach) / sums[0]
+            return shift if sensitivity.convincing(direction * shift, variance) else 0.0
 
         def drift(direction: int, sums: list[float]) -> Finding:
             shift = shift_since("near", direction, sums)
