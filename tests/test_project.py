@@ -1,0 +1,120 @@
+"""The docs, the layout, the package and the deployment files."""
+
+import ast
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import cutline
+from cutline.cli import app
+from cutline.history import TABLES
+from cutline.settings import schema
+from cutline.settings.load import parse_settings
+from tests.project import day
+
+ROOT = Path(__file__).parent.parent
+PAGES = {path: path.read_text() for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
+DOCS = "\n".join(PAGES.values())
+
+
+def examples(language):
+    return re.findall(rf"```{language}\n(.*?)```", DOCS, re.DOTALL)
+
+
+def test_every_command_setting_and_public_name_is_documented():
+    commands = [each.callback.__name__.replace("_", "-") for each in app.registered_commands]
+    assert [
+        name for name in commands if f"`cutline {name}" not in PAGES[ROOT / "docs/commands.md"]
+    ] == []
+    tables = [
+        each
+        for each in vars(schema).values()
+        if isinstance(each, type) and issubclass(each, schema.Table)
+    ]
+    names = [field.alias or name for table in tables for name, field in table.model_fields.items()]
+    assert [
+        name
+        for name in [*names, *cutline.__all__]
+        if not re.search(rf"`{name}\b", DOCS) and f"{name} =" not in DOCS
+    ] == []
+
+
+def test_every_exported_column_is_documented(project):
+    project.write("scores/a.csv", time=[day(0)], score=0.5, label=1)
+    project.run()
+    names = [name for table in TABLES for name in (table, *project.table(table).columns)]
+    assert [name for name in names if f"`{name}`" not in PAGES[ROOT / "docs/history.md"]] == []
+
+
+def test_examples_run():
+    a_model = '\n[models.m]\ncost_fn = 1\ncost_fp = 1\nscores.path = "a"\n'
+    for text in examples("toml"):
+        assert parse_settings(text + a_model, Path("cutline.toml")).models
+    for code in examples("python"):
+        exec(code, {})
+
+
+def test_links_lead_somewhere():
+    for page, text in PAGES.items():
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            linked = (page.parent / target).resolve() if target else page
+            assert linked.exists(), target
+            headings = re.findall(r"^#+ (.*)", PAGES.get(linked, ""), re.MULTILINE)
+            assert not anchor or anchor in [each.lower().replace(" ", "-") for each in headings], (
+                anchor
+            )
+
+
+def test_imports_point_one_way():
+    for path in (ROOT / "pipeline").rglob("*.py"):
+        nodes = list(ast.walk(ast.parse(path.read_text())))
+        modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+        modules += [
+            alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names
+        ]
+        for module in modules:
+            top = module.partition(".")[0]
+            assert top not in ("pandas", "pyarrow", "scipy"), path
+            assert top != "cutline_dashboard" or path.parent.name == "cli", path
+            if path.parent.name == "core":
+                assert top in {*sys.stdlib_module_names, "numpy"} or module.startswith(
+                    "cutline.core"
+                ), path
+
+
+def test_the_demo_runs_from_an_installed_package_with_no_extras(tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", tmp_path / "env"], check=True)
+    pip = [tmp_path / "env/bin/pip", "install", "--quiet", "--no-compile"]
+    subprocess.run([*pip, "--constraint", ROOT / "requirements.lock", ROOT], check=True)
+    for command in (["demo"], ["report", "--config", "cutline-demo/cutline.toml"]):
+        subprocess.run([tmp_path / "env/bin/cutline", *command], cwd=tmp_path, check=True)
+    assert "card_fraud" in (tmp_path / "report.html").read_text()
+
+
+def test_the_lock_covers_every_dependency():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    wanted = [
+        *project["dependencies"],
+        *(d for each in project["optional-dependencies"].values() for d in each),
+    ]
+    locked = set(re.findall(r"^[\w-]+", (ROOT / "requirements.lock").read_text(), re.MULTILINE))
+    assert {re.match(r"[\w.-]+", each)[0].replace(".", "-") for each in wanted} - locked == {
+        "cutline"
+    }
+
+
+def test_systemd_accepts_the_units(tmp_path):
+    if not shutil.which("systemd-analyze"):
+        pytest.skip("systemd-analyze is not installed")
+    for unit in (ROOT / "deploy/systemd").iterdir():
+        text = unit.read_text().replace("/opt/cutline/bin", str(Path(sys.executable).parent))
+        (tmp_path / unit.name).write_text(text)
+    result = subprocess.run(
+        ["systemd-analyze", "verify", *tmp_path.iterdir()], capture_output=True, text=True
+    )
+    assert (result.returncode, result.stderr) == (0, "")
