@@ -93,3 +93,4 @@ def test_rain_snapshots_night_by_night_equal_the_last_alone(
     cutline.run(last.config, as_of=night)
     assert_frame_equal(project.daily().select(FIGURES), last.daily().select(FIGURES))
     assert project.daily()["cost_naive"].sum() == 488
+    assert not same_name or project.table("rejected").height == last.table("rejected").height

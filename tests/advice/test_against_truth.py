@@ -37,6 +37,17 @@ def test_a_right_cut_is_left_alone(rows):
     assert verdicts.count("keep") >= 95
 
 
+def test_heavy_tailed_amounts_on_few_rows_still_beat_the_raw_optimum():
+    rng, truth, advised, raw = np.random.default_rng(3), Truth("calibrated", 10, 1), [], []
+    for _ in range(150):
+        score, label = draw(rng, 2000)
+        amount, order = 10 * rng.lognormal(-1.125, 1.5, 2000), np.argsort(score)
+        advice = advise(histogram(score, label, amount, 1), Question(Scale(), 0.5))
+        advised.append(truth.excess(advice.cut))
+        raw.append(truth.excess(cheapest(score[order], 1.0 - label[order], (amount * label)[order]).cut))
+    assert np.mean(advised) < 0.6 * np.mean(raw)
+
+
 def test_amounts_that_grow_with_the_score_lower_the_cut():
     rng = np.random.default_rng(2)
     score, label = draw(rng, 100_000)

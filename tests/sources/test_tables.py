@@ -147,3 +147,21 @@ def test_a_missing_extra_gives_the_install_command(project, monkeypatch):
     monkeypatch.setitem(sys.modules, "adbc_driver_postgresql.dbapi", None)
     configure(project, scores={"database": "postgresql://127.0.0.1:1/x", "query": "SELECT 1"})
     assert "pip install '.[postgres]'" in project.run().errors[0]
+
+
+def test_a_dropped_connection_costs_nothing_but_that_night(project, postgres):
+    def switch(on):
+        with dbapi.connect(postgres, autocommit=True) as connection, connection.cursor() as cursor:
+            cursor.execute("DROP TABLE IF EXISTS fault")
+            cursor.execute(f"CREATE TABLE fault AS SELECT {on} AS active")
+
+    query = f"""
+        SELECT n AS id, DATE '{day(0)}' AS time, 0.5 AS score, 1 AS label
+        FROM generate_series(1, 100000) AS n, fault
+        WHERE CASE WHEN active AND n = 90000
+            THEN pg_terminate_backend(pg_backend_pid()) ELSE TRUE END"""
+    configure(project, scores={"database": postgres, "query": query})
+    for on in (False, True, False):
+        switch(on)
+        assert bool(project.run(0).errors) == on
+        assert project.only_day()["rows"] == 100_000

@@ -19,7 +19,8 @@ _INTERVALS = 12
 _SIZE = _INTERVALS + 3
 # Prior standard deviations of the bend: how far the slope may change over one unit of x.
 _BENDS = np.array([0.02, 0.06, 0.15, 0.35, 0.8, 2.0])
-_SLOPE_SD = 15.0
+# An outcome rate may rise almost as a step, but amounts change gently with the score.
+_SLOPE_SD = {"logit": 15.0, "log": 0.5}
 _CUBIC = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
 _CUBIC_SLOPE = _CUBIC[1:] * np.arange(1, 4)[:, None]
 _FIRST, _SECOND = (np.diff(np.eye(_SIZE), order, axis=0) for order in (1, 2))
@@ -63,8 +64,8 @@ def fit_draws(basis: Basis, total: Floats, exposure: Floats, link: Link, *, stre
     The totals are binomial for the logit link and Poisson for the log link; divide both inputs by
     the dispersion of anything else. Draws are fixed for each ``stream``, so results repeat exactly.
     """
-    design = basis.line
-    penalties = _penalties(basis.spacing)
+    design = basis.line if link == "logit" else basis.flat
+    penalties = _penalties(basis.spacing, link)
     start = basis.local_ratio(total, exposure)
     start = logit(start, clip=1e-6) if link == "logit" else np.log(np.maximum(start, 1e-6))
     eta = np.tile(start, (len(_BENDS), 1))
@@ -116,8 +117,8 @@ def _fixed_normals(stream: int) -> Floats:
     return np.stack([half, -half], axis=1).reshape(DRAWS, _SIZE)
 
 
-def _penalties(spacing: float) -> Floats:
+def _penalties(spacing: float, link: Link) -> Floats:
     """The weak terms on slope and level keep the fit finite when the classes do not overlap."""
     bend = _SECOND.T @ _SECOND / (spacing**3 * _BENDS[:, None, None] ** 2)
-    slope = _FIRST.T @ _FIRST / (len(_FIRST) * (spacing * _SLOPE_SD) ** 2)
+    slope = _FIRST.T @ _FIRST / (len(_FIRST) * (spacing * _SLOPE_SD[link]) ** 2)
     return floats(bend + slope + 1e-6 * np.eye(_SIZE))

@@ -53,9 +53,7 @@ class Feed:
         journal.rows_read += batch.part.rows if batch.part else 0
         journal.rows_rejected += rejected.height
         labels = {"model": self.work.name, "batch": batch.number, "file": batch.paths[0]}
-        self.work.database.insert(
-            "rejected_rows", rejected.drop("day"), run=self.work.run, **labels
-        )
+        self.work.database.insert("rejected_rows", rejected, run=self.work.run, **labels)
 
     def refuse(self, name: str, error: InputError) -> None:
         self.work.journal.refusals.append(f"{name} was refused: {error}.")

@@ -104,7 +104,21 @@ class FileFeed(Feed):
             )
         supersede(self.work.ledger, batch, [other for other in live if name in other.paths])
         self.source.batches.append(batch)
+        if any(name in other.paths for other in self.source.batches[:-1]):
+            self._drop_stale_rejections(batch, rejected)
         self.count(batch, rejected)
+
+    def _drop_stale_rejections(self, batch: Batch, rejected: pl.DataFrame) -> None:
+        """A rewritten file answers for the days it covers, so its old bad rows there are gone."""
+        days = [*(batch.part.days if batch.part else ()), *rejected["day"].drop_nulls()]
+        self.work.database.run(
+            "DELETE FROM rejected_rows WHERE model = $model AND file = $file "
+            "AND (day IS NULL OR day BETWEEN $first AND $last)",
+            model=self.work.name,
+            file=batch.paths[0],
+            first=min(days, default=None),
+            last=max(days, default=None),
+        )
 
     def _sight(self, file: InputFile, batch: Batch) -> None:
         before, say = self.source.sightings.get(file.name), self.work.journal.say

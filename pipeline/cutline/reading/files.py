@@ -68,7 +68,7 @@ def plain_errors(layout: Layout) -> Iterator[None]:
     failures = (OSError, csv.Error, UnicodeError, LookupError, pl.exceptions.PolarsError)
     try:
         yield
-    except (*failures, *DECOMPRESSION_ERRORS) as error:
+    except (*failures, *DECOMPRESSION_ERRORS, pl.exceptions.PanicException) as error:
         cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
         if isinstance(error, UnicodeError) or "invalid utf-8" in cause.lower():
             raise InputError(

@@ -20,8 +20,8 @@ from cutline.wording import listed
 
 REJECTED_SCHEMA = pl.Schema({"line": pl.Int64, "reason": pl.String, "day": pl.Date})
 
-# Scores past this would overflow when squared or binned.
-_HUGE = 1e100
+# Larger numbers would overflow when multiplied, squared or binned.
+_HUGE = 1e15
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """The settings, and the rules that hold between them."""
 
 import codecs
-import math
 import re
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
@@ -35,8 +34,8 @@ def _number_or_column(value: object) -> float | str:
         number = float(value)
     except ValueError:
         return str(value)
-    if not math.isfinite(number):
-        raise ValueError("must be a finite number")
+    if not (number == 0 or 1e-12 <= abs(number) <= 1e15):
+        raise ValueError("must be a finite number, from 1e-12 to 1e15 in size")
     return number
 
 
@@ -157,7 +156,7 @@ class Change(Table):
 class Alerts(Table):
     min_loss: Share = 0.02
     min_loss_per_day: float = Field(default=0.0, ge=0)
-    false_alarms_per_year: float = Field(default=0.1, gt=0, le=100)
+    false_alarms_per_year: float = Field(default=0.1, ge=1e-6, le=100)
     max_cut_change: float | None = Field(default=None, gt=0)
     max_excess_per_day: float | None = Field(default=None, gt=0)
     max_gap: Share | None = None
@@ -184,7 +183,7 @@ class Model(Table):
     threshold: float | None = None
     score_kind: ScoreKind = "probability"
     low_is_positive: bool = False
-    trained_weight: float | None = Field(default=None, gt=0)
+    trained_weight: float | None = Field(default=None, ge=1e-9, le=1e9)
     weight: str | None = None
     window_days: Days = Field(default=28, ge=1)
     keep_rows_days: Days | None = Field(default=None, ge=1)

@@ -39,7 +39,8 @@ CREATE TABLE rejected_rows (
     run INTEGER NOT NULL,
     file VARCHAR NOT NULL,
     line BIGINT NOT NULL,
-    reason VARCHAR NOT NULL
+    reason VARCHAR NOT NULL,
+    day DATE
 );
 
 -- Edges and score sums are inward: negated for a model whose low scores mean positive.
