@@ -26,6 +26,7 @@ from cutline.store import drafting, locked
 from cutline.wording import count
 from cutline.work import Work
 
+_LIBRARY_BYTES = 200 * 10**6
 _COUNTS = ("files_read", "files_refused", "rows_read", "rows_rejected", "days_recomputed")
 
 
@@ -133,7 +134,7 @@ def running(
     with locked(store, for_run=command == "run"):
         with (
             drafting(store) as draft,
-            Database.open(temp_directory=str(draft.scratch / "spill")) as engine,
+            _engine(settings, draft.scratch) as engine,
         ):
             database, ledger = draft.database, Ledger(draft.ledger)
             run_days: dict[int, date] = dict(database.run("SELECT run, as_of FROM run_log"))
@@ -152,6 +153,12 @@ def running(
         ledger.delete_all_but(parts)
         if command == "run":
             deliver(settings)
+
+
+def _engine(settings: Settings, scratch: Path) -> Database:
+    """DuckDB gets half of what the libraries leave, and spills to disk past that."""
+    share = (settings.memory_limit - _LIBRARY_BYTES) // 2
+    return Database.open(temp_directory=str(scratch / "spill"), memory_limit=f"{share}B")
 
 
 def _as_of(settings: Settings, database: Database, asked: date | None) -> date:

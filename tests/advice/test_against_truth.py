@@ -44,7 +44,9 @@ def test_heavy_tailed_amounts_on_few_rows_still_beat_the_raw_optimum():
         amount, order = 10 * rng.lognormal(-1.125, 1.5, 2000), np.argsort(score)
         advice = advise(histogram(score, label, amount, 1), Question(Scale(), 0.5))
         advised.append(truth.excess(advice.cut))
-        raw.append(truth.excess(cheapest(score[order], 1.0 - label[order], (amount * label)[order]).cut))
+        raw.append(
+            truth.excess(cheapest(score[order], 1.0 - label[order], (amount * label)[order]).cut)
+        )
     assert np.mean(advised) < 0.6 * np.mean(raw)
 
 

@@ -79,13 +79,12 @@ def test_a_read_only_store(due):
 @pytest.mark.parametrize("meddle", [lambda path: path.write_text("id,time"), os.unlink])
 def test_a_file_that_changes_or_vanishes_while_it_is_read(due, monkeypatch, meddle):
     def read_then_meddle(path, *arguments):
-        table = read(path, *arguments)
+        yield from read(path, *arguments)
         meddle(path)
-        return table
 
-    read = files.read_table
+    read = files.read_slices
     with monkeypatch.context() as patch:
-        patch.setattr(files, "read_table", read_then_meddle)
+        patch.setattr(files, "read_slices", read_then_meddle)
         assert "changed while it was being read" in due.run(5).errors[0]
     due.write("scores/b.csv", SECOND)
 
@@ -127,4 +126,6 @@ def test_rebuilding_from_the_files(project, undisturbed):
     project.write("scores/a.csv", FIRST)
     project.write("scores/b.csv", SECOND)
     project.run(5)
-    assert_frame_equal(*(each.drop("settled_on_assumed") for each in (project.table("daily"), undisturbed)))
+    assert_frame_equal(
+        *(each.drop("settled_on_assumed") for each in (project.table("daily"), undisturbed))
+    )

@@ -139,3 +139,20 @@ def test_a_totals_row_is_set_aside(project):
 def test_what_cannot_be_read_says_why(project, name, content, words):
     project.write(f"scores/{name}", content)
     assert words in project.run().errors[0]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
+def test_a_file_read_in_slices_gives_the_same_result(project, monkeypatch, clean, name):
+    monkeypatch.setattr("cutline.ledger.files._BYTES_A_STORED_BYTE", 10**9)
+    monkeypatch.setattr("cutline.ledger.files._BYTES_A_ROW", 2 * 10**9 // 70)
+    rows = ROWS.sort("label", descending=True).with_columns(pl.col("id").cast(str))
+    odd = rows.tail(2).with_columns(id=pl.Series(["x", rows["id"][0]]), score=pl.Series([7, 7.0]))
+    path = project.write(f"scores/{name}", pl.concat([rows, rows.head(1), odd]))
+    project.configure(segments=["g"])
+    project.run()
+    assert project.table("daily").select(FIGURES).equals(clean)
+    assert project.table("rejected")["line"].to_list() == [n + ("csv" in name) for n in (602, 603)]
+    path.unlink()
+    project.configure(segments=["g"], outcomes={"positive": 0})
+    project.run()
+    assert project.daily()["positives"].sum() == (~ROWS["label"]).sum()

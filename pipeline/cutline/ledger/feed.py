@@ -1,7 +1,7 @@
 """What reading files and reading tables into the ledger have in common."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -37,15 +37,33 @@ class Feed:
         self.work.manifest.batches_numbered += 1
         return self.work.manifest.batches_numbered
 
-    def keep(self, batch: Batch, rows: Rows) -> None:
-        """Write the good rows to the ledger, but none for days whose rows have been let go."""
-        frame, frozen_to = rows.frame, self.work.manifest.frozen_to
-        if frozen_to and "day" in frame.columns:
-            frame = frame.filter(pl.col("day") > frozen_to)
-            self.work.journal.rows_too_old.append(rows.frame.height - frame.height)
-        batch.part = self.work.ledger.write(ledger_rows(frame, self.layout, batch))
-        batch.label_values, batch.segment_values = rows.label_values, rows.segment_values
-        batch.zoned = rows.zoned
+    def keep(self, batch: Batch, slices: Iterable[Rows]) -> Rows:
+        """Write the good rows to the ledger. Returns the last slice, with the bad rows of all."""
+        labels: dict[str, int] = {}
+        segments: dict[str, set[str]] = {}
+        parts, rejected, zoned = [], [], set()
+        for rows in slices:
+            codes = [labels.setdefault(value, len(labels)) for value in rows.label_values]
+            frame = self._without_frozen_days(rows.frame)
+            if codes != list(range(len(codes))):
+                recoded = pl.Series("label_code", codes, pl.Int16).gather(frame["label_code"])
+                frame = frame.with_columns(recoded)
+            parts.append(self.work.ledger.write(ledger_rows(frame, self.layout, batch)))
+            for column, values in rows.segment_values.items():
+                segments.setdefault(column, set()).update(values)
+            rejected.append(rows.rejected)
+            zoned.update(rows.zoned)
+        batch.part = self.work.ledger.merge([part for part in parts if part])
+        batch.label_values, batch.zoned = list(labels), sorted(zoned)
+        batch.segment_values = {column: sorted(values) for column, values in segments.items()}
+        return replace(rows, rejected=pl.concat(rejected))
+
+    def _without_frozen_days(self, frame: pl.DataFrame) -> pl.DataFrame:
+        if self.work.manifest.frozen_to is None or "day" not in frame.columns:
+            return frame
+        kept = frame.filter(pl.col("day") > self.work.frozen_to)
+        self.work.journal.rows_too_old.append(frame.height - kept.height)
+        return kept
 
     def count(self, batch: Batch, rejected: pl.DataFrame) -> None:
         journal = self.work.journal
@@ -83,8 +101,7 @@ class Feed:
                 f"The new settings do not fit {batch.paths[0]}{state}: {error}. Undo the "
                 "edit, restore the file, or drop its rows with `cutline forget`."
             ) from None
-        self.keep(batch, rows)
-        return rows
+        return self.keep(batch, [rows])
 
 
 def drop_rejected(database: Database, model: str, batch: Batch) -> None:

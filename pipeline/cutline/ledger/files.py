@@ -1,6 +1,7 @@
 """Bringing the ledger up to date with a source's files."""
 
 import hashlib
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime
@@ -14,13 +15,16 @@ from cutline.errors import InputError
 from cutline.ledger.feed import Feed, drop_rejected
 from cutline.ledger.manifest import Batch, Sighting
 from cutline.ledger.overlap import refuse_repeated_days, supersede
-from cutline.reading.files import path_values, read_table
+from cutline.reading.files import path_values, read_slices
 from cutline.reading.rows import Rows, clean_rows
 from cutline.sources.file import InputFile
 from cutline.wording import count, listed
 
 # polars spreads one file over the cores; a second thread fills the gaps between its steps.
 _READERS = 2
+
+# Shares of the memory limit: what a byte on disk, and a row in a slice, may come to in memory.
+_BYTES_A_STORED_BYTE, _BYTES_A_ROW = 40, 4000
 
 
 class FileFeed(Feed):
@@ -80,20 +84,23 @@ class FileFeed(Feed):
 
     def _try_reading(self, file: InputFile, batch: Batch) -> pl.DataFrame | InputError:
         """Write the file's good rows to the ledger, and return its bad ones."""
+        # A file too large to hold whole is cleaned a slice at a time.
+        limit = self.work.settings.memory_limit
         try:
-            rows = self._read(file)
-        except InputError as error:
-            return error
+            large = file.local().stat().st_size * _BYTES_A_STORED_BYTE > limit
+            slices = self._read(file, limit // _BYTES_A_ROW if large else None)
+            rows = self.keep(batch, slices)
+        except (InputError, FileNotFoundError) as error:
+            return error if isinstance(error, InputError) else InputError("it vanished")
         if rows.from_path:
             batch.digest = _identities(file, batch.digest)[1]
-        self.keep(batch, rows)
         return rows.rejected
 
-    def _read(self, file: InputFile) -> Rows:
-        rows = clean_rows(read_table(file.local(), self.layout, file.name), self.layout)
+    def _read(self, file: InputFile, size: int | None) -> Iterator[Rows]:
+        for table in read_slices(file.local(), self.layout, file.name, size):
+            yield clean_rows(table, self.layout)
         if file.has_changed():
             raise InputError("it changed while it was being read")
-        return rows
 
     def _accept(self, batch: Batch, rejected: pl.DataFrame) -> None:
         live, name = self.live, batch.paths[0]
@@ -155,7 +162,7 @@ class FileFeed(Feed):
 
     def _reread(self, file: InputFile, batch: Batch, stored: pl.DataFrame) -> Rows:
         """The file's rows again, less any since replaced or forgotten, and as first seen."""
-        rows = self._read(file)
+        [rows] = self._read(file, None)
         history = stored.select(name for name in ("row", "seen") if name in stored.columns)
         how: Literal["inner", "left"] = "inner" if batch.trimmed else "left"
         frame = rows.frame.join(history, on="row", how=how, maintain_order="left")

@@ -2,8 +2,10 @@
 
 import glob
 import uuid
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import cast
 
@@ -11,9 +13,11 @@ import numpy as np
 import polars as pl
 
 from cutline.errors import CutlineError
-from cutline.ledger.manifest import Batch, Part
+from cutline.ledger.manifest import Batch, Part, ids_surely_distinct, total_rows
 from cutline.reading.layout import Layout, amount_field, segment_field
 from cutline.store import flush
+
+_ROW_GROUP = 200_000
 
 
 @dataclass(frozen=True)
@@ -30,13 +34,30 @@ class Ledger:
                 rows = rows.sort("day")
             days = {day: length for length, day in rows["day"].rle().struct.unnest().iter_rows()}
         name = f"{uuid.uuid4().hex}.parquet"
-        rows.write_parquet(self.folder / name, compression="lz4", row_group_size=200_000)
+        rows.write_parquet(self.folder / name, compression="lz4", row_group_size=_ROW_GROUP)
         flush(self.folder / name)
         if "id" not in rows.columns:
             return Part(name, rows.height, days, None, None, ids_distinct=True)
         ids = rows["id"]
         lowest, highest = cast(tuple[int | str, int | str], (ids.min(), ids.max()))
         return Part(name, rows.height, days, lowest, highest, _all_distinct(ids))
+
+    def merge(self, parts: list[Part]) -> Part | None:
+        """One part with the rows of all, which are never in memory together."""
+        if len(parts) < 2:
+            return parts[0] if parts else None
+        name = f"{uuid.uuid4().hex}.parquet"
+        scans = [pl.scan_parquet(self._path(p), glob=False, hive_partitioning=False) for p in parts]
+        merged = pl.concat(scans, how="vertical_relaxed")
+        merged.sink_parquet(self.folder / name, compression="lz4", row_group_size=_ROW_GROUP)
+        flush(self.folder / name)
+        days = sum((Counter(part.days) for part in parts), Counter[date]())
+        if parts[0].lowest_id is None:
+            return Part(name, total_rows(parts), dict(days), None, None, ids_distinct=True)
+        span = merged.select(low=pl.min("id"), high=pl.max("id")).collect().row(0)
+        return Part(
+            name, total_rows(parts), dict(days), span[0], span[1], ids_surely_distinct(parts)
+        )
 
     def read(self, part: Part, columns: list[str] | None = None) -> pl.DataFrame:
         return pl.read_parquet(

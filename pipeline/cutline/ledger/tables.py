@@ -76,7 +76,7 @@ class TableFeed(Feed):
             if old and old.part and self.layout.has_labels and not self.layout_changed:
                 frame = frame.with_columns(seen=pl.lit(self.work.run, pl.Int32))
                 frame = with_first_sighting(frame, self.work.ledger.read(old.part))
-            self.keep(batch, replace(rows, frame=frame))
+            self.keep(batch, [replace(rows, frame=frame)])
             self.source.batches.append(batch)
             self.count(batch, rejected)
 

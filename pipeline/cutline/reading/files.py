@@ -35,17 +35,19 @@ def is_data_file(name: str) -> bool:
 
 
 def read_table(path: Path, layout: Layout, name: str = "") -> Table:
+    return next(read_slices(path, layout, name, None))
+
+
+def read_slices(path: Path, layout: Layout, name: str, size: int | None) -> Iterator[Table]:
     """``name`` is the path as the user knows it, which may hold a date or ``key=value`` folders."""
     with plain_errors(layout):
-        sheet = open_sheet(path, layout)
-        values = path_values(name)
+        sheet, values = open_sheet(path, layout), path_values(name)
         try:
-            return sheet.pick(layout, _supplied(values, sheet.names, layout))
+            yield from sheet.slices(layout, _supplied(values, sheet.names, layout), size)
         except InputError as error:
             if FROM_PATH in values and "set time to" in str(error):
-                raise InputError(
-                    f'{error}. To date rows by the path, set time = "{FROM_PATH}"'
-                ) from None
+                hint = f'To date rows by the path, set time = "{FROM_PATH}"'
+                raise InputError(f"{error}. {hint}") from None
             raise
 
 

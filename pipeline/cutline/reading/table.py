@@ -1,7 +1,7 @@
 """The wanted columns of a file or frame, still as they were written."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -19,7 +19,7 @@ class Table:
     """Columns under the names that the settings give them.
 
     ``shifted`` marks rows with more fields than the header. ``from_path`` says that some column
-    came from the file's path.
+    came from the file's path. ``offset`` counts the file's rows before these.
     """
 
     columns: dict[str, pl.Series]
@@ -27,12 +27,14 @@ class Table:
     first_line: int = 1
     whole: pl.LazyFrame | None = field(default=None, repr=False)
     from_path: bool = False
+    offset: int = 0
 
     def locate(self, rows: pl.Series) -> pl.DataFrame:
         """The ``line`` that each of these rows starts on, and whether it is ``empty``.
 
         A quoted field can span lines, so this reads every column: ask only about bad rows.
         """
+        rows = rows + self.offset
         if self.whole is None:
             return pl.DataFrame({"line": rows + self.first_line}).with_columns(empty=False)
         text = pl.all().cast(pl.String)
@@ -60,19 +62,25 @@ class Sheet:
     def of(cls, frame: pl.LazyFrame) -> "Sheet":
         return cls(frame.collect_schema().names(), frame)
 
-    def pick(self, layout: Layout, supplied: dict[str, str] | None = None) -> Table:
-        """``supplied`` holds values for columns that the file itself lacks."""
-        supplied = supplied or {}
+    def pick(self, layout: Layout) -> Table:
+        return next(self.slices(layout, {}, None))
+
+    def slices(self, layout: Layout, supplied: dict[str, str], size: int | None) -> Iterator[Table]:
+        """Tables of ``size`` rows, or one of all. ``supplied`` has columns that the file lacks."""
         places = find_columns(self.names, layout, supplied)
         spare = [len(self.names)] if len(self.rows.collect_schema()) > len(self.names) else []
         wanted = sorted({*places.values(), *spare})
-        data = dict(zip(wanted, self.rows.select(pl.nth(wanted)).collect(), strict=True))
-        columns = {column: data[place] for column, place in places.items()}
-        height = len(data[wanted[0]]) if wanted else 0
-        columns |= {name: pl.repeat(value, height, eager=True) for name, value in supplied.items()}
-        shifted = data[spare[0]].str.strip_chars() != "" if spare else None
-        whole = self.rows if self.has_lines else None
-        return Table(columns, shifted, self.first_line, whole, bool(supplied))
+        rows, offset = self.rows.select(pl.nth(wanted)), 0
+        for frame in rows.collect_batches(chunk_size=size) if size else [rows.collect()]:
+            data = dict(zip(wanted, frame, strict=True))
+            columns = {column: data[place] for column, place in places.items()}
+            columns |= {k: pl.repeat(v, frame.height, eager=True) for k, v in supplied.items()}
+            shifted = data[spare[0]].str.strip_chars() != "" if spare else None
+            whole = self.rows if self.has_lines else None
+            yield Table(columns, shifted, self.first_line, whole, bool(supplied), offset)
+            offset += frame.height
+        if size and not offset:
+            yield from self.slices(layout, supplied, None)
 
 
 def find_columns(
