@@ -89,7 +89,7 @@ def fit_curve(bins: Histogram, scale: Scale, visible: Mask) -> Fit:
         negative_squares,
         stream=2,
     )
-    # Where few rows back a stake, its draws are wild, and their plain mean would follow the wildest.
+    # Where few rows back a stake, its draws are wild, and a plain mean would follow the wildest.
     stakes = (np.exp(np.log(s).mean(axis=0)) if len(s) > 1 else s[0] for s in (miss, alarm))
     means = (np.broadcast_to(floats(mean), x.shape) for mean in (rate.mean(axis=0), *stakes))
     return Fit(Curve(scale, bins.score, *means), rate, miss, alarm)

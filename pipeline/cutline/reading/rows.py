@@ -197,7 +197,8 @@ class _Cleaner:
         fault = self.faults[commonest["fault"]]
         # Rows still waiting for an outcome say nothing about whether the labels are readable.
         total = self.fields["label"].count() if fault.keeps_row else total
-        if bad.height >= total or (bad.height >= 10 and bad.height > total / 2):
+        every_row = bad.height >= total and not self.table.offset
+        if every_row or (bad.height >= 10 and bad.height > total / 2):
             raise InputError(
                 f"{bad.height:,} of {max(total, bad.height):,} rows are wrong, such as line "
                 f"{commonest['line']}: {commonest['reason']}. {fault.fix}"
