@@ -13,7 +13,7 @@ from cutline import History
 from tests.benchmarks.timing import cutline, median, night, timed
 from tests.benchmarks.workloads import MODEL, one_day, write_days, write_spread_days
 
-ROWS_A_DAY, REPEATS = 333_334, 3
+ROWS_A_DAY, REPEATS = 333_334, 5
 HERE = Path(__file__).parent
 ONE_MODEL = MODEL.format(name="m", folder="")
 

@@ -3,6 +3,8 @@
 Each command imports what it needs when it runs, which keeps ``--help`` quick.
 """
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -63,6 +65,9 @@ def _writes_to_journal() -> bool:
 def main() -> None:
     # The matrices here are tiny, and idle BLAS threads would spin on the cores DuckDB needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A run makes few reference cycles, and collecting often rescans all the libraries' objects.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     log = logging.getLogger("cutline")
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter())

@@ -34,7 +34,9 @@ class Ledger:
                 rows = rows.sort("day")
             days = {day: length for length, day in rows["day"].rle().struct.unnest().iter_rows()}
         name = f"{uuid.uuid4().hex}.parquet"
-        rows.write_parquet(self.folder / name, compression="lz4", row_group_size=_ROW_GROUP)
+        rows.write_parquet(
+            self.folder / name, compression="uncompressed", row_group_size=_ROW_GROUP
+        )
         flush(self.folder / name)
         if "id" not in rows.columns:
             return Part(name, rows.height, days, None, None, ids_distinct=True)
@@ -49,7 +51,9 @@ class Ledger:
         name = f"{uuid.uuid4().hex}.parquet"
         scans = [pl.scan_parquet(self._path(p), glob=False, hive_partitioning=False) for p in parts]
         merged = pl.concat(scans, how="vertical_relaxed")
-        merged.sink_parquet(self.folder / name, compression="lz4", row_group_size=_ROW_GROUP)
+        merged.sink_parquet(
+            self.folder / name, compression="uncompressed", row_group_size=_ROW_GROUP
+        )
         flush(self.folder / name)
         days = sum((Counter(part.days) for part in parts), Counter[date]())
         if parts[0].lowest_id is None:
@@ -87,8 +91,8 @@ class Ledger:
 
 def _all_distinct(ids: pl.Series) -> bool:
     # Equal ids hash alike, and numpy sorts numbers several times faster than polars counts them.
-    numbers = np.sort((ids.hash() if ids.dtype == pl.String else ids).to_numpy())
-    return bool((numbers[1:] != numbers[:-1]).all())
+    numbers = (ids.hash() if ids.dtype == pl.String else ids).to_numpy()
+    return bool((numbers[1:] > numbers[:-1]).all() or np.diff(np.sort(numbers)).all())
 
 
 def ledger_rows(rows: pl.DataFrame, layout: Layout, batch: Batch) -> pl.DataFrame:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import date
+from functools import lru_cache
 from pathlib import Path, PurePath
 from urllib.parse import unquote
 
@@ -82,6 +83,7 @@ def plain_errors(layout: Layout) -> Iterator[None]:
         raise InputError(f"it cannot be read: {cause.partition(chr(10))[0][:200]}") from None
 
 
+@lru_cache(maxsize=64)
 def path_values(name: str) -> dict[str, str]:
     """The ``key=value`` folders of a path, and under ``FROM_PATH`` the day that it names."""
     pairs = (re.fullmatch(r"(\w+)=(.*)", folder) for folder in PurePath(name).parts[:-1])

@@ -30,6 +30,8 @@ class Labels:
 
 
 def read_labels(raw: pl.Series, column: str, layout: Layout) -> Labels:
+    if not (raw.dtype.is_numeric() or raw.dtype == pl.String):
+        raw = raw.cast(pl.Int8) if raw.dtype == pl.Boolean else as_text(raw, column)
     distinct = raw.unique().drop_nulls()
     if len(distinct) > _MAX_VALUES:
         raise InputError(
@@ -39,9 +41,11 @@ def read_labels(raw: pl.Series, column: str, layout: Layout) -> Labels:
     distinct = distinct.sort()
     values = [canonical_label(value) for value in as_text(distinct, column)]
     meanings = meanings_of(values, layout)
-    code = raw.replace_strict(
-        distinct, pl.int_range(len(values), eager=True), default=None, return_dtype=pl.Int16
+    code = (
+        distinct.search_sorted(raw).cast(pl.Int16) if values else raw.clear(len(raw)).cast(pl.Int16)
     )
+    if raw.has_nulls():
+        code = code.set(raw.is_null(), None)
     label = pl.Series([meanings[value] for value in values], dtype=pl.Int8).gather(code)
     return Labels(label, code, values)
 

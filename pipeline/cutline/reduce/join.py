@@ -78,7 +78,9 @@ def join_chunk(engine: Database, ledger: Ledger, chunk: Chunk, model: Model) -> 
     matches = dict(engine.run("SELECT day, count(seen) FROM joined GROUP BY day"))
     if size > count:
         create("joined", query("latest_outcomes").format(fields=_listed(fields)))
-    return Joined("joined", chunk.ledger_rows - count, matches)
+    table = f"joined_{chunk.days[0].toordinal()}"
+    engine.run(f"ALTER TABLE joined RENAME TO {table}")
+    return Joined(table, chunk.ledger_rows - count, matches)
 
 
 def _join(

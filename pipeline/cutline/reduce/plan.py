@@ -12,6 +12,9 @@ from cutline.settings import Model
 # Enough rows to outweigh a query's fixed cost, and few enough to stay in the processor's cache.
 CHUNK_ROWS = 250_000
 
+# Counting has a larger fixed cost than joining and minds size less, so chunks are counted together.
+_CHUNKS_COUNTED_TOGETHER = 5
+
 # A chunk also grows until the other side of its join is at most this many times its own size.
 # Where ids are random and every file must be read, that keeps the total work linear.
 _READ_RATIO = 4
@@ -57,6 +60,20 @@ def plan_days(
                 parts = list({part.name: part for day in span for part in by_day[day]}.values())
                 chunks.append(Chunk(span, parts, sharing_ids(outcomes, parts)))
     return chunks
+
+
+def bundles(chunks: list[Chunk], model: Model) -> list[list[Chunk]]:
+    """Runs of chunks under the same terms, of bounded size."""
+    found: list[list[Chunk]] = []
+    for _, run in groupby(chunks, lambda chunk: model.terms_on(chunk.days[0])):
+        room = 0
+        for chunk in run:
+            if chunk.ledger_rows > room:
+                found.append([])
+                room = _CHUNKS_COUNTED_TOGETHER * CHUNK_ROWS
+            found[-1].append(chunk)
+            room -= chunk.ledger_rows
+    return found
 
 
 def grouped(

@@ -16,7 +16,7 @@ from cutline.reduce.matching import (
     refuse_recurring_ids,
     warn_if_nothing_matches,
 )
-from cutline.reduce.plan import Chunk, parts_by_day, plan_days
+from cutline.reduce.plan import Chunk, bundles, parts_by_day, plan_days
 from cutline.reduce.queries import Queries, grid_of
 from cutline.reduce.tally import tally
 from cutline.wording import count
@@ -32,7 +32,7 @@ _TABLES = ("day_bins", "day_totals", "day_arrivals")
 class _Reduced:
     """``tables`` holds a frame for each of ``_TABLES``."""
 
-    joined: Joined
+    joined: list[Joined]
     tables: tuple[pl.DataFrame, ...]
 
 
@@ -48,9 +48,9 @@ def reduce_days(work: Work) -> None:
             refuse_recurring_ids(work)
         if model.outcomes.separate:
             stale |= days_touched(work, stale, pool)
-        chunks = plan_days(stale, manifest.scores.parts, outcomes, model)
-        results = pool.map(lambda chunk: _reduce(work, chunk, grid), chunks)
-        reduced = list(work.journal.progress(results, len(chunks), "computing costs"))
+        runs = bundles(plan_days(stale, manifest.scores.parts, outcomes, model), model)
+        results = pool.map(lambda chunks: _reduce(work, chunks, grid), runs)
+        reduced = list(work.journal.progress(results, len(runs), "computing costs"))
     _store(work, reduced, recipes)
     manifest.waiting = count_waiting(work) if model.outcomes.separate else 0
     warn_if_nothing_matches(work)
@@ -62,19 +62,21 @@ def note_dropped_rows(work: Work) -> None:
         work.manifest.days[day] = replace(work.manifest.days[day], recipe=recipe)
 
 
-def _reduce(work: Work, chunk: Chunk, grid: Grid | None) -> _Reduced:
+def _reduce(work: Work, chunks: list[Chunk], grid: Grid | None) -> _Reduced:
     assert grid
     with work.engine.cursor() as engine:
-        joined = join_chunk(engine, work.ledger, chunk, work.model)
-        terms = work.model.terms_on(chunk.days[0])
-        counted = tally(Queries(engine, joined.table, work.model, terms, grid))
-        arrivals = engine.frame(query("arrivals").format(rows=joined.table))
+        joined = [join_chunk(engine, work.ledger, chunk, work.model) for chunk in chunks]
+        rows = f"({' UNION ALL BY NAME '.join(f'FROM {each.table}' for each in joined)})"
+        terms = work.model.terms_on(chunks[0].days[0])
+        counted = tally(Queries(engine, rows, work.model, terms, grid))
+        arrivals = engine.frame(query("arrivals").format(rows=rows))
     return _Reduced(joined, (counted.bins, counted.totals, arrivals))
 
 
 def _store(work: Work, reduced: list[_Reduced], recipes: dict[date, str]) -> None:
     known = work.manifest.days
-    matches = {day: count for each in reduced for day, count in each.joined.matches.items()}
+    joins = [joined for each in reduced for joined in each.joined]
+    matches = {day: count for joined in joins for day, count in joined.matches.items()}
     frozen = {
         day: known[day] for day in known if day <= work.frozen_to and day not in work.forgotten
     }
@@ -91,7 +93,7 @@ def _store(work: Work, reduced: list[_Reduced], recipes: dict[date, str]) -> Non
         frames = [each.tables[place] for each in reduced]
         frame = pl.concat(frames) if frames else pl.DataFrame()
         work.database.replace_days(table, work.name, changed, frame)
-    replaced = sum(each.joined.replaced for each in reduced)
+    replaced = sum(joined.replaced for joined in joins)
     if replaced and work.added("scores"):
         message = f"{count(replaced, 'row')} gave way to a later one with the same id and day."
         work.journal.say("note", message)
