@@ -117,6 +117,8 @@ def measure(name, days):
             ours.append(time.perf_counter() - start)
 
         for repeat in range(1 if name == "sqlite" else 2):
+            for path in folder.glob("scores/*"):
+                path.touch()
             start, count = time.perf_counter(), 0
             for number, rows in enumerate(read()):
                 rows.write_parquet(folder / f"rewritten-{number}.parquet")

@@ -16,6 +16,7 @@ from cutline.wording import count, listed
 from cutline.work import Work
 
 _OVERLAP_DAYS = 7
+_FILES_TO_LOOK_AT = 20
 _DAYS_LABELS_MAY_CHANGE = 90
 
 
@@ -70,7 +71,7 @@ def _without_absent_id(work: Work, layout: Layout, found: Found | DeltaTable | Q
     source = work.manifest.scores
     if source.layout and source.parts and source.layout.id in ((), DEFAULT_ID):
         return replace(layout, id=source.layout.id)
-    for file in found.files if isinstance(found, Found) else ():
+    for file in found.files[:_FILES_TO_LOOK_AT] if isinstance(found, Found) else ():
         with suppress(InputError), plain_errors(layout):
             if {*map(plain, layout.id)} <= {*map(plain, open_sheet(file.local(), layout).names)}:
                 return layout

@@ -11,6 +11,7 @@ from datetime import date, timedelta
 import polars as pl
 
 from cutline.errors import CutlineError, InputError
+from cutline.frames import slices
 from cutline.ledger.feed import Feed, drop_rejected
 from cutline.ledger.manifest import Batch, Cursor
 from cutline.ledger.overlap import with_first_sighting
@@ -51,7 +52,10 @@ class TableFeed(Feed):
 
     def _replace_days(self, name: str, rows: Rows, first: date | None) -> None:
         earlier = {batch.paths[0]: batch for batch in self.source.batches}
-        good = rows.frame.partition_by("period", as_dict=True, include_key=False)
+        ordered = rows.frame if rows.frame["period"].is_sorted() else rows.frame.sort("period")
+        good = {
+            (day,): ordered[span].drop("period") for day, span in slices(ordered["period"]).items()
+        }
         bad = rows.rejected.partition_by("day", as_dict=True)
         periods = [
             day for (day,) in good.keys() | bad.keys() if not (day and first and day < first)

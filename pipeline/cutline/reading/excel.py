@@ -1,5 +1,6 @@
 """Opening the sheet of a workbook that holds the wanted columns."""
 
+from functools import lru_cache
 from pathlib import Path
 
 import fastexcel
@@ -12,6 +13,13 @@ from cutline.wording import listed
 
 
 def open_workbook(path: Path, layout: Layout) -> Sheet:
+    stat = path.stat()
+    return _open(path, layout, (stat.st_size, stat.st_ctime_ns))
+
+
+# A first run looks at a header before it reads the rows, and a workbook can only be parsed whole.
+@lru_cache(maxsize=1)
+def _open(path: Path, layout: Layout, _version: object) -> Sheet:
     try:
         book = fastexcel.read_excel(path)
         if layout.sheet not in (None, *book.sheet_names):
