@@ -14,7 +14,7 @@ from cutline_dashboard.figures.style import CONFIG
 
 _COLOURS = {"good": "teal", "attention": "yellow", "bad": "red", "quiet": "gray"}
 _ROWS_IN_VIEW = 10
-_WIDTHS = dict.fromkeys(["diagnosis", "destination", "file"], 195)
+_WIDTHS = dict.fromkeys(["diagnosis", "destination"], 195)
 _WIDTHS |= dict.fromkeys(
     ["segment", "kind", "started_utc", "sent_utc", "cost_recommended", "recommended"], 170
 )
@@ -115,7 +115,7 @@ def _grid(table: blocks.Table) -> Any:
             column["valueFormatter"] = {
                 "function": f"params.value == null ? '' : d3.format('{form}')(params.value)"
             }
-        if name in ("message", "reason", "errors", "failure"):
+        if name in ("message", "file", "reason", "errors", "failure"):
             column |= {"flex": 4, "minWidth": 320, "wrapText": True, "autoHeight": True}
         columns.append(column | {"cellDataType": False})
     rows = table.frame.with_columns(

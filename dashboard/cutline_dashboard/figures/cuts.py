@@ -47,7 +47,7 @@ def cost_curve(window: Window, in_use: str = "Cut in use") -> Figure:
         box |= {"y0": 0, "y1": 1, "fillcolor": faint(style.ADVICE, 0.15), "line": {"width": 0}}
         shapes.append(box | {"name": "Within 1% of the best", "showlegend": True, "layer": "below"})
     trace = line("Cost", cuts[shown], costs[shown], style.INK, width=2.5)
-    y = titled("Total cost", tickformat=",.3~s", hoverformat=",.4~r", rangemode="tozero")
+    y = titled("Total cost", tickformat=",~r", hoverformat=",.4~r", rangemode="tozero")
     return figure([trace], x=titled("Cut", **axis), y=y, shapes=shapes, height=340, showlegend=True)
 
 

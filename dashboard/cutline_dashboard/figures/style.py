@@ -67,7 +67,7 @@ def line(name: str, x: Values, y: Values, colour: str, *, width: float = 2, **st
     ys = listed(y)
     mode = (
         "lines"
-        if sum(value is not None for value in ys) > 8 or "dash" in style
+        if sum(value is not None for value in ys) > 20 or "dash" in style
         else "lines+markers"
     )
     trace = {"type": "scatter", "mode": mode, "name": escaped(name), "x": listed(x), "y": ys}

@@ -13,7 +13,7 @@ from cutline_dashboard.figures import style
 from cutline_dashboard.figures.style import Trace, band, bars, dots, faint, figure, line, mark
 from cutline_dashboard.stretches import with_breaks
 
-_MONEY = {"tickformat": ",.3~s", "hoverformat": ",.4~r"}
+_MONEY = {"tickformat": ",~r", "hoverformat": ",.4~r"}
 _SHARE = {"tickformat": ".3~%", "hoverformat": ".3~p", "rangemode": "tozero"}
 
 

@@ -54,7 +54,7 @@ def _drift(
     assert baseline and then
     scale, advice = window.model.scale, window.advice
     best = scale.outward(baseline.after(event.size).cut if advice.cut is None else advice.cut)
-    cause = f"positives near the cut are {_times(event.size)} as likely as before"
+    cause = f"near the cut, the odds of a positive are {_times(event.size)} what they were"
     overall = baseline.residuals(window.bins)["overall"]
     if window.quality and diagnose(advice, window.quality, then.quality) == "retrain":
         cause = "the scores rank worse than before, so also consider retraining"

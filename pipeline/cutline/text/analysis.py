@@ -52,14 +52,21 @@ def findings(result: Analysis) -> list[str]:
         lines.append(
             f"On held-out rows the advice {savings_clause(result.held_out, naive, current)}."
         )
-    if result.cost_bayes is not None and not result.blind:
-        rule = "Deciding each row by its own Bayes threshold"
-        if result.bayes_threshold is not None:
-            rule = f"The Bayes threshold, {cut(result.bayes_threshold)},"
-        lines.append(f"{rule} costs {amount(result.cost_bayes)}.")
+    if result.cost_bayes is not None and result.best and not result.blind:
+        lines.append(_bayes(result.bayes_threshold, result.cost_bayes, result.best.cost))
     lines += diagnosis_sentence(result.diagnosis, result.calibration)
     lines += [separate_sentence(separate) for separate in result.separate_cuts]
     return lines + [f"Warning: {warning}" for warning in result.warnings]
+
+
+def _bayes(threshold: float | None, cost: float, best_cost: float) -> str:
+    if threshold is not None:
+        return f"The Bayes threshold, {cut(threshold)}, costs {amount(cost)}."
+    gap = f"{amount(abs(best_cost - cost))} {'less' if cost <= best_cost else 'more'}"
+    return (
+        f"Deciding each row by its own Bayes threshold costs {amount(cost)}, which is {gap} than "
+        "the best single cut in hindsight."
+    )
 
 
 def _calibration(gaps: Gaps) -> str:
@@ -71,6 +78,9 @@ def _calibration(gaps: Gaps) -> str:
             f"Log loss {gaps.log_loss:.4f}, ECE {gaps.ece:.4f}, gap {gaps.gap:+.4f}"
             + ("" if gaps.gap_at_cut is None else f", gap at the cut {gaps.gap_at_cut:+.4f}"),
         ]
+    if gaps.cost_mcb is not None and gaps.cost_dsc is not None and gaps.cost_unc is not None:
+        mcb, dsc, unc = map(amount, (gaps.cost_mcb, gaps.cost_dsc, gaps.cost_unc))
+        lines.append(f"In cost, in hindsight: MCB {mcb}, DSC {dsc}, UNC {unc}")
     if gaps.auc is not None:
         lines.append(f"ROC AUC {gaps.auc:.4f}, average precision {gaps.average_precision:.4f}")
     if gaps.wrong_side_share is not None:

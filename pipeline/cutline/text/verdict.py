@@ -112,7 +112,8 @@ def _segments(model: ModelStatus) -> list[str]:
 
 def _data(model: ModelStatus, as_of: date) -> list[str]:
     facts = data_facts(model, as_of)
-    return [f"Data: {facts}."] if facts else []
+    hint = " (see `cutline export rejected`)" if model.rows_rejected else ""
+    return [f"Data: {facts}{hint}."] if facts else []
 
 
 def data_facts(model: ModelStatus, as_of: date) -> str:
@@ -131,5 +132,5 @@ def data_facts(model: ModelStatus, as_of: date) -> str:
     if model.outcomes_waiting:
         facts.append(f"{count(model.outcomes_waiting, 'outcome')} with no score yet")
     if model.rows_rejected:
-        facts.append(f"{count(model.rows_rejected, 'row')} set aside (`cutline export rejected`)")
+        facts.append(f"{count(model.rows_rejected, 'row')} set aside")
     return "; ".join(facts)
