@@ -201,3 +201,43 @@ def test_days_after_as_of_wait_and_are_counted(project):
     assert project.daily().height == 3
     with pytest.raises(cutline.CutlineError, match="already published"):
         project.run(1)
+
+
+def test_a_late_row_in_latest_csv_does_not_erase_the_nights_between(project):
+    start = datetime(2026, 3, 1)
+    for night in range(4):
+        hours = [start + timedelta(night, hours=hour) for hour in range(24)]
+        late = [start + timedelta(hours=20.5)] if night == 3 else []
+        project.write("scores/latest.csv", time=[*late, *hours], score=0.3, label=0)
+        project.run()
+    assert project.daily()["rows"].to_list() == [25, 24, 24, 24]
+
+
+def test_a_rewrite_with_fewer_rows_replaces_its_range(project):
+    for days in ([0, 0, 0, 0, 1, 2, 2], [0, 2]):
+        project.write("scores/all.csv", time=[day(n) for n in days], score=0.3, label=0)
+        project.run()
+    assert project.daily().select("day", "rows").rows() == [(day(0), 1), (day(2), 1)]
+
+
+def test_rescored_rows_under_a_new_path_are_not_added_to_the_old(project):
+    project.write("scores/a.csv", time=day(0), score=[0.1, 0.2], label=1)
+    project.write("rescored/a.csv", time=day(0), score=[0.7, 0.8], label=1)
+    project.run()
+    project.configure(scores={"path": "rescored"})
+    for _ in range(2):
+        assert "both would count" in project.run().errors[0]
+    cutline.forget(project.config, first=day(0))
+    project.run()
+    assert (project.only_day()["rows"], project.only_day()["cost"]) == (2, 0)
+
+
+def test_a_row_set_aside_in_a_trimmed_file_returns_when_the_settings_allow(project):
+    project.configure(cost_fn="amount")
+    days = [day(0), day(0), day(1), day(1)]
+    project.write("scores/a.csv", time=days, score=0.1, label=1, amount=[5, None, 5, None])
+    project.run()
+    cutline.forget(project.config, first=day(0))
+    project.configure()
+    project.run()
+    assert (project.only_day()["rows"], project.only_day()["cost"]) == (2, 20)

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 from adbc_driver_postgresql import dbapi
 
+import cutline
 from tests.project import day, simulated_days
 from tests.servers import PASSWORD, postgres_server
 
@@ -165,3 +166,24 @@ def test_a_dropped_connection_costs_nothing_but_that_night(project, postgres):
         switch(on)
         assert bool(project.run(0).errors) == on
         assert project.only_day()["rows"] == 100_000
+
+
+def test_a_table_takes_over_from_files_and_days_can_leave_it(project, execute):
+    project.write("scores/a.csv", time=[day(n) for n in range(4)], score=0.25, label=1)
+    project.run(5)
+    rows = ", ".join(f"('{day(n)}', 0.25, 1, 'x')" for n in range(1, 4))
+    execute(
+        "CREATE TABLE scored (time DATE, score FLOAT, label INT, g TEXT)",
+        f"INSERT INTO scored VALUES {rows}",
+    )
+    source = {"database": execute.address, "query": "SELECT * FROM scored"}
+    configure(project, scores=source)
+    project.run(5)
+    assert project.daily()["rows"].to_list() == [1, 1, 1, 1]
+    execute(f"UPDATE scored SET time = '{day(4)}' WHERE time = '{day(3)}'")
+    project.run(5)
+    assert project.daily()["day"].to_list() == [day(0), day(1), day(2), day(4)]
+    cutline.forget(project.config, first=day(2))
+    configure(project, scores=source, segments=["g"])
+    project.run(5)
+    assert project.daily()["day"].to_list() == [day(0), day(1), day(4)]

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from typing import Literal
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -14,8 +13,8 @@ import polars as pl
 from cutline.errors import InputError
 from cutline.ledger.feed import Feed, drop_rejected
 from cutline.ledger.manifest import Batch, Sighting
-from cutline.ledger.overlap import refuse_repeated_days, supersede
-from cutline.reading.files import path_values, read_slices
+from cutline.ledger.overlap import refuse_moved_source, refuse_repeated_days, supersede
+from cutline.reading.files import path_values, read_slices, read_table
 from cutline.reading.rows import Rows, clean_rows
 from cutline.sources.file import InputFile
 from cutline.wording import count, listed
@@ -109,6 +108,10 @@ class FileFeed(Feed):
             refuse_repeated_days(
                 self.work.ledger, batch.part, [b for b in live if name not in b.paths]
             )
+            if "scores.path" in self.work.edited:
+                on_disk = self.source.sightings.keys() | {name}
+                left = [b for b in live if b.run < self.work.run and not on_disk & {*b.paths}]
+                refuse_moved_source(self.work.ledger, batch.part, left)
         supersede(self.work.ledger, batch, [other for other in live if name in other.paths])
         self.source.batches.append(batch)
         if any(name in other.paths for other in self.source.batches[:-1]):
@@ -164,11 +167,23 @@ class FileFeed(Feed):
         """The file's rows again, less any since replaced or forgotten, and as first seen."""
         [rows] = self._read(file, None)
         history = stored.select(name for name in ("row", "seen") if name in stored.columns)
-        how: Literal["inner", "left"] = "inner" if batch.trimmed else "left"
-        frame = rows.frame.join(history, on="row", how=how, maintain_order="left")
+        frame = rows.frame.join(
+            history.with_columns(kept=True), on="row", how="left", maintain_order="left"
+        )
+        if batch.trimmed:
+            frame = frame.filter(pl.col("kept") | self._newly_good(file, stored))
+        frame = frame.drop("kept")
         if "seen" in frame.columns:
             frame = frame.with_columns(pl.col("seen").fill_null(batch.run))
         return replace(rows, frame=frame)
+
+    def _newly_good(self, file: InputFile, stored: pl.DataFrame) -> pl.Expr:
+        """Rows that the old settings set aside, as opposed to trimmed, on days that remain."""
+        assert self.source.layout
+        old = self.source.layout
+        before = clean_rows(read_table(file.local(), old, file.name), old).frame["row"]
+        fresh = ~pl.col("row").is_in(before.implode())
+        return fresh & pl.col("day").is_in(stored["day"].unique().implode()) if old.time else fresh
 
 
 def _identities(file: InputFile, digest: str) -> tuple[str, str]:

@@ -43,6 +43,12 @@ def forget_file(work: Work, file: Path, *, reread: bool) -> bool:
         then = "The next run reads it afresh" if reread else "It is read again only if it changes"
         name = file_name(file, folder)
         work.journal.say("note", f"Forgot {count(rows, 'row')} from {name}. {then}.")
+    if found and work.manifest.frozen_to:
+        work.journal.say(
+            "warning",
+            f"Days up to {work.frozen_to} keep their figures, as their rows are gone. Drop any of "
+            "those whole with --from and --to.",
+        )
     return found
 
 

@@ -40,7 +40,7 @@ class Batch:
     """One distinct content of an input file. Where rows conflict, the higher number wins.
 
     It is ``trimmed`` once some of its rows have been replaced or forgotten, and has no part once
-    all have.
+    all have. A table's batches each hold one ``period``, which is a day.
     """
 
     number: int
@@ -49,6 +49,7 @@ class Batch:
     run: int
     modified: date
     part: Part | None = None
+    period: date | None = None
     trimmed: bool = False
     label_values: list[str] = field(default_factory=list)
     segment_values: dict[str, list[str]] = field(default_factory=dict)

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from cutline.errors import InputError
+from cutline.errors import CutlineError, InputError
 from cutline.ledger.manifest import Batch, Part
 from cutline.ledger.parts import Ledger
 from cutline.wording import count
@@ -70,11 +70,36 @@ def supersede(ledger: Ledger, new: Batch, versions: list[Batch]) -> None:
             content = [name for name in rows.columns if name not in _BOOKKEEPING]
             kept = old_rows.join(rows, on=content, how="anti", nulls_equal=True)
         else:
-            times = rows["instant"]
-            kept = old_rows.filter(~pl.col("instant").is_between(times.min(), times.max()))
+            kept = old_rows.filter(~_covered(old_rows["instant"], rows["instant"]))
         ledger.keep_only(old, kept)
     if "seen" in rows.columns and not dated["seen"].equals(rows["seen"]):
         new.part = ledger.write(dated)
+
+
+def _covered(old: pl.Series, new: pl.Series) -> pl.Series:
+    """The old times that the new version stands for: all in its range.
+
+    But a few late rows in a later window must not stretch that range over the days between.
+    """
+    covered = old.is_between(new.min(), new.max())
+    overlapping = int((new <= old.max()).sum())
+    if 2 * overlapping < min(len(new), int(covered.sum())):
+        return old.is_in(new.implode()) & old.is_unique()
+    return covered
+
+
+def refuse_moved_source(ledger: Ledger, part: Part, others: list[Batch]) -> None:
+    """With no id, rows from a new path cannot replace the old path's, so they must not overlap."""
+    times = ledger.read(part, ["instant"])["instant"]
+    for other in others:
+        if other.part and other.part.days.keys() & part.days.keys():
+            theirs = ledger.read(other.part, ["instant"])["instant"]
+            if theirs.is_between(times.min(), times.max()).any():
+                raise CutlineError(
+                    f"The new scores.path covers times already read from {other.paths[0]}, and "
+                    "with no id both would count. Drop those days with `cutline forget --from "
+                    "--to`, or set id."
+                )
 
 
 def with_first_sighting(rows: pl.DataFrame, old_rows: pl.DataFrame) -> pl.DataFrame:

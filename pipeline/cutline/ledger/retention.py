@@ -13,6 +13,7 @@ from cutline.work import Work
 # After an edit of one of these, old days would mean something else than new ones.
 _MEANINGS = (
     *("score_kind", "low_is_positive", "trained_weight", "weight", "scores.score"),
+    *("timezone", "scores.time", "scores.label", "outcomes.label", "outcomes.all_positive"),
     *("outcomes.positive", "outcomes.negative", "outcomes.missing", "outcomes.horizon_days"),
 )
 

@@ -51,38 +51,58 @@ class TableFeed(Feed):
         )
 
     def _replace_days(self, name: str, rows: Rows, first: date | None) -> None:
-        earlier = {batch.paths[0]: batch for batch in self.source.batches}
+        """``first`` is the first day that was read in full, or None if all were."""
         ordered = rows.frame if rows.frame["period"].is_sorted() else rows.frame.sort("period")
         good = {
-            (day,): ordered[span].drop("period") for day, span in slices(ordered["period"]).items()
+            day: ordered[span].drop("period") for day, span in slices(ordered["period"]).items()
         }
-        bad = rows.rejected.partition_by("day", as_dict=True)
-        periods = [
-            day for (day,) in good.keys() | bad.keys() if not (day and first and day < first)
-        ]
-        named = {
-            f"{name} ({day or 'undated'})": day
-            for day in sorted(periods, key=lambda d: d or date.min)
-        }
+        bad = {day: part for (day,), part in rows.rejected.group_by("day")}
+        days = {day for day in (*good, *bad) if not (day and first and day < first)}
+        earlier = {b.period: b for b in self.source.batches if b.paths[0].startswith(f"{name} (")}
+        # A day that is missing has been deleted, unless the table no longer reaches so far back.
+        start = first or min(filter(None, days), default=date.max)
+        for day in earlier.keys() - days:
+            if day is None or day >= start:
+                self._drop(earlier[day])
+        rereading = [earlier[day] for day in days & earlier.keys()]
         for batch in self.live if self.layout_changed else ():
-            if batch.paths[0] not in named:
+            if batch not in rereading:
                 self.restate(batch)
-        for path, day in self.work.journal.progress(named.items(), len(named), "reading days"):
-            frame = good.get((day,), rows.frame.clear().drop("period"))
-            rejected = bad.get((day,), rows.rejected.clear())
-            digest, old = self._digest(frame, rejected), earlier.get(path)
-            if old and old.digest == digest:
-                continue
-            batch = Batch(self.next_number(), digest, [path], self.work.run, self.work.as_of)
-            if old:
-                self.source.batches.remove(old)
-                drop_rejected(self.work.database, self.work.name, old)
-            if old and old.part and self.layout.has_labels and not self.layout_changed:
-                frame = frame.with_columns(seen=pl.lit(self.work.run, pl.Int32))
-                frame = with_first_sighting(frame, self.work.ledger.read(old.part))
-            self.keep(batch, [replace(rows, frame=frame)])
-            self.source.batches.append(batch)
-            self.count(batch, rejected)
+        if not self.layout.id:
+            self._take_over([b for b in self.live if b not in earlier.values()], days)
+        for day in self.work.journal.progress(sorted(days, key=str), len(days), "reading days"):
+            frame = good.get(day, ordered.clear().drop("period"))
+            own = replace(rows, frame=frame, rejected=bad.get(day, rows.rejected.clear()))
+            self._replace_day(f"{name} ({day or 'undated'})", day, own, earlier.get(day))
+
+    def _replace_day(self, path: str, day: date | None, rows: Rows, old: Batch | None) -> None:
+        digest, frame = self._digest(rows.frame, rows.rejected), rows.frame
+        forgotten = old is not None and old.trimmed and old.part is None
+        if old and (old.digest == digest or (forgotten and self.layout_changed)):
+            old.digest = digest
+            return
+        if old and old.part and self.layout.has_labels and not self.layout_changed:
+            frame = frame.with_columns(seen=pl.lit(self.work.run, pl.Int32))
+            frame = with_first_sighting(frame, self.work.ledger.read(old.part))
+        if old:
+            self._drop(old)
+        batch = Batch(
+            self.next_number(), digest, [path], self.work.run, self.work.as_of, period=day
+        )
+        self.keep(batch, [replace(rows, frame=frame)])
+        self.source.batches.append(batch)
+        self.count(batch, rows.rejected)
+
+    def _drop(self, batch: Batch) -> None:
+        self.source.batches.remove(batch)
+        drop_rejected(self.work.database, self.work.name, batch)
+
+    def _take_over(self, others: list[Batch], days: set[date | None]) -> None:
+        """With no id, the table's days replace those that an earlier source gave."""
+        for batch in others:
+            if batch.part and (shared := [day for day in batch.part.days if day in days]):
+                rows = self.work.ledger.read(batch.part)
+                self.work.ledger.keep_only(batch, rows.filter(~pl.col("day").is_in(shared)))
 
     def _digest(self, frame: pl.DataFrame, rejected: pl.DataFrame) -> str:
         """The same for the same rows in any order."""
