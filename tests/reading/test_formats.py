@@ -146,7 +146,7 @@ def test_a_file_read_in_slices_gives_the_same_result(project, monkeypatch, clean
     monkeypatch.setattr("cutline.ledger.files._BYTES_A_STORED_BYTE", 10**9)
     monkeypatch.setattr("cutline.ledger.files._BYTES_A_ROW", 2 * 10**9 // 70)
     rows = ROWS.sort("label", descending=True).with_columns(pl.col("id").cast(str))
-    odd = rows.tail(2).with_columns(id=pl.Series(["x", rows["id"][0]]), score=pl.lit(7.0))
+    odd = rows.tail(2).with_columns(id=pl.Series(["x", rows["id"][0]]), score=pl.lit(-7.0))
     path = project.write(f"scores/{name}", pl.concat([rows, rows.head(1), odd]))
     project.configure(segments=["g"])
     project.run()
