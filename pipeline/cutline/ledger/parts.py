@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -17,7 +17,8 @@ from cutline.ledger.manifest import Batch, Part, ids_surely_distinct, total_rows
 from cutline.reading.layout import Layout, amount_field, segment_field
 from cutline.store import flush
 
-_ROW_GROUP = 200_000
+# Ids, times and scores compress by only a quarter, which is not worth the time it takes.
+_FORMAT: dict[str, Any] = {"compression": "uncompressed", "row_group_size": 200_000}
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,7 @@ class Ledger:
                 rows = rows.sort("day")
             days = {day: length for length, day in rows["day"].rle().struct.unnest().iter_rows()}
         name = f"{uuid.uuid4().hex}.parquet"
-        rows.write_parquet(
-            self.folder / name, compression="uncompressed", row_group_size=_ROW_GROUP
-        )
+        rows.write_parquet(self.folder / name, **_FORMAT)
         flush(self.folder / name)
         if "id" not in rows.columns:
             return Part(name, rows.height, days, None, None, ids_distinct=True)
@@ -51,9 +50,7 @@ class Ledger:
         name = f"{uuid.uuid4().hex}.parquet"
         scans = [pl.scan_parquet(self._path(p), glob=False, hive_partitioning=False) for p in parts]
         merged = pl.concat(scans, how="vertical_relaxed")
-        merged.sink_parquet(
-            self.folder / name, compression="uncompressed", row_group_size=_ROW_GROUP
-        )
+        merged.sink_parquet(self.folder / name, **_FORMAT)
         flush(self.folder / name)
         days = sum((Counter(part.days) for part in parts), Counter[date]())
         if parts[0].lowest_id is None:

@@ -277,7 +277,7 @@ class Settings(Table):
     schedule: str = "0 2 * * *"
     notify: Notify = Field(default_factory=Notify)
     dashboard: Dashboard = Field(default_factory=Dashboard)
-    memory_limit: ByteSize = Field(default=ByteSize(2 * 10**9), ge=500 * 10**6)
+    memory_limit: ByteSize = Field(default=ByteSize(2 * 10**9), ge=10**9)
     engine: Literal["duckdb"] = "duckdb"
     models: dict[str, Model] = Field(min_length=1)
     _file: Path
