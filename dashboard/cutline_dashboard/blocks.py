@@ -6,6 +6,7 @@ from typing import Any, Literal
 import polars as pl
 
 from cutline.status import Incident
+from cutline.text.advice import capital
 
 Figure = dict[str, Any]
 # A table format: whole units for a column of large amounts, and decimals for one of small.
@@ -98,4 +99,4 @@ def heading(column: str) -> str:
     """
     short = {"auc", "ece", "mcb", "dsc", "unc", "utc"}
     text = " ".join(word.upper() if word in short else word for word in column.split("_"))
-    return text[:1].upper() + text[1:]
+    return capital(text)

@@ -8,6 +8,7 @@ import dash_mantine_components as dmc
 import polars as pl
 from dash import dcc, html
 
+from cutline.text.advice import capital
 from cutline_dashboard import blocks
 from cutline_dashboard.blocks import Block, Figure
 from cutline_dashboard.figures.style import CONFIG
@@ -162,9 +163,7 @@ def _model(card: blocks.ModelCard) -> Any:
             dmc.Group([name, *badges], gap="xs"),
             dmc.Text(_prose(card.verdict), mt=6),
             html.Div([*map(_stat, card.stats), spark], className="model-stats"),
-            html.Div(
-                _prose(card.freshness[:1].upper() + card.freshness[1:]), className="soft small"
-            ),
+            html.Div(_prose(capital(card.freshness)), className="soft small"),
         ],
         "wide",
     )

@@ -13,7 +13,7 @@ from cutline.history import read_status
 from cutline.incidents.deliver import report_failure
 from cutline.incidents.detect import find_episodes
 from cutline.incidents.episode import KINDS, MOMENTARY
-from cutline.incidents.outbox import destinations
+from cutline.incidents.outbox import require_variables
 from cutline.incidents.register import register
 from cutline.ledger.forget import forget_days, forget_file
 from cutline.ledger.ingest import ingest
@@ -21,7 +21,6 @@ from cutline.ledger.retention import guard_frozen_days, let_old_rows_go
 from cutline.reduce.stage import note_dropped_rows, reduce_days
 from cutline.runs import running
 from cutline.settings import load_settings
-from cutline.settings.load import expand
 from cutline.state import save_work
 from cutline.status import Status
 from cutline.work import Work
@@ -33,8 +32,7 @@ def run(config: str | Path = "cutline.toml", *, as_of: date | None = None) -> St
     A model that fails keeps its last numbers, and has the cause in its ``errors``.
     """
     settings = load_settings(config)
-    for destination in destinations(settings):
-        expand(destination.url)
+    require_variables(settings)
     try:
         with running(settings, "run", as_of) as tonight:
             for name in settings.models:

@@ -175,8 +175,8 @@ class Baseline:
             return [np.ones(len(bins)), bins.positive_weight, bins.negative_weight, *squares]
         return [
             np.exp(-((_cost_odds(curve) - self._centre) ** 2) / 2),
-            np.maximum(divide(bins.cost_fn - bins.cost_tp, curve.miss), 0),
-            np.maximum(divide(bins.cost_fp - bins.cost_tn, curve.alarm), 0),
+            np.maximum(divide(bins.miss, curve.miss), 0),
+            np.maximum(divide(bins.alarm, curve.alarm), 0),
             divide(bins.miss_squares, curve.miss**2),
             divide(bins.alarm_squares, curve.alarm**2),
         ]

@@ -75,7 +75,7 @@ def fit_curve(bins: Histogram, scale: Scale, visible: Mask) -> Fit:
         rate = _unsmoothed(positive / dispersion, negative / dispersion, rough)
     miss = _stakes(
         basis,
-        (bins.cost_fn - bins.cost_tp) * visible,
+        bins.miss * visible,
         bins.miss_squares * visible,
         positive,
         positive_squares,
@@ -83,7 +83,7 @@ def fit_curve(bins: Histogram, scale: Scale, visible: Mask) -> Fit:
     )
     alarm = _stakes(
         basis,
-        (bins.cost_fp - bins.cost_tn) * visible,
+        bins.alarm * visible,
         bins.alarm_squares * visible,
         negative,
         negative_squares,

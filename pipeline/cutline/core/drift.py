@@ -223,7 +223,7 @@ class Excess:
 
     @classmethod
     def of(cls, bins: Histogram, in_use: float, advised: float) -> "Excess":
-        miss, alarm = bins.cost_fn - bins.cost_tp, bins.cost_fp - bins.cost_tn
+        miss, alarm = bins.miss, bins.alarm
         mine, theirs = flags(bins, in_use), bins.edge >= advised
         costs = [float(np.where(flagged, alarm, miss).sum()) for flagged in (mine, theirs)]
         differ = mine != theirs

@@ -54,6 +54,22 @@ class Histogram:
     def if_passed(self) -> Floats:
         return self.cost_fn + self.cost_tn
 
+    @property
+    def miss(self) -> Floats:
+        return self.cost_fn - self.cost_tp
+
+    @property
+    def alarm(self) -> Floats:
+        return self.cost_fp - self.cost_tn
+
+    @property
+    def flag_all_is_cheaper(self) -> bool:
+        """Whether flagging every row costs no more than flagging none."""
+        return bool(self.if_flagged.sum() <= self.if_passed.sum())
+
+    def trivial_cost(self, *, flag_all: bool) -> float:
+        return self.cost_at(-np.inf if flag_all else np.inf)
+
     def where(self, keep: Mask) -> "Histogram":
         return Histogram(*(getattr(self, name)[keep] for name in ("edge", *SUMS)))
 

@@ -1,6 +1,5 @@
 """Walking one segment forward through its days, as if each were the latest."""
 
-import math
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 from datetime import date
@@ -86,7 +85,7 @@ class Walk:
             day,
             max(self._calendar.settled_on[each] for each in judged.days),
             window.advice.cut,
-            window.flag_all_is_cheaper,
+            window.bins.flag_all_is_cheaper,
             None if restart == date.min else restart,
         )
         self.given.append(given)
@@ -131,7 +130,7 @@ class Walk:
         costs: Row = {}
         if own and own.cut is not None:
             costs["cost_recommended"] = bins.cost_at(own.cut)
-            costs["cost_trivial"] = bins.cost_at(-math.inf if own.flag_all_is_cheaper else math.inf)
+            costs["cost_trivial"] = bins.trivial_cost(flag_all=own.flag_all_is_cheaper)
         if shared and shared.cut is not None:
             costs["cost_shared"] = bins.cost_at(shared.cut)
         return costs

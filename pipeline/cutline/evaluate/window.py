@@ -42,15 +42,11 @@ class Window:
         return self.question.blind is not None
 
     @property
-    def flag_all_is_cheaper(self) -> bool:
-        return bool(self.bins.if_flagged.sum() <= self.bins.if_passed.sum())
-
-    @property
     def cost_ratio(self) -> float:
         """How many false alarms a miss costs, on average. Both classes must be present."""
         bins = self.bins
-        miss = (bins.cost_fn - bins.cost_tp).sum() / bins.positive_weight.sum()
-        alarm = (bins.cost_fp - bins.cost_tn).sum() / bins.negative_weight.sum()
+        miss = bins.miss.sum() / bins.positive_weight.sum()
+        alarm = bins.alarm.sum() / bins.negative_weight.sum()
         return float(max(miss, 1e-9) / max(alarm, 1e-9))
 
     def gaps(self, rows: Histogram) -> Gaps:

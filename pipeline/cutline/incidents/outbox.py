@@ -8,6 +8,7 @@ from datetime import date
 from cutline.database import Database
 from cutline.incidents.register import load_incidents
 from cutline.settings import Settings
+from cutline.settings.load import expand
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,12 @@ def destinations(settings: Settings) -> list[Destination]:
             label = f"destination {len(found) + 1}" + (f" ({name[0]})" if name else "")
             found.setdefault(key, Destination(key, label, url)).models.append(model)
     return list(found.values())
+
+
+def require_variables(settings: Settings) -> None:
+    """Refuse at once if a destination's ``${NAME}`` is unset, not on the night it is needed."""
+    for destination in destinations(settings):
+        expand(destination.url)
 
 
 def queue(database: Database, settings: Settings, run: int, news_after: dict[str, date]) -> None:

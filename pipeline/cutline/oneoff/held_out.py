@@ -1,6 +1,5 @@
 """Scoring the advice on rows it has not seen, by cross-validation."""
 
-import math
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -30,7 +29,7 @@ def cross_validate(folds: Series, window: Window) -> HeldOut | None:
         cut = advise(training, window.question).cut
         if cut is None:
             return None
-        flag_all = training.if_flagged.sum() <= training.if_passed.sum()
-        result.cuts[fold], result.costs[fold] = cut, folds.on(fold).cost_at(cut)
-        result.trivial[fold] = folds.on(fold).cost_at(-math.inf if flag_all else math.inf)
+        unseen = folds.on(fold)
+        result.cuts[fold], result.costs[fold] = cut, unseen.cost_at(cut)
+        result.trivial[fold] = unseen.trivial_cost(flag_all=training.flag_all_is_cheaper)
     return result

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from cutline.evaluate.settle import settle
+from cutline.incidents.outbox import require_variables
 from cutline.ledger.ingest import ingest
 from cutline.ledger.manifest import total_rows
 from cutline.reading.labels import meanings_of
@@ -14,7 +15,6 @@ from cutline.records import ALL
 from cutline.reduce.stage import reduce_days
 from cutline.runs import running
 from cutline.settings import load_settings
-from cutline.settings.load import expand
 from cutline.wording import count, listed, percent, period
 from cutline.work import Work
 
@@ -29,9 +29,7 @@ class Checked:
 def check(config: str | Path = "cutline.toml") -> list[Checked]:
     """Read and join everything as a first run would. Nothing is kept, and nothing is sent."""
     settings, facts = load_settings(config), {}
-    for name in settings.models:
-        for url in settings.notify_for(name).urls:
-            expand(url)
+    require_variables(settings)
 
     def stages(work: Work) -> None:
         ingest(work)
