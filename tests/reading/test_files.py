@@ -109,6 +109,15 @@ def test_times_without_a_zone_are_local_even_across_clock_changes(project):
     assert found == [("2026-03-29", 1), ("2026-10-25", 2), ("2026-10-26", 1)]
 
 
+@pytest.mark.parametrize("settings", [{}, {"time_format": "%Y-%m-%dT%H:%M:%S%.fZ"}])
+def test_a_z_means_utc_whatever_the_length_of_the_fraction(project, settings):
+    times = [f"2026-03-01T23:30:00{fraction}Z" for fraction in (".123", ".1", ".123456", "")]
+    project.write("scores/a.csv", time=times, score=0.5, label=1)
+    project.configure(top={"timezone": "Europe/Berlin"}, scores=settings)
+    project.run()
+    assert project.daily().select("day", "rows").rows() == [(date(2026, 3, 2), 4)]
+
+
 def test_bad_rows_are_set_aside_with_their_line_and_reason(project):
     bad = [f"{day(0)},{score},1,x" for score in ("NaN", "", "NA", "inf", "-1", "0,7")]
     kept = [f"{day(0)},0.5,{label},x" for label in ("0.5", "#N/A", "1")]

@@ -86,7 +86,8 @@ class _Cleaner:
                 values, segment_values[column] = read_segments(columns[column], column)
                 self.fields[segment_field(column)] = values
         frame, rejected = self._set_aside(pl.DataFrame(self.fields).with_row_index("row"))
-        frame = frame.with_columns(pl.col("row") + self.table.offset)
+        if self.table.offset:
+            frame = frame.with_columns(pl.col("row") + self.table.offset)
         return Rows(frame, rejected, label_values, segment_values, self.zoned, self.table.from_path)
 
     def _fault(

@@ -1,5 +1,6 @@
 """Dates and times: one spelling for a whole column, and never a guess between two."""
 
+import re
 from dataclasses import dataclass
 from datetime import date
 
@@ -23,6 +24,7 @@ _ENDINGS = [
     *(clock + zone for zone in ("", "%#z", " %#z", " UTC", " GMT") for clock in _CLOCKS),
 ]
 _ZONE_MARKS = ("%z", "%#z", "%:z", "%+", "%s", " UTC", " GMT")
+_FIXED_CLOCK = re.compile(r".{10}([T ])\d\d:\d\d:\d\d(?:\.(\d{3}|\d{6}|\d{9}))?(Z?)")
 _UTC = pl.Datetime("us", "UTC")
 
 
@@ -61,6 +63,8 @@ def _place(times: pl.Series, zone: str) -> Times:
     plausible = day.is_between(_EARLIEST, _LATEST)
     if not plausible.all():
         times, day = (series.set(~plausible.fill_null(False), None) for series in (times, day))
+    if not zoned and zone == "UTC":
+        return Times(times.cast(_UTC), day, zoned)
     if not zoned:
         local = times.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
         if local.null_count() > times.null_count():
@@ -128,7 +132,7 @@ def _fits(sample: pl.Series, form: str) -> bool:
 def _with_any_clock(text: pl.Series, form: str, zone: str) -> Times:
     """Parse dates of one form, each followed by whichever spelling of a time it has."""
     found: list[Times] = []
-    untried = list(_ENDINGS)
+    untried = [*_fixed_width_ending(_sample(text)), *_ENDINGS]
     while text.null_count() < len(text):
         sample = _sample(text)
         ending = next((end for end in untried if _parse(sample, form + end).count()), None)
@@ -138,6 +142,15 @@ def _with_any_clock(text: pl.Series, form: str, zone: str) -> Times:
         found.append(_place(_parse(text, form + ending), zone))
         text = text.set(found[-1].day.is_not_null(), None)
     return _merged(found) if found else _place(text.clear(len(text)).cast(_UTC), zone)
+
+
+def _fixed_width_ending(sample: pl.Series) -> list[str]:
+    """The first value's spelling of a time, if of a kind that polars parses seven times faster."""
+    match = _FIXED_CLOCK.fullmatch(sample[0]) if len(sample) else None
+    if match is None:
+        return []
+    mark, fraction, utc = match.groups()
+    return [f"{mark}%H:%M:%S{f'.%{len(fraction)}f' if fraction else ''}{utc}"]
 
 
 def _merged(found: list[Times]) -> Times:
@@ -152,6 +165,6 @@ def _sample(text: pl.Series) -> pl.Series:
 
 
 def _parse(text: pl.Series, spelling: str) -> pl.Series:
-    times = text.str.to_datetime(spelling, time_unit="us", strict=False)
-    zoned = any(mark in spelling for mark in _ZONE_MARKS)
+    times = text.str.to_datetime(spelling, time_unit="us", strict=False, cache="f" not in spelling)
+    zoned = any(mark in spelling for mark in _ZONE_MARKS) or spelling.endswith(("SZ", "fZ", "MZ"))
     return times.dt.replace_time_zone("UTC") if zoned else times

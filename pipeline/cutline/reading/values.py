@@ -64,7 +64,7 @@ def canonical_text(values: pl.Series, column: str) -> pl.Series:
     text = as_text(values, column)
     if values.dtype.is_float():
         text = text.set(values.is_nan().fill_null(False), None)
-    if text.str.contains_any([".0", "00:00:00"]).any():
+    if text.filter(text.str.ends_with("0")).str.contains_any([".0", "00:00:00"]).any():
         text = text.str.replace(r"^(-?\d+)\.0+$", "$1")
         text = text.str.replace(r"^(\d{4}-\d\d-\d\d)[ T]00:00:00(\.0+)?$", "$1")
     return text
