@@ -19,6 +19,7 @@ _CONFIG: dict[str, Any] = {
 class Database:
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self._connection = connection
+        self._schemas: dict[str, pl.Schema] = {}
 
     @classmethod
     def open(cls, file: Path | None = None, **config: str) -> Self:
@@ -48,6 +49,11 @@ class Database:
         """The first column of the first row, or None."""
         rows = self.run(sql, **values)
         return rows[0][0] if rows else None
+
+    def records(self, sql: str, /, **values: object) -> list[dict[str, Any]]:
+        rows = self.run(sql, **values)
+        names = [column[0] for column in self._connection.description]
+        return [dict(zip(names, row, strict=True)) for row in rows]
 
     def frame(self, sql: str, /, **values: object) -> pl.DataFrame:
         return pl.DataFrame(self._connection.sql(sql, params=_used(sql, values)))
@@ -95,8 +101,9 @@ class Database:
     ) -> None:
         """Columns that a row lacks are null, and keys that are no column are left out."""
         if rows:
-            schema = self.frame(f"SELECT * FROM {table} LIMIT 0").schema
-            self.insert(table, pl.DataFrame(rows, schema=schema), **constants)
+            if table not in self._schemas:
+                self._schemas[table] = self.frame(f"SELECT * FROM {table} LIMIT 0").schema
+            self.insert(table, pl.DataFrame(rows, schema=self._schemas[table]), **constants)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

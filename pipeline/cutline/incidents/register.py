@@ -16,7 +16,7 @@ _SYMPTOMS = ("gap", "excess")
 
 def load_incidents(database: Database, model: str | None = None) -> list[Incident]:
     sql = "SELECT * FROM incident_log WHERE $model IS NULL OR model = $model ORDER BY id"
-    return [Incident(**row) for row in database.frame(sql, model=model).iter_rows(named=True)]
+    return [Incident(**row) for row in database.records(sql, model=model)]
 
 
 def register(
@@ -26,7 +26,7 @@ def register(
     before = load_incidents(database, model)
     unmatched = [incident for incident in before if incident.topic in topics]
     after = [incident for incident in before if incident.topic not in topics]
-    last_id = database.value("SELECT coalesce(max(id), 0) FROM incident_log")
+    last_id = database.value("SELECT coalesce(max(id), 0) FROM incident_log") if episodes else 0
     for episode in (episode for episode in episodes if episode.topic in topics):
         values = vars(episode) | {
             "message": f"{_subject(model, episode.segment)}: {episode.message}"

@@ -31,7 +31,7 @@ def episodes_of(events: Iterable[Mapping[str, Any]]) -> list[Episode]:
 
 def tested_episodes(work: Work) -> list[Episode]:
     sql = "SELECT * FROM day_events WHERE model = $model ORDER BY day"
-    found = episodes_of(work.database.frame(sql, model=work.name).iter_rows(named=True))
+    found = episodes_of(work.database.records(sql, model=work.name))
     changes = {change.start: "a change was recorded" for change in work.model.changes}
     resets = dict.fromkeys(work.accepted(), "a new baseline was accepted") | changes
     return [

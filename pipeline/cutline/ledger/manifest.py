@@ -1,9 +1,10 @@
 """The record of what a model's ledger holds. A ledger file counts only if this lists it."""
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date, timedelta
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from cutline.core.grid import Grid
 from cutline.reading.layout import Layout, Role
@@ -142,7 +143,20 @@ def ids_surely_distinct(parts: list[Part]) -> bool:
 
 def sharing_ids(parts: Iterable[Part], others: list[Part]) -> list[Part]:
     """Those of ``parts`` that may hold an id of one of the ``others``."""
-    return [part for part in parts if any(part.may_share_ids(other) for other in others)]
+    ordered = sorted(others, key=lambda part: (part.text_ids, part._id_range))
+    if not ordered or ordered[0].text_ids != ordered[-1].text_ids:
+        return list(parts) if ordered else []
+    starts = [part._id_range[0] for part in ordered]
+    reaches = list(accumulate((part._id_range[1] for part in ordered), max))
+
+    def shares(part: Part) -> bool:
+        if part.text_ids != ordered[0].text_ids:
+            return True
+        lowest, highest = part._id_range
+        begun = bisect_right(starts, highest)
+        return begun > 0 and reaches[begun - 1] >= lowest
+
+    return list(filter(shares, parts))
 
 
 def total_rows(parts: Iterable[Part]) -> int:

@@ -85,17 +85,15 @@ def grouped(
     """Runs of items, each large enough to be worth joining to ``others``."""
     group: list[_T] = []
     rows = 0
-    own: set[str] = set()
-    read: dict[str, Part] = {}
+    own: dict[str, Part] = {}
     for item in items:
         group.append(item)
         rows += size(item)
-        fresh = [part for part in parts_of(item) if part.name not in own]
-        own.update(part.name for part in fresh)
-        if fresh:
-            read |= {part.name: part for part in sharing_ids(others, fresh)}
-        if rows >= CHUNK_ROWS and rows * _READ_RATIO >= total_rows(read.values()):
+        own |= {part.name: part for part in parts_of(item)}
+        if rows >= CHUNK_ROWS and rows * _READ_RATIO >= total_rows(
+            sharing_ids(others, list(own.values()))
+        ):
             yield group
-            group, rows, own, read = [], 0, set(), {}
+            group, rows, own = [], 0, {}
     if group:
         yield group

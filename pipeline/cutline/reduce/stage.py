@@ -92,7 +92,7 @@ def _store(work: Work, reduced: list[_Reduced], recipes: dict[date, str]) -> Non
     for place, table in enumerate(_TABLES):
         frames = [each.tables[place] for each in reduced]
         frame = pl.concat(frames) if frames else pl.DataFrame()
-        work.database.replace_days(table, work.name, changed, frame)
+        work.database.replace_days(table, work.name, changed & known.keys(), frame)
     replaced = sum(joined.replaced for joined in joins)
     if replaced and work.added("scores"):
         message = f"{count(replaced, 'row')} gave way to a later one with the same id and day."
