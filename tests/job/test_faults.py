@@ -64,6 +64,27 @@ def test_no_room_to_write(due, spare):
     assert "Traceback" not in result.stderr
 
 
+@pytest.mark.parametrize("spare", [0, 0.5, 1.05])
+def test_a_full_disk(due, spare):
+    """The store moves to a tiny file system of its own, and back as the failed run left it."""
+    stored = sum(path.stat().st_size + 4096 for path in due.store.rglob("*"))
+    size = stored + int(spare * (due.store / "history.duckdb").stat().st_size)
+    script = (
+        f"cp -a cutline-data before && mount -t tmpfs -o size={size} none cutline-data && "
+        f'cp -a before/. cutline-data && "$0" -m cutline run --as-of {day(5)}; '
+        "code=$?; cp -a cutline-data after; exit $code"
+    )
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, sys.executable]
+    if not shutil.which("unshare") or subprocess.run([*command[:3], "true"]).returncode:
+        pytest.skip("needs unshare, and the right to make a mount namespace")
+    result = subprocess.run(command, cwd=due.folder, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "No space left" in result.stderr
+    assert "Traceback" not in result.stderr
+    shutil.rmtree(due.store)
+    (due.folder / "after").rename(due.store)
+
+
 def test_a_read_only_store(due):
     # Root ignores permissions unless it gives up the right to.
     confined = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
