@@ -27,7 +27,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class Histograms:
-    """``bins`` has every segment by name; ``splits`` has each column's as its query gave it."""
+    """``bins`` has every segment; ``splits`` has each column's, with its bare ``value`` too."""
 
     bins: pl.DataFrame
     splits: dict[str | None, pl.DataFrame]
@@ -38,22 +38,28 @@ def tally(queries: Queries) -> Tally:
     bins = found.bins.with_columns(sweep=pl.struct(_GROUP).rle_id())
     optima = _optima(bins, found.splits, queries)
     totals = _totals(bins, queries).join(optima, on="sweep", how="left")
-    return Tally(bins.select(*_GROUP, "edge", *SUMS), totals.drop("sweep"))
+    text = pl.col("segment").cast(pl.String)
+    return Tally(bins.select(text, "day", "edge", *SUMS), totals.drop("sweep").with_columns(text))
 
 
 def histograms(queries: Queries) -> Histograms:
     columns = queries.model.segments or (None,)
-    splits = {column: queries.histogram(column) for column in columns}
-    first = splits[columns[0]]
-    whole = first.with_columns(segment=pl.lit(ALL)).group_by(*_GROUP, "edge").sum()
-    named = [split.with_columns(_segment(column)) for column, split in splits.items() if column]
+    splits = {column: queries.histogram(column).rename({"segment": "value"}) for column in columns}
+    names = {
+        column: {value: f"{column}={value}" if column else ALL for value in split["value"].unique()}
+        for column, split in splits.items()
+    }
+    # Sorting or joining on text would copy a long name once for each of its bins.
+    segments = pl.Enum(sorted({ALL, *(name for each in names.values() for name in each.values())}))
+    for column, split in splits.items():
+        segment = split["value"].replace_strict(names[column], return_dtype=segments)
+        splits[column] = split.with_columns(segment=segment)
+    first = splits[columns[0]].drop("value")
+    whole = first.with_columns(segment=pl.lit(ALL, segments)).group_by(*_GROUP, "edge").sum()
+    named = [split.drop("value") for column, split in splits.items() if column]
     return Histograms(
         pl.concat([whole.select(first.columns), *named]).sort(*_GROUP, "edge"), splits
     )
-
-
-def _segment(column: str) -> pl.Expr:
-    return (pl.lit(f"{column}=") + pl.col("segment")).alias("segment")
 
 
 def _totals(bins: pl.DataFrame, queries: Queries) -> pl.DataFrame:
@@ -87,12 +93,12 @@ def _optima(
     steps = [bins.select("sweep", "score", "if_flagged", "if_passed").filter(~is_open)]
     for place, (column, split) in enumerate(splits.items()):
         # One pass over the rows serves a column's segments, and the first also serves the whole.
-        names = [_segment(column)] if column else []
-        names += [] if place else [pl.lit(ALL)]
-        keys = pl.concat(split.select(*_GROUP, "edge", name=name) for name in names)
-        wanted = keys.join(opened.rename({"segment": "name"}), on=["name", "day", "edge"])
+        names = [pl.col("segment")] if column else []
+        names += [] if place else [pl.lit(ALL, bins["segment"].dtype)]
+        keys = pl.concat(split.select("value", "day", "edge", segment=name) for name in names)
+        wanted = keys.join(opened, on=[*_GROUP, "edge"]).drop("segment")
         if wanted.height:
-            steps.append(queries.contenders(column, wanted.drop("name")))
+            steps.append(queries.contenders(column, wanted.rename({"value": "segment"})))
 
     merged = pl.concat(steps).sort("sweep", "score")
     _, scores, flagged, passed = (column.to_numpy() for column in merged)
