@@ -118,6 +118,12 @@ def test_a_z_means_utc_whatever_the_length_of_the_fraction(project, settings):
     assert project.daily().select("day", "rows").rows() == [(date(2026, 3, 2), 4)]
 
 
+def test_a_long_note_in_the_first_row_is_no_obstacle(project):
+    project.write("scores/a.csv", time=[day(0)], score=0.5, label=1, note="x" * 200_000)
+    assert project.run().errors == []
+    assert project.only_day()["rows"] == 1
+
+
 def test_bad_rows_are_set_aside_with_their_line_and_reason(project):
     bad = [f"{day(0)},{score},1,x" for score in ("NaN", "", "NA", "inf", "-1", "0,7")]
     kept = [f"{day(0)},0.5,{label},x" for label in ("0.5", "#N/A", "1")]

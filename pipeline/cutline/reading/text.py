@@ -83,8 +83,8 @@ def _opened(path: Path) -> IO[bytes]:
 
 def _first_lines(path: Path, layout: Layout) -> list[str]:
     with io.TextIOWrapper(_opened(path), encoding=layout.encoding) as file:
-        lines = list(islice(iter(lambda: file.readline(_MAX_LINE_LENGTH), ""), MAX_TITLE_LINES))
-    if any(len(line) == _MAX_LINE_LENGTH for line in lines):
+        lines = list(islice(iter(lambda: file.readline(_MAX_LINE_LENGTH + 1), ""), MAX_TITLE_LINES))
+    if any(len(line.removesuffix("\n")) > _MAX_LINE_LENGTH for line in lines):
         raise InputError(f"it has a line past the limit of {_MAX_LINE_LENGTH:,} characters")
     if not "".join(lines).strip("\ufeff \n"):
         raise InputError("the file is empty")
@@ -104,6 +104,8 @@ def _source(path: Path, layout: Layout) -> Path | bytes:
 
 
 def _find_header(lines: list[str], layout: Layout) -> _Header:
+    # Under a wrong separator a whole line is one field.
+    csv.field_size_limit(max(csv.field_size_limit(), sum(map(len, lines))))
     headers = []
     for separator in _SEPARATORS:
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
