@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo dashboard test check bench lock
+.PHONY: demo dashboard test check bench bench-all lock
 
 demo: .venv/installed
 	$(BIN)/cutline demo
@@ -18,7 +18,11 @@ check: .venv/installed
 	$(BIN)/mypy
 
 bench: .venv/installed
-	$(BIN)/python -m tests.benchmarks.speed $(WORK)
+	$(BIN)/python -m tests.benchmarks.speed $(or $(WORK),nightly)
+
+bench-all: .venv/installed
+	set -e; for name in speed formats dashboard limits kills advice alerts; do \
+		$(BIN)/python -m tests.benchmarks.$$name; done
 
 lock:
 	uv pip compile --universal --python-version 3.11 --all-extras --no-header --no-annotate \

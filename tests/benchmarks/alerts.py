@@ -1,11 +1,7 @@
-"""False alarms and detection delay on simulated days: python -m tests.benchmarks.alerts
-
-Set NANNYML_PYTHON to an interpreter with NannyML to add its business-value alert.
-"""
+"""False alarms and detection delay on simulated days: python -m tests.benchmarks.alerts"""
 
 import argparse
 import json
-import os
 import subprocess
 import tempfile
 from dataclasses import replace
@@ -16,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from tests.benchmarks.advice import raw_optimum
+from tests.benchmarks.peers import peer_python
 from tests.detector import CUT, Scenario, detect
 from tests.project import day
 from tests.simulation import MEAN
@@ -69,8 +66,6 @@ def moved_a_fifth(scenario, days, seed):
 
 
 def nannyml(scenario, days, seed):
-    if "NANNYML_PYTHON" not in os.environ:
-        return None
     rows = pl.concat(
         pl.DataFrame({"time": day(n), "score": score, "label": label})
         for n, (score, label, _, _) in enumerate(scenario.days(days, seed))
@@ -79,7 +74,7 @@ def nannyml(scenario, days, seed):
         rows.write_parquet(f"{folder}/rows.parquet")
         script = Path(__file__).with_name("peer_nannyml_alerts.py")
         command = [
-            os.environ["NANNYML_PYTHON"],
+            peer_python("nannyml"),
             script,
             f"{folder}/rows.parquet",
             str(BASELINE),
@@ -121,6 +116,7 @@ def summary(values, statistic):
 
 
 def main():
+    peer_python("nannyml")
     parser = argparse.ArgumentParser()
     parser.add_argument("--years", type=int, default=34, help="for each harmless scenario")
     parser.add_argument("--runs", type=int, default=21, help="for each harmful one")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import confusion_matrix_at_thresholds
+from sklearn import metrics
 
 COST_FN, COST_FP, CUT = 10, 1, 0.09
 
@@ -22,7 +22,7 @@ def read(folder):
 
 def costs(rows):
     label, score = rows["label"].to_numpy(bool), rows["score"].to_numpy()
-    _, fp, fn, _, cuts = confusion_matrix_at_thresholds(label, score)
+    _, fp, fn, _, cuts = metrics.confusion_matrix_at_thresholds(label, score)
     curve = np.r_[COST_FN * label.sum(), COST_FN * fn + COST_FP * fp][::-1]
     best = curve.argmin()
 
@@ -38,15 +38,17 @@ def costs(rows):
     }
 
 
-def main(folder, output):
+def joined(folder):
     scores = read(folder / "scores")
     scores["day"] = pd.to_datetime(scores.pop("time")).dt.floor("D")
     scores = scores.drop_duplicates(["id", "day"], keep="last")
     outcomes = read(folder / "outcomes").drop_duplicates("id", keep="last")
-    rows = scores.merge(outcomes, on="id")
-    del scores, outcomes
+    return scores.merge(outcomes, on="id")
+
+
+def main(folder, output):
     daily = []
-    for day, of_day in rows.groupby("day"):
+    for day, of_day in joined(folder).groupby("day"):
         daily.append({"day": day.date(), "segment": "all", **costs(of_day)})
         for country, group in of_day.groupby("country"):
             daily.append({"day": day.date(), "segment": f"country={country}", **costs(group)})

@@ -10,6 +10,7 @@ import polars as pl
 from polars.testing import assert_frame_equal
 
 from cutline import History
+from tests.benchmarks.peers import REQUIREMENTS, peer_python
 from tests.benchmarks.timing import cutline, median, night, timed
 from tests.benchmarks.workloads import MODEL, one_day, write_days, write_spread_days
 
@@ -67,6 +68,17 @@ def nightly(folder):
     print(f"  the store: {size / (31 * ROWS_A_DAY):.0f} MB a million rows")
 
 
+def peers(folder):
+    """The first run beside NannyML and Evidently, which give only the cost of the cut in use."""
+    write_days(folder, range(30), ROWS_A_DAY)
+    (folder / "cutline.toml").write_text(ONE_MODEL)
+    for name in REQUIREMENTS:
+        theirs = timed(peer_python(name), HERE / f"peer_{name}.py", folder, folder / "script.csv")
+        shutil.rmtree(folder / "cutline-data", ignore_errors=True)
+        print(f"  {name}: {night(folder, 29).against(theirs)}")
+        assert_same_costs(folder)
+
+
 def uuids(folder):
     """The same with UUID ids, CSV files, and outcomes spread over 30 days."""
     write_spread_days(folder, 31, ROWS_A_DAY)
@@ -93,6 +105,15 @@ def long(folder):
         f"  a night after 365 days: {after_365}, {after_365.seconds / after_30.seconds:.2f}x one "
         "after 30"
     )
+
+
+def memory(folder):
+    """One CSV file of 8M UUID rows, joined to shuffled outcomes under memory_limit = "1GB"."""
+    rows = pl.concat(one_day(n, 2_000_000, uuids=True) for n in range(4))
+    rows.drop("label").write_csv(folder / "scores")
+    rows.select("id", "label").sample(fraction=1, shuffle=True).write_csv(folder / "outcomes")
+    (folder / "cutline.toml").write_text(f'memory_limit = "1GB"\n{ONE_MODEL}')
+    print(f"  {(folder / 'scores').stat().st_size / 1e6:.0f} MB of scores: {night(folder, 3)}")
 
 
 def small(folder):
@@ -136,12 +157,12 @@ def analyze(folder):
     print(f"  Python: {median(python).against(median(peer))}")
 
 
-WORK = {work.__name__: work for work in (nightly, uuids, long, small, analyze)}
+WORK = {work.__name__: work for work in (nightly, peers, uuids, long, memory, small, analyze)}
 
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("work", nargs="*", default=["nightly"], help=f"any of {', '.join(WORK)}")
+    parser.add_argument("work", nargs="*", default=WORK, help=f"any of {', '.join(WORK)}")
     for name in parser.parse_args().work:
         print(f"{name}: {WORK[name].__doc__}", flush=True)
         with tempfile.TemporaryDirectory() as folder:

@@ -31,10 +31,10 @@ class Timing:
         return f"{self} against {peer}: {speed:.2f}x as fast in {memory:.2f} of the memory"
 
 
-def timed(*command, cwd=None):
+def timed(*command, cwd=None, expect=0):
     arguments = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
     result = subprocess.run(arguments, cwd=cwd, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
+    assert result.returncode == expect, result.stderr
     return Timing(*map(float, result.stdout.split()))
 
 
