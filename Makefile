@@ -10,7 +10,7 @@ dashboard: .venv/installed
 	$(BIN)/cutline demo --serve
 
 test: .venv/installed
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist loadgroup
 
 check: .venv/installed
 	$(BIN)/ruff check .
@@ -21,7 +21,7 @@ bench: .venv/installed
 	$(BIN)/python -m tests.benchmarks.speed $(or $(WORK),nightly)
 
 bench-all: .venv/installed
-	set -e; for name in speed formats dashboard limits kills advice alerts; do \
+	set -e; for name in speed formats dashboard limits kills spark advice alerts; do \
 		$(BIN)/python -m tests.benchmarks.$$name; done
 
 lock:

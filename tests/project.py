@@ -34,7 +34,9 @@ class Project:
             "cost_fn": 10,
             "cost_fp": 1,
             **model,
-            "scores": {"path": "scores", **(scores or {})},
+            "scores": {
+                k: v for k, v in {"path": "scores", **(scores or {})}.items() if v is not None
+            },
         }
         if outcomes:
             model["outcomes"] = outcomes

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from cutline.errors import CutlineError
     from cutline.history import History
     from cutline.incidents.actions import acknowledge, apply
-    from cutline.job import accept, forget, run
+    from cutline.job import accept, forget, restate, run
     from cutline.oneoff.analyze import analyze
     from cutline.oneoff.result import Analysis
     from cutline.status import Status
@@ -34,6 +34,7 @@ __all__ = [
     "cost_adjusted",
     "forget",
     "invert_cost_adjusted",
+    "restate",
     "risk_infima",
     "run",
     "surrogate_gap",

@@ -43,7 +43,7 @@ class Database:
         self.run(f"USE {name}")
 
     def run(self, sql: str, /, **values: object) -> list[tuple[Any, ...]]:
-        return self._connection.execute(sql, _used(sql, values)).fetchall()
+        return self._connection.execute(sql, values_used(sql, values)).fetchall()
 
     def value(self, sql: str, /, **values: object) -> Any:
         """The first column of the first row, or None."""
@@ -56,7 +56,7 @@ class Database:
         return [dict(zip(names, row, strict=True)) for row in rows]
 
     def frame(self, sql: str, /, **values: object) -> pl.DataFrame:
-        return pl.DataFrame(self._connection.sql(sql, params=_used(sql, values)))
+        return pl.DataFrame(self._connection.sql(sql, params=values_used(sql, values)))
 
     @contextmanager
     def holding(self, name: str, frame: pl.DataFrame) -> Iterator[None]:
@@ -126,6 +126,6 @@ class _Stream:
         return self._frame.__arrow_c_stream__(requested_schema)
 
 
-def _used(sql: str, values: dict[str, object]) -> dict[str, object] | None:
-    """DuckDB refuses a value that the query does not mention."""
+def values_used(sql: str, values: dict[str, object]) -> dict[str, Any] | None:
+    """An engine refuses a value that the query does not mention."""
     return {name: values[name] for name in values.keys() & re.findall(r"\$(\w+)", sql)} or None

@@ -43,6 +43,10 @@ class Journal:
         severity = {"note": logging.INFO, "warning": logging.WARNING, "error": logging.ERROR}
         log.log(severity[level], "%s: %s", self.model, message)
 
+    def refuse(self, name: str, cause: Exception) -> None:
+        self.refusals.append(f"{name} was refused: {cause}.")
+        self.say("error", self.refusals[-1])
+
     def progress(self, items: Iterable[_T], total: int, doing: str) -> Iterator[_T]:
         """The items, with a line now and then if they take long."""
         last = time.monotonic()

@@ -69,6 +69,19 @@ class Work:
         sql = "SELECT max(day) FROM day_states WHERE model = $model AND settled_on IS NOT NULL"
         return cast(date | None, self.database.value(sql, model=self.name))
 
+    def outcome_readings(self) -> list[tuple[int, date]]:
+        """The runs that read outcomes, each with the day that they were written."""
+        if self.manifest.lake:
+            return list(self.manifest.lake.readings.items())
+        feed = self.manifest.outcomes if self.model.outcomes.separate else self.manifest.scores
+        return [(batch.run, batch.modified) for batch in feed.batches]
+
+    def rows_rejected(self) -> int:
+        if lake := self.manifest.lake:
+            return sum(sum(source.rejected.values()) for source in lake.sources.values())
+        sql = "SELECT count(*) FROM rejected_rows WHERE model = $model"
+        return cast(int, self.database.value(sql, model=self.name))
+
     def added(self, role: Role) -> list[Part]:
         parts = self.manifest.sources[role].parts
         return [part for part in parts if part.name not in self._parts_before[role]]

@@ -40,6 +40,7 @@ for command in (
     job.schedule,
     web.serve,
     job.forget,
+    job.restate,
 ):
     app.command()(command)
 

@@ -88,3 +88,18 @@ def forget(
     from cutline import job
 
     job.forget(config, file=file, first=first, last=last, model=model, reread=reread)
+
+
+def restate(
+    first: Annotated[date, day_option("--from", help="The first day to read again.")],
+    last: Annotated[date | None, day_option("--to", help="The last. Default: the newest.")] = None,
+    model: ModelName = None,
+    config: Config = DEFAULT_CONFIG,
+) -> None:
+    """On Spark, read older days again after the lake has changed.
+
+    Example: cutline restate --from 2026-01-01 --to 2026-01-31
+    """
+    from cutline import job
+
+    job.restate(first, last, config, model=model)

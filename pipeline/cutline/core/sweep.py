@@ -36,7 +36,7 @@ def cheapest(scores: Floats, flagged: Floats, passed: Floats) -> Optimum:
     Optimum(cut=0.4, cost=1.0)
     """
     costs = cost_curve(flagged, passed)
-    best = int(np.argmax(costs <= costs.min() + _tolerance(costs)))
+    best = int(np.argmax(costs <= costs.min() + rounding(costs)))
     cut = float(scores[best]) if best < len(scores) else FLAG_NOBODY
     return Optimum(cut, float(costs[best]))
 
@@ -49,8 +49,9 @@ def could_hold_optimum(flagged: Floats, passed: Floats, floor: Floats) -> Mask:
     """
     costs = cost_curve(flagged, passed)
     bound: Floats = costs[:-1] - flagged + floor
-    return bound <= float(costs.min()) + 2 * _tolerance(costs)
+    return bound <= float(costs.min()) + 2 * rounding(costs)
 
 
-def _tolerance(costs: Floats) -> float:
+def rounding(costs: Floats) -> float:
+    """How far apart two points of this cost curve can be and still tie."""
     return _ROUNDING * float(np.abs(costs).max())

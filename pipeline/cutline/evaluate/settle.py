@@ -110,8 +110,7 @@ def _delay(work: Work, totals: pl.DataFrame, arrivals: pl.DataFrame) -> int:
 
 
 def _first_runs(work: Work) -> dict[date, int]:
-    feed = work.manifest.outcomes if work.model.outcomes.separate else work.manifest.scores
-    start = min(batch.run for batch in feed.batches)
+    start = min((run for run, _ in work.outcome_readings()), default=work.run)
     return {day: max(record.first_run, start) for day, record in work.manifest.days.items()}
 
 
@@ -122,9 +121,8 @@ def _feed_silent(work: Work, arrivals: pl.DataFrame, age: int) -> pl.Expr:
         alive = max(signs.filter(signs <= max(date.today(), work.as_of)), default=None)
         last_day = date.max
     else:
-        feed = work.manifest.outcomes if work.model.outcomes.separate else work.manifest.scores
-        runs = set(arrivals["seen"])
-        dates = (min(b.modified, work.run_days[b.run]) for b in feed.batches if b.run in runs)
+        runs, readings = set(arrivals["seen"]), work.outcome_readings()
+        dates = (min(written, work.run_days[run]) for run, written in readings if run in runs)
         alive = max(dates, default=None)
         # A stale file may have been copied just now, so also ask for a positive from that late.
         last_day = max(arrivals["day"], default=date.min)

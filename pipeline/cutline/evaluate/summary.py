@@ -22,7 +22,6 @@ def summarise(work: Work, settlement: Settlement, outlook: Outlook) -> ModelStat
     recent = every.filter(pl.col("day").is_in(advised["day"].implode()))
     unsettled = daily.filter(~pl.col("settled"))["cost_provisional"]
     standings = dict(outlook.standings)
-    parts = work.manifest.scores.parts
     return ModelStatus(
         **dict(standings.pop(ALL, Standing())),
         segments=standings,
@@ -39,12 +38,14 @@ def summarise(work: Work, settlement: Settlement, outlook: Outlook) -> ModelStat
         last_day=max(daily["day"], default=None),
         last_settled_day=max(daily.filter("settled")["day"], default=None),
         unsettled_days=len(unsettled),
-        rows_after_as_of=sum(
-            n for part in parts for day, n in part.days.items() if day > work.as_of
+        rows_after_as_of=work.database.value(
+            "SELECT coalesce(sum(rows), 0) FROM day_totals "
+            "WHERE model = $model AND segment = $all AND day > $as_of",
+            model=work.name,
+            all=ALL,
+            as_of=work.as_of,
         ),
-        rows_rejected=work.database.value(
-            "SELECT count(*) FROM rejected_rows WHERE model = $model", model=work.name
-        ),
+        rows_rejected=work.rows_rejected(),
         outcomes_waiting=work.manifest.waiting,
         warnings=[*filter(None, [settlement.warning]), *outlook.hints],
     )

@@ -73,10 +73,6 @@ class Feed:
         labels = {"model": self.work.name, "batch": batch.number, "file": batch.paths[0]}
         self.work.database.insert("rejected_rows", rejected, run=self.work.run, **labels)
 
-    def refuse(self, name: str, error: InputError) -> None:
-        self.work.journal.refusals.append(f"{name} was refused: {error}.")
-        self.work.journal.say("error", self.work.journal.refusals[-1])
-
     def check_together(self, others: list[Batch], new: Batch | Rows | None = None) -> None:
         """Rules about a column's values hold across files, not only within each."""
         every = [*others, *([new] if new else [])]

@@ -71,7 +71,7 @@ class FileFeed(Feed):
                     batches[batch.digest] = batch
             except InputError as error:
                 self.source.refused[_identities(file, digests[file])[1]] = batch.number
-                self.refuse(file.name, error)
+                self.work.journal.refuse(file.name, error)
         for file in digests:
             if batch_of_file := known(file):
                 self._sight(file, batch_of_file)

@@ -9,15 +9,14 @@ from cutline.ledger.tables import TableFeed
 from cutline.reading.files import open_sheet, plain_errors
 from cutline.reading.layout import DEFAULT_ID, Layout, Role, layouts
 from cutline.reading.table import plain
+from cutline.settings.schema import OVERLAP_DAYS
 from cutline.sources.file import Found
 from cutline.sources.locate import locate
 from cutline.sources.tables import DeltaTable, Query
 from cutline.wording import count, listed
 from cutline.work import Work
 
-_OVERLAP_DAYS = 7
 _FILES_TO_LOOK_AT = 20
-_DAYS_LABELS_MAY_CHANGE = 90
 
 
 def ingest(work: Work) -> None:
@@ -32,11 +31,8 @@ def ingest(work: Work) -> None:
             _report_gaps(work, role, settings.path, found)
             FileFeed(work, source, layout).update(found.files)
         else:
-            overlap = (
-                _default_overlap(work, layout)
-                if settings.overlap_days is None
-                else settings.overlap_days
-            )
+            usual = work.model.outcomes.overlap if layout.has_labels else OVERLAP_DAYS
+            overlap = usual if settings.overlap_days is None else settings.overlap_days
             TableFeed(work, source, layout).update(found, overlap)
     _check_segments(work)
     if too_old := sum(work.journal.rows_too_old):
@@ -45,13 +41,6 @@ def ingest(work: Work) -> None:
             f"Left out {count(too_old, 'row')} dated {work.manifest.frozen_to} or earlier: "
             "under keep_rows_days those days can no longer be restated.",
         )
-
-
-def _default_overlap(work: Work, layout: Layout) -> int:
-    """Rows that carry labels are read again for as long as the labels can change."""
-    settle_days = work.model.outcomes.settle_days
-    changing = _DAYS_LABELS_MAY_CHANGE if settle_days is None else settle_days
-    return _OVERLAP_DAYS + (changing if layout.has_labels else 0)
 
 
 def _report_gaps(work: Work, role: Role, pattern: str | None, found: Found) -> None:

@@ -1,6 +1,7 @@
 """The record of what a model's ledger holds. A ledger file counts only if this lists it."""
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date, timedelta
@@ -8,6 +9,9 @@ from itertools import accumulate, pairwise
 
 from cutline.core.grid import Grid
 from cutline.reading.layout import Layout, Role
+
+# What rows with no day are counted under.
+UNDATED = date.min
 
 
 @dataclass(frozen=True)
@@ -110,9 +114,33 @@ class DayRecord:
     first_run: int
 
 
+@dataclass(frozen=True)
+class Census:
+    """A lake source's good and bad rows by day, and the labels that it has had.
+
+    ``lag`` is the most days that a row's own has been past its partition's.
+    """
+
+    rows: dict[date, int] = field(default_factory=dict)
+    rejected: dict[date, int] = field(default_factory=dict)
+    labels: list[str] = field(default_factory=list)
+    lag: int = 0
+
+
+@dataclass(frozen=True)
+class Lake:
+    """``readings`` has each run that found outcomes, and when they had last been written."""
+
+    sources: dict[Role, Census] = field(default_factory=dict)
+    readings: dict[int, date] = field(default_factory=dict)
+
+
 @dataclass
 class Manifest:
-    """``waiting`` counts outcomes with no score yet. Rows up to ``frozen_to`` are gone."""
+    """``waiting`` counts outcomes with no score yet. Rows up to ``frozen_to`` are gone.
+
+    There is a ``lake`` if Spark made the days, and the ledger then stands idle.
+    """
 
     sources: dict[Role, Source] = field(
         default_factory=lambda: {"scores": Source(), "outcomes": Source()}
@@ -123,6 +151,7 @@ class Manifest:
     grid: Grid | None = None
     grid_basis: str = ""
     days: dict[date, DayRecord] = field(default_factory=dict)
+    lake: Lake | None = None
 
     @property
     def scores(self) -> Source:
@@ -131,6 +160,14 @@ class Manifest:
     @property
     def outcomes(self) -> Source:
         return self.sources["outcomes"]
+
+    def census(self, role: Role) -> Census:
+        if self.lake:
+            return self.lake.sources.get(role, Census())
+        source = self.sources[role]
+        rows = (Counter(part.days or {UNDATED: part.rows}) for part in source.parts)
+        labels = {value for batch in source.batches for value in batch.label_values}
+        return Census(dict(sum(rows, Counter[date]())), labels=sorted(labels))
 
 
 def ids_surely_distinct(parts: list[Part]) -> bool:

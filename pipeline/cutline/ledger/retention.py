@@ -24,7 +24,7 @@ def guard_frozen_days(work: Work) -> None:
         return
     if clashing := sorted(work.edited.intersection(_MEANINGS)):
         raise CutlineError(
-            f"The rows up to {frozen_to} are gone under keep_rows_days, so their days cannot "
+            f"The rows up to {frozen_to} are no longer kept, so their days cannot "
             f"follow the edit of {listed(clashing)}. Undo it, or give the model a new name."
         )
     message = f"Days up to {frozen_to} keep their old numbers: their rows are gone."
@@ -34,7 +34,7 @@ def guard_frozen_days(work: Work) -> None:
 def let_old_rows_go(work: Work) -> bool:
     """Drop the rows of days past ``keep_rows_days``, but never past the last settled day."""
     keep, settled_to, manifest = work.model.keep_rows_days, work.last_settled(), work.manifest
-    if keep is None or settled_to is None:
+    if keep is None or settled_to is None or manifest.lake:
         return False
     limit = min(work.as_of - timedelta(keep), settled_to)
     old = [b for b in manifest.scores.batches if b.part and min(b.part.days) <= limit]

@@ -37,7 +37,7 @@ class TableFeed(Feed):
         except InputError as error:
             if self.layout_changed:
                 raise CutlineError(f"The new settings do not fit {table.name}: {error}.") from None
-            self.refuse(table.name, error)
+            self.work.journal.refuse(table.name, error)
             return
         day = "day" if self.layout.time else "known_on"
         rows = replace(

@@ -10,6 +10,7 @@ from pathlib import Path, PurePath
 from urllib.parse import unquote
 
 import polars as pl
+import polars.selectors as cs
 
 from cutline.errors import InputError
 from cutline.reading.layout import Layout
@@ -28,6 +29,7 @@ TIME_NAME = re.compile(r"date|time|^day$|^ts$|^dt$|_at$|_on$|_ts$|_dt$|^when$")
 _PARQUET = (".parquet", ".pq", ".parq")
 _JSON_LINES = (".jsonl", ".ndjson", ".json")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_BARE_TIME = pl.Datetime("ns")
 _DATE_IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_./]?)(\d\d)\2(\d\d)(?!\d)")
 
 
@@ -44,7 +46,7 @@ def read_slices(path: Path, layout: Layout, name: str, size: int | None) -> Iter
     with plain_errors(layout):
         sheet, values = open_sheet(path, layout), path_values(name)
         try:
-            yield from sheet.slices(layout, _supplied(values, sheet.names, layout), size)
+            yield from sheet.slices(layout, supplied_by_path(values, sheet.names, layout), size)
         except InputError as error:
             if FROM_PATH in values and "set time to" in str(error):
                 hint = f'To date rows by the path, set time = "{FROM_PATH}"'
@@ -58,12 +60,26 @@ def open_sheet(path: Path, layout: Layout) -> Sheet:
     if not start:
         raise InputError("the file is empty")
     if _format(path.name) in _PARQUET or start == b"PAR1":
-        return Sheet.of(pl.scan_parquet(path, glob=False, hive_partitioning=False))
+        return Sheet.of(_scan_parquet(path))
     if _format(path.name) in _WORKBOOKS:
         from cutline.reading.excel import open_workbook
 
         return open_workbook(path, layout)
     return (open_json_lines if _format(path.name) in _JSON_LINES else open_delimited)(path, layout)
+
+
+def _scan_parquet(path: Path) -> pl.LazyFrame:
+    """Spark saves instants as nanoseconds with no zone, so only its notes tell them apart."""
+    rows = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+    bare = [name for name, kind in rows.collect_schema().items() if kind == _BARE_TIME]
+    if bare and any(key.startswith("org.apache.spark") for key in _notes(path)):
+        return rows.with_columns(cs.by_name(bare).dt.replace_time_zone("UTC"))
+    return rows
+
+
+def _notes(path: Path) -> dict[str, str]:
+    with path.open("rb") as file:
+        return pl.read_parquet_metadata(file)
 
 
 @contextmanager
@@ -106,7 +122,7 @@ def path_values(name: str) -> dict[str, str]:
     return values
 
 
-def _supplied(values: dict[str, str], names: list[str], layout: Layout) -> dict[str, str]:
+def supplied_by_path(values: dict[str, str], names: list[str], layout: Layout) -> dict[str, str]:
     """What the path can give for wanted columns that the file lacks."""
     own = {plain(name) for name in names}
     lacking = [

@@ -12,7 +12,7 @@ from cutline.wording import listed
 
 POSITIVE, NEGATIVE, UNREADABLE = 1, 0, -1
 
-_MAX_VALUES = 1_000
+MAX_LABELS = 1_000
 _SPELLINGS = {
     **dict.fromkeys(["true", "t", "yes", "y"], "1"),
     **dict.fromkeys(["false", "f", "no", "n"], "0"),
@@ -33,7 +33,7 @@ def read_labels(raw: pl.Series, column: str, layout: Layout) -> Labels:
     if not (raw.dtype.is_numeric() or raw.dtype == pl.String):
         raw = raw.cast(pl.Int8) if raw.dtype == pl.Boolean else as_text(raw, column)
     distinct = raw.unique().drop_nulls()
-    if len(distinct) > _MAX_VALUES:
+    if len(distinct) > MAX_LABELS:
         raise InputError(
             f"column {column!r} has {len(distinct):,} values, so it does not hold outcomes. "
             "Set label to the column that does"

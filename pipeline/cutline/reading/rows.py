@@ -11,17 +11,15 @@ import polars as pl
 
 from cutline.core.scale import Scale
 from cutline.errors import InputError
+from cutline.reading import checks
+from cutline.reading.checks import HUGE, Check
 from cutline.reading.labels import POSITIVE, UNREADABLE, read_labels
 from cutline.reading.layout import Amount, Layout, amount_field, segment_field
 from cutline.reading.table import Table
-from cutline.reading.times import read_times
+from cutline.reading.times import BLANK_TIMES, read_times
 from cutline.reading.values import as_text, read_ids, read_numbers, read_segments
-from cutline.wording import listed
 
 REJECTED_SCHEMA = pl.Schema({"line": pl.Int64, "reason": pl.String, "day": pl.Date})
-
-# Larger numbers would overflow when multiplied, squared or binned.
-_HUGE = 1e15
 
 
 @dataclass(frozen=True)
@@ -36,13 +34,9 @@ class Rows:
 
 @dataclass(frozen=True)
 class _Fault:
-    """Rows that fail one check. ``fix`` is the advice for when most of a file does."""
-
     rows: pl.Series
     column: str | None
-    reason: str
-    fix: str | None
-    keeps_row: bool = False
+    check: Check
 
 
 def clean_rows(table: Table, layout: Layout) -> Rows:
@@ -61,10 +55,10 @@ class _Cleaner:
         layout, columns = self.layout, self.table.columns
         if self.table.shifted is not None:
             fix = "Quote the fields that hold the separator"
-            self._fault(self.table.shifted, None, "more fields than the header has", fix)
+            self._fault(self.table.shifted, None, Check("more fields than the header has", fix))
         if layout.id:
             self.fields["id"] = read_ids([(column, columns[column]) for column in layout.id])
-            self._fault(self.fields["id"].is_null(), None, "no id", "Check the id setting")
+            self._fault(self.fields["id"].is_null(), None, checks.NO_ID)
         if layout.time:
             self._times(layout.time, layout.time_format, "instant", "day", optional=False)
         if layout.score:
@@ -90,11 +84,9 @@ class _Cleaner:
             frame = frame.with_columns(pl.col("row") + self.table.offset)
         return Rows(frame, rejected, label_values, segment_values, self.zoned, self.table.from_path)
 
-    def _fault(
-        self, rows: pl.Series, column: str | None, reason: str, fix: str | None, keep: bool = False
-    ) -> None:
+    def _fault(self, rows: pl.Series, column: str | None, check: Check) -> None:
         if rows.any():
-            self.faults.append(_Fault(rows.fill_null(False), column, reason, fix, keep))
+            self.faults.append(_Fault(rows.fill_null(False), column, check))
 
     def _times(
         self, column: str, spelling: str | None, instant: str, day: str, *, optional: bool
@@ -105,27 +97,27 @@ class _Cleaner:
         self.zoned += [instant] if times.zoned else []
         unread = times.day.is_null()
         if optional and unread.any():
-            blanks = ["", "nan", "nat", "null", "na", "none"]
-            unread &= ~as_text(raw, column).str.to_lowercase().is_in(blanks)
-        fix = 'Set time_format to how the dates are written, such as "%d/%m/%y"'
-        self._fault(unread, column, "is not a date", fix)
+            unread &= ~as_text(raw, column).str.to_lowercase().is_in(BLANK_TIMES)
+        self._fault(unread, column, checks.NO_DATE)
 
     def _scores(self, column: str) -> None:
         kind = self.layout.score_kind
         unit = "%" if kind == "percent" else ""
         scores = read_numbers(self.table.columns[column], column, unit=unit)
         self.fields["score"] = scores
-        valid = scores.is_between(-_HUGE, _HUGE).fill_null(False)
-        fix = 'Check the score setting; for values like 45%, set score_kind = "percent"'
-        self._fault(~valid, column, "is not a finite number", fix)
+        valid = scores.is_between(-HUGE, HUGE).fill_null(False)
+        self._fault(~valid, column, checks.NO_SCORE)
         top = Scale(kind).top
         if top is None:
             return
         outside = valid & ~scores.is_between(0, top)
         if top == 1 and outside.any():
-            _check_not_percent(scores.filter(valid), column)
-        fix = 'Set score_kind to what the scores are, such as "logit", "margin" or "rank"'
-        self._fault(outside, column, f"is outside 0 to {top:g}", fix)
+            finite = scores.filter(valid).to_numpy()
+            above, below = (finite > 1).sum(), (finite < 0).sum()
+            checks.check_not_percent(
+                column, rows=len(finite), above=above, below=below, highest=finite.max()
+            )
+        self._fault(outside, column, checks.score_outside(top))
 
     def _amounts(self, amount: Amount) -> None:
         column, day = amount.column, self.fields.get("day")
@@ -136,27 +128,17 @@ class _Cleaner:
             return
         values = read_numbers(self.table.columns[column], column)
         self.fields[amount_field(column)] = values
-        bad = ~values.is_between(-_HUGE if amount.signed else 0, _HUGE).fill_null(False)
-        reason = "is not a finite number" if amount.signed else "is not a number of 0 or more"
-        fix = "Check the cost and weight settings"
-        self._fault(bad if needed is None else bad & needed, column, reason, fix)
+        bad = ~values.is_between(-HUGE if amount.signed else 0, HUGE).fill_null(False)
+        self._fault(bad if needed is None else bad & needed, column, checks.bad_amount(amount))
 
     def _labels(self, column: str) -> list[str]:
         labels = read_labels(self.table.columns[column], column, self.layout)
         self.fields |= {"label": labels.label, "label_code": labels.code}
         if self.layout.positives_need_time:
             undated = (labels.label == POSITIVE) & self.fields["known_at"].is_null()
-            reason = "a positive with no time cannot be matched by horizon_days"
-            self._fault(undated, None, reason, "Check the time setting")
-        # With both classes named, other values are expected, and may be all that a young file has.
-        fix = f"The labels are {listed(labels.values)}. Set positive to the one that is positive"
-        self._fault(
-            labels.label == UNREADABLE,
-            column,
-            "is neither positive nor negative, so the outcome is unknown",
-            None if self.layout.negative else fix,
-            keep=True,
-        )
+            self._fault(undated, None, checks.UNDATED_POSITIVE)
+        check = checks.unreadable_label(labels.values, self.layout)
+        self._fault(labels.label == UNREADABLE, column, check)
         return labels.values
 
     def _set_aside(self, frame: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -169,7 +151,7 @@ class _Cleaner:
         )
         bad = bad.unique("row", keep="first").sort("row")
         bad = bad.hstack(self.table.locate(bad["row"]))
-        keeping = [number for number, fault in enumerate(self.faults) if fault.keeps_row]
+        keeping = [number for number, fault in enumerate(self.faults) if fault.check.keeps_row]
         dropped = bad.filter(~pl.col("fault").is_in(keeping))["row"]
         reported = bad.filter(~pl.col("empty"))
         self._check_mostly_right(reported, frame.height - (bad.height - reported.height))
@@ -181,37 +163,26 @@ class _Cleaner:
     def _described(self, fault: _Fault) -> pl.DataFrame:
         rows = pl.DataFrame({"row": fault.rows.arg_true()})
         if fault.column is None:
-            return rows.with_columns(reason=pl.lit(fault.reason))
+            return rows.with_columns(reason=pl.lit(fault.check.reason))
         value = pl.lit(as_text(self.table.columns[fault.column].filter(fault.rows), fault.column))
         quoted = pl.concat_str(
-            pl.lit(f"{fault.column} '"), value.str.head(40), pl.lit(f"' {fault.reason}")
+            pl.lit(f"{fault.column} '"), value.str.head(40), pl.lit(f"' {fault.check.reason}")
         )
         empty = pl.lit(f"{fault.column} is empty")
         return rows.with_columns(reason=pl.when(value != "").then(quoted).otherwise(empty))
 
     def _check_mostly_right(self, bad: pl.DataFrame, total: int) -> None:
-        counted = [number for number, fault in enumerate(self.faults) if fault.fix]
+        counted = [number for number, fault in enumerate(self.faults) if fault.check.fix]
         bad = bad.filter(pl.col("fault").is_in(counted))
         if bad.is_empty():
             return
         commonest = bad.filter(pl.col("fault") == pl.col("fault").mode().min()).row(0, named=True)
         fault = self.faults[commonest["fault"]]
         # Rows still waiting for an outcome say nothing about whether the labels are readable.
-        total = self.fields["label"].count() if fault.keeps_row else total
+        total = self.fields["label"].count() if fault.check.keeps_row else total
         every_row = bad.height >= total and not self.table.offset
-        if every_row or (bad.height >= 10 and bad.height > total / 2):
+        if every_row or checks.mostly_wrong(bad.height, total):
             raise InputError(
                 f"{bad.height:,} of {max(total, bad.height):,} rows are wrong, such as line "
-                f"{commonest['line']}: {commonest['reason']}. {fault.fix}"
+                f"{commonest['line']}: {commonest['reason']}. {fault.check.fix}"
             )
-
-
-def _check_not_percent(scores: pl.Series, column: str) -> None:
-    """Percentages of 1 or less would pass as probabilities, so a few higher ones are enough."""
-    above = scores.filter(scores > 1)
-    many = len(above) > len(scores) / 2 or len(above) >= max(2, len(scores) / 100)
-    if many and (above <= 100).all() and (scores < 0).sum() < len(above) / 2:
-        raise InputError(
-            f"column {column!r} runs up to {above.max()!s}, so it does not hold probabilities. "
-            'For percentages, set score_kind = "percent"; for deciles or points, "rank"'
-        )

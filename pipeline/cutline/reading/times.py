@@ -10,7 +10,8 @@ from cutline.errors import InputError
 from cutline.reading.values import as_text
 
 # Outside these lie placeholders such as 0001-01-01 and 9999-12-31, and two-digit years.
-_EARLIEST, _LATEST = date(1700, 1, 1), date(2200, 1, 1)
+EARLIEST, LATEST = date(1700, 1, 1), date(2200, 1, 1)
+BLANK_TIMES = ["", "nan", "nat", "null", "na", "none"]
 
 _NUMERIC_DATES = [
     order.replace("/", mark) for order in ("%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y") for mark in "-/."
@@ -60,7 +61,7 @@ def _place(times: pl.Series, zone: str) -> Times:
     zoned = getattr(times.dtype, "time_zone", None) is not None
     times = times.dt.cast_time_unit("us") if zoned else times.cast(pl.Datetime("us"))
     day = (times.dt.convert_time_zone(zone) if zoned else times).dt.date()
-    plausible = day.is_between(_EARLIEST, _LATEST)
+    plausible = day.is_between(EARLIEST, LATEST)
     if not plausible.all():
         times, day = (series.set(~plausible.fill_null(False), None) for series in (times, day))
     if not zoned and zone == "UTC":
@@ -126,7 +127,7 @@ def _check_clear(text: pl.Series, column: str, best: Times, rival: Times) -> Non
 
 def _fits(sample: pl.Series, form: str) -> bool:
     starts = sample.str.to_date(form, strict=False, exact=False)
-    return starts.is_between(_EARLIEST, _LATEST).any()
+    return starts.is_between(EARLIEST, LATEST).any()
 
 
 def _with_any_clock(text: pl.Series, form: str, zone: str) -> Times:

@@ -12,12 +12,12 @@ _MAX_SEGMENT_LENGTH = 500
 _GROUPED = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
 _DECIMAL_COMMA = r"^[-+]?(\d*|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?$"
 _DOT_GROUPED = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+$"
-_BLANKS = " \t\r\n\u00a0\u202f"
+BLANKS = " \t\r\n\u00a0\u202f"
 
 
 def as_text(values: pl.Series, column: str) -> pl.Series:
     try:
-        return values.cast(pl.String).str.strip_chars(_BLANKS)
+        return values.cast(pl.String).str.strip_chars(BLANKS)
     except pl.exceptions.PolarsError:
         raise InputError(f"column {column!r} holds {values.dtype}, not plain values") from None
 
@@ -36,7 +36,7 @@ def read_numbers(values: pl.Series, column: str, *, unit: str = "") -> pl.Series
     symbols = text.str.extract(r"(\p{Sc})").drop_nulls().unique()
     if len(symbols) == 1:
         text = text.str.replace(symbols[0], "", literal=True)
-    text = text.str.replace_all(r"(\d)[ '\u00a0\u202f](\d{3})", "$1$2").str.strip_chars(_BLANKS)
+    text = text.str.replace_all(r"(\d)[ '\u00a0\u202f](\d{3})", "$1$2").str.strip_chars(BLANKS)
     return _without_commas(text, column).cast(pl.Float64, strict=False)
 
 

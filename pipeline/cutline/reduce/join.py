@@ -55,8 +55,8 @@ def join_chunk(engine: Database, ledger: Ledger, chunk: Chunk, model: Model) -> 
         count = create("predictions", query("latest_predictions").format(scores=scores))
         predictions = "SELECT * FROM predictions"
 
-    fields = _fields(model, chunk)
-    times = "" if model.outcomes.time else f", {_NO_TIMES}"
+    fields = _fields(model, chunk.days[:1])
+    times = _times(model)
     if chunk.outcomes:
         single = ids_surely_distinct(chunk.outcomes)
         outcomes = f"SELECT *{times} FROM ({scan('outcomes', together)})"
@@ -71,16 +71,44 @@ def join_chunk(engine: Database, ledger: Ledger, chunk: Chunk, model: Model) -> 
         outcomes = f"SELECT *{times} FROM ({scores}) WHERE label IS NOT NULL"
         size = create("joined", _join(model, fields, predictions, outcomes, single=False))
     else:
-        labels = _NO_OUTCOMES if model.outcomes.separate else f"label, seen{times or ', known_on'}"
-        columns = ", ".join(["day", "score", *fields, labels])
-        size = create("joined", f"SELECT {columns} FROM ({predictions})")
+        size = create("joined", _alone(model, fields, predictions))
 
     matches = dict(engine.run("SELECT day, count(seen) FROM joined GROUP BY day"))
     if size > count:
-        create("joined", query("latest_outcomes").format(fields=_listed(fields)))
+        create("joined", _latest(fields, "SELECT * FROM joined", key="batch, row"))
     table = f"joined_{chunk.days[0].toordinal()}"
     engine.run(f"ALTER TABLE joined RENAME TO {table}")
     return Joined(table, chunk.ledger_rows - count, matches)
+
+
+def joined_in_one_query(
+    model: Model, days: list[date], scores: str, outcomes: str | None, *, has_id: bool
+) -> str:
+    """What ``join_chunk`` makes, with no shortcut for ids that are known to be distinct."""
+    fields = _fields(model, days)
+    predictions = query("latest_predictions").format(scores=scores) if has_id else scores
+    if has_id and not model.outcomes.separate:
+        outcomes = f"SELECT * FROM ({scores}) WHERE label IS NOT NULL"
+    if outcomes is None:
+        alone = _alone(model, fields, predictions)
+        return f"SELECT *, CAST(seen IS NOT NULL AS INTEGER) AS matches FROM ({alone})"
+    outcomes = f"SELECT *{_times(model)} FROM ({outcomes})"
+    joined = _join(model, [*fields, "id"], predictions, outcomes, single=False)
+    return _latest(fields, joined, key="id")
+
+
+def _alone(model: Model, fields: list[str], predictions: str) -> str:
+    own = f"label, seen{_times(model) or ', known_on'}"
+    columns = ["day", "score", *fields, _NO_OUTCOMES if model.outcomes.separate else own]
+    return f"SELECT {', '.join(columns)} FROM ({predictions})"
+
+
+def _latest(fields: list[str], joined: str, *, key: str) -> str:
+    return query("latest_outcomes").format(fields=_listed(fields), joined=joined, key=key)
+
+
+def _times(model: Model) -> str:
+    return "" if model.outcomes.time else f", {_NO_TIMES}"
 
 
 def _join(
@@ -115,8 +143,9 @@ def _may_repeat(chunk: Chunk) -> bool:
     return not all(ids_surely_distinct(by_day[day]) for day in chunk.days)
 
 
-def _fields(model: Model, chunk: Chunk) -> list[str]:
-    amounts = {*model.terms_on(chunk.days[0]).cost_columns.values(), model.weight}
+def _fields(model: Model, days: list[date]) -> list[str]:
+    costs = (column for day in days for column in model.terms_on(day).cost_columns.values())
+    amounts = {*costs, model.weight}
     return [*map(segment_field, model.segments), *(amount_field(a) for a in amounts if a)]
 
 

@@ -8,6 +8,8 @@ from cutline.errors import CutlineError
 from cutline.ledger.manifest import Part, ids_surely_distinct, sharing_ids, total_rows
 from cutline.reduce.join import counts_for, scan
 from cutline.reduce.plan import grouped
+from cutline.reduce.queries import Engine
+from cutline.settings import Model
 from cutline.wording import listed, percent
 from cutline.work import Work
 from cutline_sql import query
@@ -61,15 +63,20 @@ def _meet(
 
 
 def refuse_recurring_ids(work: Work) -> None:
+    parts = work.manifest.scores.parts
+    if not ids_surely_distinct(parts):
+        scores, files = scan("files", parts), work.ledger.patterns(parts)
+        check_ids_recur_rarely(work.model, work.engine, scores, total_rows(parts), files=files)
+
+
+def check_ids_recur_rarely(
+    model: Model, engine: Engine, scores: str, rows: int, **values: object
+) -> None:
     """One outcome must not mark every prediction ever made for a customer."""
-    scores = work.manifest.scores.parts
-    if work.model.outcomes.horizon_days is not None or ids_surely_distinct(scores):
+    if model.outcomes.horizon_days is not None:
         return
-    [(ids, repeats)] = work.engine.run(
-        query("repeated_ids").format(scores=scan("scores", scores)),
-        scores=work.ledger.patterns(scores),
-        one_in=total_rows(scores) // _SAMPLE_ROWS + 1,
-    )
+    sql = query("repeated_ids").format(scores=scores, one_in=rows // _SAMPLE_ROWS + 1)
+    ids, repeats = engine.frame(sql, **values).row(0)
     if ids and repeats > _STRAY_SHARE * ids:
         raise CutlineError(
             f"The same ids are scored on several days ({percent(repeats / (ids + repeats))} of "

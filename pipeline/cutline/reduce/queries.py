@@ -1,13 +1,14 @@
 """Filling in the reduction's query files for one model, one set of terms and one grid."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import polars as pl
 
 from cutline.core.grid import QUANTILES, Grid, grid_from_data
 from cutline.core.scale import Scale
-from cutline.database import Database
 from cutline.reading.layout import amount_field, segment_field
 from cutline.settings import Model, Terms
 from cutline_sql import query
@@ -15,22 +16,39 @@ from cutline_sql import query
 _QUANTILE_SAMPLE = 1_000_000
 
 
-def grid_of(engine: Database, scores: str, rows: int, scale: Scale, **values: object) -> Grid:
+class Engine(Protocol):
+    """DuckDB or Spark. Queries name their values as ``$name``."""
+
+    def frame(self, sql: str, /, **values: object) -> pl.DataFrame: ...
+
+    def holding(self, name: str, frame: pl.DataFrame) -> AbstractContextManager[None]: ...
+
+
+def grid_of(engine: Engine, scores: str, rows: int, scale: Scale, **values: object) -> Grid:
     """A grid for unbounded scores, from the rows of the query ``scores``."""
-    values |= {"sign": scale.sign, "quantiles": QUANTILES, "one_in": rows // _QUANTILE_SAMPLE + 1}
-    quantiles = engine.value(query("score_quantiles").format(scores=scores), **values)
-    return grid_from_data(np.array(quantiles))
+    quantiles = ", ".join(
+        f"percentile_disc({share}) WITHIN GROUP (ORDER BY score * $sign) AS q{place}"
+        for place, share in enumerate(QUANTILES)
+    )
+    sql = query("score_quantiles").format(
+        quantiles=quantiles, scores=scores, one_in=rows // _QUANTILE_SAMPLE + 1
+    )
+    return grid_from_data(np.array(engine.frame(sql, sign=scale.sign, **values).row(0)))
 
 
 @dataclass(frozen=True)
 class Queries:
-    """Queries of ``table``, each split by one segment column, or by none."""
+    """Queries of ``table``, each split by one segment column, or by none.
 
-    engine: Database
+    With ``narrow``, the engine sorts the contenders itself, and returns two rows a bin.
+    """
+
+    engine: Engine
     table: str
     model: Model
     terms: Terms
     grid: Grid
+    narrow: bool = False
 
     def histogram(self, column: str | None) -> pl.DataFrame:
         rows = query("decided").format(
@@ -43,8 +61,11 @@ class Queries:
 
     def contenders(self, column: str | None, open_bins: pl.DataFrame) -> pl.DataFrame:
         sql = query("contenders").format(priced=query("priced").format(groups=self._binned(column)))
+        if self.narrow:
+            sql = query("narrowed").format(contenders=sql)
         with self.engine.holding("open_bins", open_bins):
-            return self.engine.frame(sql, from_score=open_bins["edge"].min(), **self._values())
+            found = self.engine.frame(sql, from_score=open_bins["edge"].min(), **self._values())
+        return found.drop("edge").cast({"sweep": open_bins["sweep"].dtype})
 
     def _binned(self, column: str | None) -> str:
         stretches = zip(self.grid.bounds[1:], self.grid.per, strict=True)

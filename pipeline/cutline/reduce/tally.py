@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from cutline.core.histogram import SUMS
-from cutline.core.sweep import cheapest, could_hold_optimum
+from cutline.core.sweep import cheapest, cost_curve, could_hold_optimum, rounding
 from cutline.frames import slices
 from cutline.records import ALL
 from cutline.reduce.queries import Queries
@@ -85,11 +85,12 @@ def _optima(
         if_passed=pl.col("cost_fn") + pl.col("cost_tn"),
     )
     flagged, passed, floor = (bins[c].to_numpy() for c in ("if_flagged", "if_passed", "cost_floor"))
-    is_open = np.zeros(bins.height, dtype=bool)
+    is_open, ties = np.zeros(bins.height, dtype=bool), np.zeros(bins.height)
     for rows in slices(bins["sweep"]).values():
         is_open[rows] = could_hold_optimum(flagged[rows], passed[rows], floor[rows])
+        ties[rows] = rounding(cost_curve(flagged[rows], passed[rows]))
 
-    opened = bins.select(*_GROUP, "edge", "sweep").filter(is_open)
+    opened = bins.select(*_GROUP, "edge", "sweep", rounding=ties).filter(is_open)
     steps = [bins.select("sweep", "score", "if_flagged", "if_passed").filter(~is_open)]
     for place, (column, split) in enumerate(splits.items()):
         # One pass over the rows serves a column's segments, and the first also serves the whole.

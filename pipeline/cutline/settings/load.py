@@ -20,6 +20,7 @@ from cutline.settings.schema import (
     Outcomes,
     Scores,
     Settings,
+    Spark,
     Table,
 )
 
@@ -32,7 +33,9 @@ _TABLES: dict[str, type[Table]] = {
     "[models.NAME.alerts]": Alerts,
     "[notify]": Notify,
     "[dashboard]": Dashboard,
+    "[spark]": Spark,
 }
+_SECRET = ("urls", "database", "master", "options")
 
 
 def load_settings(file: str | Path) -> Settings:
@@ -78,9 +81,7 @@ def expand(text: str) -> str:
 
 def _expand_all(value: Any) -> Any:
     if isinstance(value, dict):
-        return {
-            k: item if k in ("urls", "database") else _expand_all(item) for k, item in value.items()
-        }
+        return {k: item if k in _SECRET else _expand_all(item) for k, item in value.items()}
     if isinstance(value, list):
         return [_expand_all(item) for item in value]
     return expand(value) if isinstance(value, str) else value

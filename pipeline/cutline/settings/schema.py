@@ -1,7 +1,6 @@
 """The settings, and the rules that hold between them."""
 
 import codecs
-import re
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
@@ -27,6 +26,9 @@ from cutline.cron import next_run
 from cutline.errors import UsageError
 from cutline.settings.terms import COST_CELLS, Terms
 
+OVERLAP_DAYS = 7
+_DAYS_LABELS_MAY_CHANGE = 90
+
 
 def _number_or_column(value: object) -> float | str:
     if isinstance(value, bool) or not isinstance(value, int | float | str) or value == "":
@@ -51,6 +53,19 @@ def _texts(value: object) -> tuple[str, ...]:
     return tuple(dict.fromkeys(str(item) for item in values))
 
 
+def _dotted(table: object) -> object:
+    """TOML reads an unquoted ``spark.executor.memory`` as tables within tables."""
+    if not isinstance(table, dict):
+        return table
+    flat: dict[str, str] = {}
+    for key, value in table.items():
+        if isinstance(inner := _dotted(value), dict):
+            flat |= {f"{key}.{name}": text for name, text in inner.items()}
+        else:
+            flat[key] = str(value).lower() if isinstance(value, bool) else str(value)
+    return flat
+
+
 Cost = Annotated[float | str, BeforeValidator(_number_or_column)]
 ErrorCost = Annotated[Cost, AfterValidator(_above_zero)]
 Texts = Annotated[tuple[str, ...], BeforeValidator(_texts)]
@@ -68,6 +83,7 @@ class Source(Table):
     path: str | None = Field(default=None, min_length=1)
     database: str | None = Field(default=None, min_length=1, repr=False)
     query: str | None = None
+    table: str | None = Field(default=None, min_length=1)
     overlap_days: Days | None = None
     id: Texts | None = None
     label: str | None = None
@@ -90,17 +106,24 @@ class Source(Table):
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:
-        if bool(self.database) != bool(self.query) or (self.path and self.database):
-            raise ValueError("give either path, or both database and query")
-        if (
-            self.path
-            and re.match(r"\w+://", self.path)
-            and not re.match(r"s3://[^/@]+(/|$)", self.path)
-        ):
-            raise ValueError(
-                "path is a local path or s3://bucket/..., with keys in the environment"
-            )
+        places = [place for place in (self.path, self.database, self.table) if place]
+        if bool(self.database) != bool(self.query) or len(places) > 1:
+            raise ValueError("give either path, or both database and query, or on Spark a table")
         return self
+
+    def unsuited_to(self, engine: str) -> str | None:
+        scheme, _, rest = (self.path or "").rpartition("://")
+        host = rest.partition("/")[0]
+        if scheme and "@" in host and (":" in host or not scheme.startswith(("abfs", "wasb"))):
+            return "path must hold no keys; put them in the environment"
+        if engine == "spark":
+            unused = [name for name in ("database", "time_format", "sheet") if getattr(self, name)]
+            return f"Spark reads Parquet and tables, with no {unused[0]}" if unused else None
+        if self.table:
+            return 'table needs engine = "spark"; otherwise give database and query'
+        if scheme and not (scheme == "s3" and host):
+            return "path is a local path or s3://bucket/..., with keys in the environment"
+        return None
 
 
 class Scores(Source):
@@ -109,8 +132,8 @@ class Scores(Source):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if not (self.path or self.database):
-            raise ValueError("path is required, unless database and query are given")
+        if not (self.path or self.database or self.table):
+            raise ValueError("path is required, unless database and query, or table, are given")
         return self
 
 
@@ -126,7 +149,13 @@ class Outcomes(Source):
     @property
     def separate(self) -> bool:
         """Whether outcomes come apart from the scores."""
-        return bool(self.path or self.database)
+        return bool(self.path or self.database or self.table)
+
+    @property
+    def overlap(self) -> int:
+        """Rows that carry labels are read again for as long as the labels can change."""
+        changing = _DAYS_LABELS_MAY_CHANGE if self.settle_days is None else self.settle_days
+        return OVERLAP_DAYS + max(changing, self.horizon_days or 0)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -174,6 +203,13 @@ class Notify(Table):
 class Dashboard(Table):
     proxy_login: bool = False
     hosts: Texts = ()
+
+
+class Spark(Table):
+    """These keep their ``${NAME}`` until Spark starts, and are never shown or stored."""
+
+    master: str | None = Field(default=None, repr=False)
+    options: Annotated[dict[str, str], BeforeValidator(_dotted)] = Field(default={}, repr=False)
 
 
 class Model(Table):
@@ -278,7 +314,8 @@ class Settings(Table):
     notify: Notify = Field(default_factory=Notify)
     dashboard: Dashboard = Field(default_factory=Dashboard)
     memory_limit: ByteSize = Field(default=ByteSize(2 * 10**9), ge=10**9)
-    engine: Literal["duckdb"] = "duckdb"
+    engine: Literal["duckdb", "spark"] = "duckdb"
+    spark: Spark = Field(default_factory=Spark)
     models: dict[str, Model] = Field(min_length=1)
     _file: Path
 
@@ -298,6 +335,14 @@ class Settings(Table):
     def _valid_cron(cls, schedule: str) -> str:
         next_run(schedule, datetime.now(UTC))
         return schedule
+
+    @model_validator(mode="after")
+    def _sources_suit_the_engine(self) -> Self:
+        for name, model in self.models.items():
+            for role, source in (("scores", model.scores), ("outcomes", model.outcomes)):
+                if problem := source.unsuited_to(self.engine):
+                    raise ValueError(f"models.{name}.{role}: {problem}")
+        return self
 
     def model_named(self, name: str) -> Model:
         if name not in self.models:

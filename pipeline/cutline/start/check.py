@@ -6,13 +6,13 @@ from pathlib import Path
 
 import polars as pl
 
+from cutline.engines import read_and_reduce
 from cutline.evaluate.settle import settle
 from cutline.incidents.outbox import require_variables
-from cutline.ledger.ingest import ingest
-from cutline.ledger.manifest import total_rows
+from cutline.ledger.manifest import UNDATED
 from cutline.reading.labels import meanings_of
+from cutline.reading.layout import layouts
 from cutline.records import ALL
-from cutline.reduce.stage import reduce_days
 from cutline.runs import running
 from cutline.settings import load_settings
 from cutline.wording import count, listed, percent, period
@@ -32,8 +32,7 @@ def check(config: str | Path = "cutline.toml") -> list[Checked]:
     require_variables(settings)
 
     def stages(work: Work) -> None:
-        ingest(work)
-        reduce_days(work)
+        read_and_reduce(work)
         facts[work.name] = [*_sources(work), *_outcomes(work)]
 
     with (
@@ -47,18 +46,13 @@ def check(config: str | Path = "cutline.toml") -> list[Checked]:
 
 def _sources(work: Work) -> list[str]:
     lines = []
-    for role, source in work.manifest.sources.items():
-        if source.layout is None:
-            continue
-        days = [day for part in source.parts for day in part.days]
-        when = (
-            f", on {count(len(set(days)), 'day')} ({period(min(days), max(days))})" if days else ""
-        )
-        lines.append(f"{role.capitalize()}: {count(total_rows(source.parts), 'row')}{when}.")
-        if source.layout.label:
-            meanings = meanings_of(
-                (v for batch in source.batches for v in batch.label_values), source.layout
-            )
+    for role, layout in layouts(work.model, work.settings.timezone).items():
+        census = work.manifest.census(role)
+        days = census.rows.keys() - {UNDATED}
+        when = f", on {count(len(days), 'day')} ({period(min(days), max(days))})" if days else ""
+        lines.append(f"{role.capitalize()}: {count(sum(census.rows.values()), 'row')}{when}.")
+        if layout.label:
+            meanings = meanings_of(census.labels, layout)
             names = {1: "positive", 0: "negative", -1: "unknown"}
             values = {
                 name: [v for v in meanings if meanings[v] == code] for code, name in names.items()
@@ -69,7 +63,8 @@ def _sources(work: Work) -> list[str]:
     if rejected.height:
         _, file, line, reason, _ = rejected.row(0)
         lines.append(
-            f"Set aside: {count(rejected.height, 'row')}, such as {file} line {line}: {reason}."
+            f"Set aside: {count(work.rows_rejected(), 'row')}, such as {file} line {line}: "
+            f"{reason}."
         )
     return lines
 
@@ -90,7 +85,7 @@ def _outcomes(work: Work) -> list[str]:
         f"{percent(heard / rows)} of scores have an outcome, and "
         f"{percent(float(totals['positives'].sum()) / rows)} are positive."
     ]
-    if outcomes := total_rows(work.manifest.outcomes.parts):
+    if outcomes := sum(work.manifest.census("outcomes").rows.values()):
         lines.append(f"{percent(1 - work.manifest.waiting / outcomes)} of outcomes join a score.")
     ages = arrivals.filter(pl.col("positives") > 0).drop_nulls("known_on")
     if ages.height:

@@ -6,6 +6,7 @@ SELECT
         (label >= 0, known_at IS NOT NULL, known_at, outcome_batch, outcome_row)
     ) AS label,
     coalesce(min(CASE WHEN label = 1 THEN known_on END), min(known_on)) AS known_on,
-    coalesce(min(CASE WHEN label = 1 THEN seen END), min(seen)) AS seen
-FROM joined
-GROUP BY batch, row, day, score{fields}
+    coalesce(min(CASE WHEN label = 1 THEN seen END), min(seen)) AS seen,
+    count(seen) AS matches
+FROM ({joined})
+GROUP BY {key}, day, score{fields}

@@ -3,6 +3,6 @@ SELECT count(*) AS ids, CAST(sum(days - 1) AS BIGINT) AS repeats
 FROM (
     SELECT count(DISTINCT day) AS days
     FROM ({scores})
-    WHERE hash(id) % CAST($one_in AS UBIGINT) = 0
+    WHERE hash(id) % {one_in} = 0
     GROUP BY id
 )

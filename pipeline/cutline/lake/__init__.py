@@ -1,0 +1,1 @@
+"""The Spark engine: rows stay in the lake, and only their sums come back."""

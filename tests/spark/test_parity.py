@@ -1,0 +1,132 @@
+"""The same files and settings give the same history on Spark as on DuckDB."""
+
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+from tests.project import day, simulated_days
+from tests.spark.twins import Twins
+
+pytestmark = pytest.mark.xdist_group("spark")
+ROW = pl.int_range(pl.len())
+
+
+@pytest.fixture
+def twins(project):
+    return Twins(project.folder)
+
+
+def test_costs_by_row_weights_segments_and_dated_changes(twins):
+    rng = np.random.default_rng(0)
+    rows = simulated_days(6, 3000).with_columns(
+        Amount=rng.lognormal(2, 1, 18_000),
+        w=rng.choice([0.5, 1, 3], 18_000),
+        country=pl.Series(["DE", " DE", "it's `x` $cut {y}", None]).gather(
+            rng.integers(4, size=18_000)
+        ),
+        tier=pl.Series([1.0, 2.5, 1e7, np.nan]).gather(rng.integers(4, size=18_000)),
+    )
+    twins.write("scores/a", rows.drop("label"))
+    twins.write("outcomes/a", rows.select("id", "label").sample(fraction=0.999, seed=1))
+    change = {"from": day(3), "threshold": 0.2, "cost_fn": "amount", "cost_tp": 1}
+    twins.configure(
+        weight="w", segments=["country", "tier"], changes=[change], outcomes={"path": "outcomes"}
+    )
+    assert twins.run().recommended.advice != "none"
+
+
+def test_repeats_corrections_and_late_outcomes_over_nights(twins):
+    rng = np.random.default_rng(1)
+    twins.configure(threshold=0.4, outcomes={"path": "outcomes", "time": "at"})
+    for night in range(3):
+        ids = rng.integers(200, size=150) + 1000 * night
+        twins.write(f"scores/{night}", id=ids, time=day(night), score=rng.random(150).round(2))
+        twins.write(f"scores/again/{night}", id=ids[:20], time=day(night), score=0.77)
+        twins.write(
+            f"outcomes/{night}",
+            id=[f"{n}.0" for n in rng.integers(220, size=400) + 1000 * rng.integers(3, size=400)],
+            label=pl.Series(["Yes", "no", "0", None, "#N/A"]).gather(rng.integers(5, size=400)),
+            at=pl.Series([day(4), day(5), day(6), None]).gather(rng.integers(4, size=400)),
+        )
+        status = twins.run(10 + night)
+    assert status.outcomes_waiting and status.rows_rejected
+
+
+def test_labels_beside_the_scores_that_flip_later(twins):
+    rows = simulated_days(8, 400).with_columns(pl.col("score").round(2).cast(pl.Float32))
+    twins.configure(threshold=0.07)
+    for night in (5, 7, 9):
+        known = pl.col("label") & (pl.col("time") <= day(night - 3))
+        label = pl.when(night - 5 != ROW % 9).then(known)
+        twins.write(
+            f"scores/{night}", rows.filter(pl.col("time") <= day(night)).with_columns(label=label)
+        )
+        status = twins.run(night)
+    assert status.unsettled_days
+
+
+def test_a_horizon_with_only_positives_reported(twins):
+    rng = np.random.default_rng(2)
+    for week in range(6):
+        score = rng.random(300)
+        twins.write(
+            f"scores/date={day(7 * week)}/a", shop="a", customer=np.arange(300), score=score
+        )
+    times = [day(int(n)) for n in rng.integers(45, size=90)]
+    twins.write("outcomes/a", shop="a", customer=rng.integers(320, size=91), at=[*times, None])
+    outcomes = {"path": "outcomes", "time": "at", "all_positive": True, "missing": "negative"}
+    outcomes |= {"horizon_days": 14, "settle_days": 14}
+    twins.configure(scores={"id": ["shop", "customer"]}, outcomes=outcomes)
+    assert twins.run(45).last_settled_day == day(28)
+
+
+@pytest.mark.parametrize("form", ["instant", "local", "text", "epoch"])
+def test_time_zones_and_clock_changes(twins, form):
+    start = datetime(2026, 3, 27, 21, 30, tzinfo=UTC)
+    time = pl.Series([start + timedelta(hours=n) for n in range(80)])
+    time = {
+        "instant": time,
+        "local": time.dt.replace_time_zone(None),
+        "text": time.dt.strftime("%FT%TZ").scatter(range(0, 80, 3), "2026-03-29 02:30:00"),
+        "epoch": time.dt.epoch("ms"),
+    }[form]
+    twins.write("scores/a", time=time, score=np.linspace(0, 1, 80), label=np.arange(80) % 3 == 0)
+    twins.configure(top={"timezone": "Europe/Berlin"})
+    assert twins.run(29).rows_after_as_of
+
+
+@pytest.mark.parametrize(("kind", "low"), [("rank", True), ("logit", False), ("percent", True)])
+def test_other_kinds_of_score(twins, kind, low):
+    rows = simulated_days(2, 2000).drop("id")
+    score = pl.col("score")
+    scores = {
+        "rank": 800 - 500 * score,
+        "logit": (score / (1 - score)).log(),
+        "percent": 100 - 100 * score,
+    }
+    twins.write("scores/a", rows.with_columns(score=scores[kind]))
+    twins.configure(score_kind=kind, low_is_positive=low)
+    twins.run()
+
+
+def test_bad_rows_and_a_day_that_is_mostly_wrong(twins):
+    def spoil(column, at, value):
+        return pl.when(at == ROW).then(value).otherwise(column).alias(column)
+
+    rows = simulated_days(2, 100).with_columns(pl.col("label").cast(pl.Float64), amount=5.0)
+    faults = [("id", None), ("time", None), ("score", np.nan), ("score", None), ("score", -0.5)]
+    faults += [("amount", -1.0), ("label", 0.5), ("score", np.inf)]
+    for at, (column, value) in enumerate(faults):
+        rows = rows.with_columns(spoil(column, at * 25, value))
+    twins.write("scores/a", rows)
+    twins.write(
+        "scores/b", simulated_days([2], 50).select(rows.columns[:3], label=0.0, amount=-1.0)
+    )
+    twins.configure(cost_fn="amount")
+    status = twins.run(errors=1)
+    assert status.rows_rejected == len(faults)
+    assert "50 of 50 rows are wrong" in status.errors[0]
+    ours, theirs = twins.reasons()
+    assert len(ours & theirs) >= 5

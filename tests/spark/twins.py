@@ -1,0 +1,55 @@
+"""Two projects with the same files and settings, one on each engine."""
+
+import polars as pl
+from polars.testing import assert_frame_equal
+
+from tests.project import Project
+
+# Compiling each query costs more than it saves on so few rows.
+OPTIONS = {
+    "spark.sql.shuffle.partitions": 2,
+    "spark.sql.adaptive.enabled": False,
+    "spark.sql.codegen.wholeStage": False,
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
+}
+ON_SPARK = {"engine": "spark", "spark": {"master": "local[2]", "options": OPTIONS}}
+STATUS = ["rows_rejected", "outcomes_waiting", "rows_after_as_of", "last_settled_day", "warnings"]
+
+
+def assert_same_history(ours, theirs, but=()):
+    """Counts and optima are equal, and sums of floats agree to 1e-9."""
+    for name, keys in (("daily", []), ("histograms", ["edge"])):
+        left, right = (each.table(name).sort("segment", "day", *keys) for each in (ours, theirs))
+        left, right = left.drop(but, strict=False), right.drop(but, strict=False)
+        assert left.height
+        exact = ["best_threshold"] if name == "daily" else keys
+        assert_frame_equal(left.select(exact), right.select(exact), check_exact=True)
+        assert_frame_equal(left, right, rel_tol=1e-9, abs_tol=1e-9, check_dtypes=False)
+
+
+class Twins:
+    def __init__(self, folder):
+        self.duckdb, self.spark = Project(folder / "duckdb"), Project(folder / "spark")
+        self.configure()
+
+    def configure(self, top=None, **model):
+        self.duckdb.configure(top=top, **model)
+        self.spark.configure(top=ON_SPARK | (top or {}), **model)
+
+    def write(self, name, content=None, **columns):
+        for project in (self.duckdb, self.spark):
+            project.write(f"{name}.parquet", content, **columns)
+
+    def run(self, as_of=30, *, errors=0):
+        """Run both, check that they agree, and return Spark's status."""
+        ours, theirs = self.spark.run(as_of), self.duckdb.run(as_of)
+        assert len(ours.errors) == len(theirs.errors) == errors, (ours.errors, theirs.errors)
+        assert ours.model_dump(include=STATUS) == theirs.model_dump(include=STATUS)
+        assert_same_history(self.spark, self.duckdb)
+        return ours
+
+    def reasons(self):
+        return [
+            set(each.table("rejected").select("file", pl.col("reason")).rows())
+            for each in (self.spark, self.duckdb)
+        ]
