@@ -15,7 +15,7 @@ from cutline.cli import app
 from cutline.history import TABLES
 from cutline.settings import schema
 from cutline.settings.load import parse_settings
-from tests.project import day
+from tests.project import Project, day
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
@@ -94,6 +94,10 @@ def test_the_demo_runs_from_an_installed_package_with_no_extras(tmp_path):
     for command in (["demo"], ["report", "--config", "cutline-demo/cutline.toml"]):
         subprocess.run([tmp_path / "env/bin/cutline", *command], cwd=tmp_path, check=True)
     assert "card_fraud" in (tmp_path / "report.html").read_text()
+    project = Project(tmp_path / "lake")
+    project.configure(top={"engine": "spark"})
+    run = [tmp_path / "env/bin/cutline", "run"]
+    assert b"'.[spark]'" in subprocess.run(run, cwd=project.folder, capture_output=True).stderr
 
 
 def test_the_lock_covers_every_dependency():

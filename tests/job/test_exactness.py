@@ -1,6 +1,7 @@
 """Stored numbers equal brute force, however the rows are split into files and nights."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from cutline.reduce import plan
+from cutline.reduce import plan, stage
+from cutline.reduce.queries import Queries
 from tests.brute_force import figures
 from tests.project import Project, day, simulated_days
 
@@ -57,7 +59,9 @@ def assert_equals_brute_force(project, rows, cut, costs):
 
 @settings(max_examples=30)
 @given(rows=st.lists(ROW, min_size=1, max_size=40), cut=SCORE, costs=COSTS)
-def test_stored_numbers_equal_brute_force(tmp_path_factory, rows, cut, costs):
+@pytest.mark.parametrize("narrow", [False, True])
+def test_stored_numbers_equal_brute_force(tmp_path_factory, monkeypatch, narrow, rows, cut, costs):
+    monkeypatch.setattr(stage, "Queries", partial(Queries, narrow=narrow))
     project = Project(tmp_path_factory.mktemp("exact"))
     project.configure(threshold=cut, segments=["g"], **costs)
     project.write("scores/a.parquet", pl.DataFrame(rows, schema=SCHEMA))

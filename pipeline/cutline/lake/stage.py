@@ -159,6 +159,8 @@ def _reduce(
             log.info("%s: computing costs for %s", work.name, count(len(own), "day"))
             rows = f"(SELECT * FROM joined WHERE day BETWEEN DATE '{own[0]}' AND DATE '{own[-1]}')"
             sizes = spark.frame(query("day_sizes").format(rows=rows))
+            if any(size > scores.days.get(day, 0) for day, size, _ in sizes.iter_rows()):
+                raise CutlineError("The scores changed while they were being read. Run again.")
             tallied = tally(Queries(spark, rows, model, terms, grid, narrow=True))
             arrivals = with_earlier_arrivals(work, spark.frame(query("arrivals").format(rows=rows)))
             reduced.append(
