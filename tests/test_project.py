@@ -6,6 +6,8 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from collections import defaultdict
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -70,21 +72,26 @@ def test_links_lead_somewhere():
             )
 
 
+def imports_of(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
 def test_imports_point_one_way():
-    for path in (ROOT / "pipeline").rglob("*.py"):
-        nodes = list(ast.walk(ast.parse(path.read_text())))
-        modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-        modules += [
-            alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names
-        ]
-        for module in modules:
-            top = module.partition(".")[0]
+    package, uses = ROOT / "pipeline/cutline", defaultdict(set)
+    for path in package.rglob("*.py"):
+        part = path.relative_to(package).parts[0].removesuffix(".py")
+        for top, *rest in (module.split(".") for module in imports_of(path)):
             assert top not in ("pandas", "pyarrow", "scipy"), path
-            assert top != "cutline_dashboard" or path.parent.name == "cli", path
-            if path.parent.name == "core":
-                assert top in {*sys.stdlib_module_names, "numpy"} or module.startswith(
-                    "cutline.core"
-                ), path
+            assert top != "cutline_dashboard" or part == "cli", path
+            assert top != "pyspark" or part == "lake", path
+            assert part != "core" or top in {*sys.stdlib_module_names, "numpy", "cutline"}, path
+            uses[part] |= {*rest[:1]} - {part} if top == "cutline" else set()
+    assert uses["core"] == set()
+    TopologicalSorter(uses).prepare()  # Raises if two parts of the pipeline need each other.
 
 
 def test_the_demo_runs_from_an_installed_package_with_no_extras(tmp_path):

@@ -7,8 +7,8 @@ import jinja2
 import polars as pl
 from plotly.offline import get_plotlyjs
 
+from cutline.oneoff.describe import cut_rows, findings, segment_rows
 from cutline.oneoff.result import Analysis
-from cutline.text.analysis import cut_rows, findings, segment_rows
 from cutline.wording import amount, count, percent
 from cutline_dashboard import blocks
 from cutline_dashboard.blocks import Block, Chart, Lead, Table

@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from cutline.actions import acknowledge, apply
+    from cutline.amend import accept, forget, restate
     from cutline.core.costs import (
         bayes_threshold,
         conditional_risks,
@@ -13,8 +15,7 @@ if TYPE_CHECKING:
     from cutline.core.surrogates import best_margin, risk_infima, surrogate_gap, surrogate_risk
     from cutline.errors import CutlineError
     from cutline.history import History
-    from cutline.incidents.actions import acknowledge, apply
-    from cutline.job import accept, forget, restate, run
+    from cutline.job import run
     from cutline.oneoff.analyze import analyze
     from cutline.oneoff.result import Analysis
     from cutline.status import Status
@@ -50,8 +51,9 @@ _HOMES = (
     "oneoff.result",
     "history",
     "oneoff.analyze",
-    "incidents.actions",
+    "actions",
     "job",
+    "amend",
 )
 
 

@@ -4,8 +4,8 @@ import warnings
 from importlib.util import find_spec
 
 from cutline.errors import CutlineError
+from cutline.ingest.stage import ingest
 from cutline.lake.nights import Span, recipes, span_to_read
-from cutline.ledger.ingest import ingest
 from cutline.reduce.days import store_days
 from cutline.reduce.stage import reduce_days
 from cutline.work import Work

@@ -16,7 +16,7 @@ import duckdb
 import polars as pl
 from adbc_driver_postgresql import dbapi
 
-from cutline.ledger.ingest import ingest
+from cutline.ingest.stage import ingest
 from cutline.reading.text import zstd
 from cutline.runs import running
 from cutline.settings import load_settings

@@ -11,7 +11,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import cutline
-from cutline.ledger import files
+from cutline.ingest import files
 from cutline.store import locked
 from tests.kills import STAGES, survive_kills
 from tests.project import Project, day, simulated_days

@@ -34,7 +34,7 @@ def acknowledge(
     config: Config = DEFAULT_CONFIG,
 ) -> None:
     """Mark an incident as seen. It stays open until its cause is gone."""
-    from cutline.incidents.actions import acknowledge
+    from cutline.actions import acknowledge
 
     acknowledge(incident, config, note=note)
     show(f"Acknowledged incident {incident}.")
@@ -42,9 +42,9 @@ def acknowledge(
 
 def accept(model: Model, config: Config = DEFAULT_CONFIG) -> None:
     """Take the present as a model's new baseline, closing its drift and calibration incidents."""
-    from cutline import job
+    from cutline import amend
 
-    job.accept(model, config)
+    amend.accept(model, config)
 
 
 def apply(
@@ -62,7 +62,7 @@ def apply(
 
     Example: cutline apply card_fraud --threshold 0.05
     """
-    from cutline.incidents.actions import apply
+    from cutline.actions import apply
 
     lines = apply(
         model,

@@ -85,9 +85,9 @@ def forget(
 
     Example: cutline forget scores/2026-03-01.csv
     """
-    from cutline import job
+    from cutline import amend
 
-    job.forget(config, file=file, first=first, last=last, model=model, reread=reread)
+    amend.forget(config, file=file, first=first, last=last, model=model, reread=reread)
 
 
 def restate(
@@ -100,6 +100,6 @@ def restate(
 
     Example: cutline restate --from 2026-01-01 --to 2026-01-31
     """
-    from cutline import job
+    from cutline import amend
 
-    job.restate(first, last, config, model=model)
+    amend.restate(first, last, config, model=model)

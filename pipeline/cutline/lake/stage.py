@@ -9,6 +9,7 @@ from itertools import groupby
 from pyspark import StorageLevel
 
 from cutline.errors import CutlineError, InputError
+from cutline.ingest.retention import guard_frozen_days
 from cutline.journal import log
 from cutline.lake.census import Counted, count_rows
 from cutline.lake.nights import (
@@ -22,7 +23,6 @@ from cutline.lake.rows import Reader
 from cutline.lake.session import Spark
 from cutline.lake.source import open_source
 from cutline.ledger.manifest import Census, Lake
-from cutline.ledger.retention import guard_frozen_days
 from cutline.reading.layout import Layout, Role, layouts
 from cutline.reading.table import plain
 from cutline.reduce.days import Reduced, grid_is_due, renew_grid, store_days, stored_grid

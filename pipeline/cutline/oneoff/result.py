@@ -76,7 +76,7 @@ class Analysis(Record):
         return self._evidence
 
     def __str__(self) -> str:
-        from cutline.text.analysis import describe_analysis
+        from cutline.oneoff.describe import describe_analysis
 
         return describe_analysis(self)
 

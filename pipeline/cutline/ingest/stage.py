@@ -4,8 +4,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from cutline.errors import CutlineError, InputError
-from cutline.ledger.files import FileFeed
-from cutline.ledger.tables import TableFeed
+from cutline.ingest.files import FileFeed
+from cutline.ingest.tables import TableFeed
 from cutline.reading.files import open_sheet, plain_errors
 from cutline.reading.layout import DEFAULT_ID, Layout, Role, layouts
 from cutline.reading.table import plain

@@ -12,9 +12,9 @@ import polars as pl
 
 from cutline.errors import CutlineError, InputError
 from cutline.frames import slices
-from cutline.ledger.feed import Feed, drop_rejected
+from cutline.ingest.feed import Feed, drop_rejected
+from cutline.ingest.overlap import with_first_sighting
 from cutline.ledger.manifest import Batch, Cursor
-from cutline.ledger.overlap import with_first_sighting
 from cutline.reading.rows import Rows, clean_rows
 from cutline.reading.table import Table
 from cutline.reading.times import read_times

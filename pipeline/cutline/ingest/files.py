@@ -11,9 +11,9 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from cutline.errors import InputError
-from cutline.ledger.feed import Feed, drop_rejected
+from cutline.ingest.feed import Feed, drop_rejected
+from cutline.ingest.overlap import refuse_moved_source, refuse_repeated_days, supersede
 from cutline.ledger.manifest import Batch, Sighting
-from cutline.ledger.overlap import refuse_moved_source, refuse_repeated_days, supersede
 from cutline.reading.files import path_values, read_slices, read_table
 from cutline.reading.rows import Rows, clean_rows
 from cutline.sources.file import InputFile

@@ -7,9 +7,9 @@ import polars as pl
 
 from cutline.database import Database
 from cutline.errors import CutlineError, InputError
+from cutline.ingest.restate import restate_from_ledger
 from cutline.ledger.manifest import Batch, Source
 from cutline.ledger.parts import ledger_rows
-from cutline.ledger.restate import restate_from_ledger
 from cutline.reading.labels import meanings_of
 from cutline.reading.layout import Layout
 from cutline.reading.rows import Rows

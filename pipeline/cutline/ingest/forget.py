@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from cutline.ledger.feed import drop_rejected
+from cutline.ingest.feed import drop_rejected
 from cutline.ledger.manifest import Cursor, total_rows
 from cutline.sources.file import file_name
 from cutline.wording import count
