@@ -44,11 +44,8 @@ def execute(request, project):
     return run
 
 
-def configure(project, **source):
-    project.configure(
-        scores=source.pop("scores", None), outcomes=source.pop("outcomes", None), **source
-    )
-    project.config.write_text(project.config.read_text().replace('path = "scores"\n', ""))
+def configure(project, *, scores, **settings):
+    project.configure(scores={"path": None, **scores}, **settings)
 
 
 @pytest.mark.parametrize("kind", ["TIMESTAMP", "BIGINT"])
@@ -108,6 +105,24 @@ def test_cancellations_in_a_database_join_weekly_scores(project, execute):
         (2, 1, True),
         (2, 2, True),
     ]
+
+
+def test_init_takes_a_query_and_writes_no_password(project, execute):
+    execute(
+        "CREATE TABLE cancelled (customer TEXT, fee NUMERIC(4, 1), cancelled_at DATE)",
+        f"INSERT INTO cancelled VALUES ('ann', 1.5, '{day(16)}'), ('bob', 2.5, '{day(24)}')",
+    )
+    times = [day(7 * (n // 2)) for n in range(6)]
+    project.write("scores/a.csv", customer=["ann", "bob"] * 3, time=times, score=0.4)
+    project.config.unlink()
+    init = ["init", "scores", "select * from cancelled", "--cost-fn", 5, "--cost-fp", 1]
+    init += ["--horizon-days", 10, "--settle-days", 10, "--database"]
+    options = {"env": os.environ | {"TEAM": execute.address}, "input": ""}
+    assert "password" in project.cli(*init, "postgresql://a:b@localhost/c", **options).stderr
+    assert project.cli(*init, "${TEAM}", **options).returncode == 0
+    assert project.cli("run", "--as-of", day(41), **options).returncode == 0
+    assert PASSWORD not in project.config.read_text()
+    assert project.daily()["positives"].to_list() == [0, 1, 2]
 
 
 def test_a_failing_source_is_named_and_its_password_never_is(project, postgres):

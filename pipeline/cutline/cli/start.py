@@ -20,7 +20,7 @@ _QUESTIONS = {
 
 
 def init(
-    scores: Annotated[str, typer.Argument(help="A file, folder or quoted glob of scores.")],
+    scores: Annotated[str, typer.Argument(help="A file, folder, quoted glob or SQL query.")],
     outcomes: Annotated[str | None, typer.Argument(help="Outcomes, if they are apart.")] = None,
     cost_fn: Annotated[str | None, option("Cost of a miss: a number or a column.", "COST")] = None,
     cost_fp: Annotated[str | None, option("Cost of a false alarm.", "COST")] = None,
@@ -37,6 +37,9 @@ def init(
     time_format: Annotated[str | None, option("How dates are written.", "FORMAT")] = None,
     encoding: Annotated[str | None, option("The files' text encoding.", "NAME")] = None,
     sheet: Annotated[str | None, option("The workbook's sheet.", "NAME")] = None,
+    database: Annotated[
+        str | None, option("Where queries run: '${NAME}' of a PostgreSQL URL, or a file.", "URL")
+    ] = None,
     config: Config = DEFAULT_CONFIG,
 ) -> None:
     """Look at your data and write a settings file. It asks for what the data cannot tell.
@@ -48,7 +51,9 @@ def init(
     from cutline.start.write import refuse_to_overwrite, write_settings
 
     refuse_to_overwrite(config)
-    choices = Choices(id, time, score, label, positive, score_kind, time_format, encoding, sheet)
+    choices = Choices(
+        id, time, score, label, positive, score_kind, time_format, encoding, sheet, database
+    )
     try:
         proposal = propose(scores, outcomes, choices, config.parent)
     except InputError as error:
@@ -67,6 +72,10 @@ def init(
 
 def _name_for(scores: str) -> str:
     """The last part of the path that says more than "scores"."""
+    from cutline.start.sample import is_query
+
+    if is_query(scores):
+        return "model"
     parts = (part.partition(".")[0] for part in Path(re.split(r"[*?]", scores)[0]).parts[-2:])
     names = [re.sub(r"\W+", "_", part).strip("_") for part in parts]
     return next(

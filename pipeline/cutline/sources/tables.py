@@ -1,7 +1,7 @@
 """Delta tables and database queries, read from a point in time on."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import date
@@ -50,6 +50,10 @@ def _typed(start: date | float, dtype: pl.DataType) -> pl.Expr:
     return pl.lit(start).cast(dtype) if isinstance(start, date) else pl.lit(start)
 
 
+def _quoted(name: str) -> str:
+    return '"{}"'.format(name.replace('"', '""'))
+
+
 @dataclass(frozen=True)
 class Query:
     """``database`` may still hold ``${NAME}``, and is never shown."""
@@ -63,27 +67,37 @@ class Query:
         return None
 
     def read(self, layout: Layout, time: str | None, start: Start) -> Table:
-        url, rows = expand(self.database), f"(\n{self.sql.strip().rstrip(';')}\n) AS source"
+        url = expand(self.database)
         with quietly("it failed", url), self._connected(url) as run:
-            schema = run(f"SELECT * FROM {rows} LIMIT 0").schema
-            names = schema.names()
-            places = find_columns(names, layout)
-            quoted = {
-                place: '"{}"'.format(names[place].replace('"', '""')) for place in places.values()
-            }
-            # PostgreSQL's numeric and uuid have no Arrow type, and read exactly as text.
-            wanted = [
-                f"CAST({name} AS text) AS {name}"
-                if isinstance(schema[names[place]], _OPAQUE)
-                else name
-                for place, name in quoted.items()
-            ]
-            sql = f"SELECT {', '.join(wanted)} FROM {rows}"
+            schema = run(f"SELECT * FROM {self._rows} LIMIT 0").schema
+            found = find_columns(schema.names(), layout)
+            names = {column: schema.names()[place] for column, place in found.items()}
+            sql = self._select(schema, dict.fromkeys(names.values()))
             if time and start is not None:
-                column = quoted[places[time]]
+                column = _quoted(names[time])
                 bound = f"'{start}'" if isinstance(start, date) else repr(start)
                 sql += f" WHERE {column} >= {bound} OR {column} IS NULL"
             return Sheet.of(run(sql).lazy()).pick(layout)
+
+    def head(self, rows: int) -> pl.DataFrame:
+        url = expand(self.database)
+        with quietly(f"{self.name} failed", url), self._connected(url) as run:
+            schema = run(f"SELECT * FROM {self._rows} LIMIT 0").schema
+            return run(f"{self._select(schema, schema)} LIMIT {rows}")
+
+    @property
+    def _rows(self) -> str:
+        return f"(\n{self.sql.strip().rstrip(';')}\n) AS source"
+
+    def _select(self, schema: pl.Schema, names: Iterable[str]) -> str:
+        # PostgreSQL's numeric and uuid have no Arrow type, and read exactly as text.
+        wanted = [
+            f"CAST({_quoted(name)} AS text) AS {_quoted(name)}"
+            if isinstance(schema[name], _OPAQUE)
+            else _quoted(name)
+            for name in names
+        ]
+        return f"SELECT {', '.join(wanted)} FROM {self._rows}"
 
     @contextmanager
     def _connected(self, url: str) -> Iterator[Callable[[str], pl.DataFrame]]:

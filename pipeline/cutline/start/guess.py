@@ -80,6 +80,12 @@ def label_columns(sample: Sample, taken: Iterable[str], score: pl.Series | None)
     return sorted(names, key=merit, reverse=True)
 
 
+def surely_a_label(column: pl.Series) -> bool:
+    """A list of positives has columns with few values too, such as a plan or a reason."""
+    name = plain(column.name)
+    return bool(_LABEL.search(name)) and not re.search(r"reason|type|code|kind|categ", name)
+
+
 def classes(labels: pl.Series) -> list[str]:
     """The label values that could be classes, the rarest first."""
     counts: dict[str, int] = {}

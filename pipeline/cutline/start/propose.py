@@ -14,7 +14,7 @@ from cutline.reading.labels import canonical_label
 from cutline.reading.layout import Layout
 from cutline.reading.times import read_times
 from cutline.start import guess
-from cutline.start.sample import Sample, sample
+from cutline.start.sample import Sample, is_query, sample, sample_query
 from cutline.wording import listed
 
 _DEFAULT_WINDOW, _WANTED_RARER = 28, 60
@@ -33,6 +33,8 @@ class Choices:
     time_format: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    database: str | None = None
+    all_positive: bool = False
 
 
 @dataclass
@@ -66,18 +68,10 @@ class Proposal:
         return given or found[0]
 
 
-def propose(
-    scores_path: str, outcomes_path: str | None, choices: Choices, folder: Path
-) -> Proposal:
-    layout = Layout(encoding=choices.encoding or "utf-8", sheet=choices.sheet)
-    scores, proposal = sample(scores_path, layout), Proposal()
-    outcomes = sample(outcomes_path, layout) if outcomes_path else None
-    for table, path in (("scores", scores_path), ("outcomes", outcomes_path)):
-        if path:
-            proposal.put(table, "path", _relative(path, folder))
-            proposal.put(table, "encoding", choices.encoding)
-            proposal.put(table, "sheet", choices.sheet)
-
+def propose(scores_at: str, outcomes_at: str | None, choices: Choices, folder: Path) -> Proposal:
+    proposal = Proposal()
+    scores = _source(proposal, "scores", scores_at, choices, folder)
+    outcomes = _source(proposal, "outcomes", outcomes_at, choices, folder) if outcomes_at else None
     times = guess.time_columns(scores, choices.time_format)
     if not times and not choices.time:
         raise UsageError(
@@ -127,6 +121,18 @@ def propose(
     return proposal
 
 
+def _source(proposal: Proposal, table: str, source: str, choices: Choices, folder: Path) -> Sample:
+    if is_query(source):
+        rows = sample_query(source, choices.database)
+        proposal.put(table, "database", choices.database and _relative(choices.database, folder))
+        proposal.put(table, "query", source)
+        return rows
+    proposal.put(table, "path", _relative(source, folder))
+    proposal.put(table, "encoding", choices.encoding)
+    proposal.put(table, "sheet", choices.sheet)
+    return sample(source, Layout(encoding=choices.encoding or "utf-8", sheet=choices.sheet))
+
+
 def _separate(
     proposal: Proposal,
     scores: Sample,
@@ -164,10 +170,18 @@ def _separate(
         proposal.needs_horizon = recurring
 
     found = guess.label_columns(outcomes, [theirs, *times], None)
-    if not found and not choices.label:
-        proposal.put("outcomes", "all_positive", True, "guessed: there is no label column")
+    if choices.all_positive or not (found or choices.label):
+        remark = "" if choices.all_positive else "guessed: there is no label column"
+        proposal.put("outcomes", "all_positive", True, remark)
         _only_positives(proposal)
         return None
+    few = outcomes.frame[theirs].n_unique() < ids["id"].n_unique() / 2 or recurring
+    if few and not choices.label and not guess.surely_a_label(outcomes.frame[found[0]]):
+        raise UsageError(
+            f"Does {found[0]!r}, with {listed(guess.classes(outcomes.frame[found[0]]))}, say "
+            "which outcomes are positive? Name the column that does with --label, or give "
+            "--all-positive if every row is one, as in a list of cancellations."
+        )
     label = proposal.choose("outcomes", "label", choices.label, found, outcomes)
     _classes(proposal, outcomes.frame[label], choices)
     latest = outcomes.frame.select(id=theirs, label=label).unique("id", keep="last")
@@ -225,7 +239,7 @@ def _from_joined(proposal: Proposal, scores: pl.Series, labels: pl.Series, days:
 
 
 def _relative(path: str, folder: Path) -> str:
-    if path.startswith("s3://") or Path(path).is_absolute():
+    if "://" in path or "${" in path or Path(path).is_absolute():
         return path
     return Path(os.path.relpath(path, folder)).as_posix()
 

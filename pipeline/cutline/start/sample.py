@@ -1,5 +1,6 @@
 """A look at some of a source's rows, with every column."""
 
+import re
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from cutline.reading.table import MAX_COLUMNS, Sheet
 from cutline.reading.values import canonical_text, read_numbers
 from cutline.sources.file import Found, import_extra
 from cutline.sources.locate import locate_path
+from cutline.sources.tables import Query
 
 _FILES, _ROWS_A_FILE = 8, 100_000
 
@@ -36,6 +38,24 @@ class Sample:
                 if values.count() > 0.8 * column.count():
                     found[column.name] = values.fill_nan(None)
         return found
+
+
+def is_query(source: str) -> bool:
+    return bool(re.match(r"\s*(select|with)\s", source, re.IGNORECASE))
+
+
+def sample_query(sql: str, database: str | None) -> Sample:
+    if database is None:
+        raise UsageError("Say where to run the query, as in --database '${WAREHOUSE_URL}'.")
+    if re.search(r"://[^/]*:(?!\$\{\w+\}@).*@|password=(?!\$\{)", database):
+        raise UsageError(
+            "That would write a password into the settings. Put the address in a variable, and "
+            "name it in single quotes: --database '${WAREHOUSE_URL}'."
+        )
+    rows = Query("The query", database, sql, Path.cwd()).head(_FILES * _ROWS_A_FILE)
+    if rows.is_empty():
+        raise InputError("The query has no rows.")
+    return Sample(_text(Sheet.of(rows.lazy()), rows.height), False)
 
 
 def sample(pattern: str, layout: Layout) -> Sample:
