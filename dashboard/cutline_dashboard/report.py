@@ -1,5 +1,6 @@
 """The same blocks as one HTML file that loads nothing from anywhere."""
 
+from datetime import date
 from importlib.resources import files
 from pathlib import Path
 
@@ -9,9 +10,11 @@ from plotly.offline import get_plotlyjs
 
 from cutline.oneoff.describe import cut_rows, findings, segment_rows
 from cutline.oneoff.result import Analysis
-from cutline.wording import amount, count, percent
+from cutline.settings import Model
+from cutline.text.advice import capital
+from cutline.wording import amount, count, listed, percent
 from cutline_dashboard import blocks
-from cutline_dashboard.blocks import Block, Chart, Lead, Table
+from cutline_dashboard.blocks import Block, Chart, Lead, Notice, Table
 from cutline_dashboard.figures import cuts
 from cutline_dashboard.figures.style import CONFIG
 from cutline_dashboard.pages import OVERVIEW, PAGES, calibration, overview, what_if
@@ -47,6 +50,8 @@ def analysis_report(result: Analysis, name: str) -> str:
     answer, *details = findings(result)
     size = f"{count(result.rows, 'row')}, {result.labelled:,} with an outcome."
     page: list[Block] = [Lead(answer, " ".join([size, *details]))]
+    page += [Notice("What was assumed", _assumptions(window.model))]
+    page += [Notice("Warning", warning) for warning in result.warnings]
     if window.blind:
         page.append(BLIND_NOTICE)
     elif result.labelled:
@@ -69,6 +74,22 @@ def analysis_report(result: Analysis, name: str) -> str:
         header, *rows = segment_rows(result)
         page.append(Table("segments", "Segments", pl.DataFrame(rows, schema=header, orient="row")))
     return _html(name, {"": page})
+
+
+def _assumptions(model: Model) -> str:
+    names = {"cost_fn": "a miss", "cost_fp": "a false alarm"}
+    names |= {"cost_tp": "a caught positive", "cost_tn": "a passed negative"}
+    costs = ", ".join(
+        f"{names[cell]} costs " + (f"its {cost!r}" if isinstance(cost, str) else f"{cost:,.12g}")
+        for cell, cost in model.terms_on(date.min).costs.items()
+        if cost
+    )
+    positive = listed(model.outcomes.positive) or "1, true or yes"
+    return (
+        f"{capital(costs)}; savings are totals over this file in those units. A row is flagged "
+        f"when {model.scores.score!r} is at or {'below' if model.low_is_positive else 'above'} "
+        f"the cut, and is positive when {model.scores.label!r} is {positive}."
+    )
 
 
 def _point_table(result: Analysis) -> Table:

@@ -14,6 +14,7 @@ from cutline.evaluate.window import Window, judge
 from cutline.records import ALL
 from cutline.settings import Model, Terms
 from cutline.status import Incident, ModelStatus, Standing
+from cutline.wording import per_day
 from cutline_dashboard.snapshot import Snapshot
 from cutline_sql import query
 
@@ -36,6 +37,10 @@ class Scope:
         segment = values.get("segment", ALL)
         start, end = (_day(values.get(name, "")) for name in ("from", "to"))
         return cls(snapshot, status, segment if segment in status.segments else ALL, start, end)
+
+    @property
+    def per(self) -> str:
+        return per_day(self.status.days_between_scores)
 
     def link(self, path: str, **changes: str) -> str:
         values = {"model": self.name, "segment": self.segment, "from": self.start, "to": self.end}

@@ -5,9 +5,12 @@ from pathlib import Path
 
 from cutline.errors import UsageError
 from cutline.history import read_status
-from cutline.settings import load_settings
+from cutline.journal import log
+from cutline.records import Recommendation
+from cutline.settings import Settings, load_settings
 from cutline.settings.apply import add_change, number_or_name
-from cutline.store import drafting, locked, read_history
+from cutline.store import HISTORY, drafting, locked, read_history
+from cutline.wording import cut
 
 
 def acknowledge(incident: int, config: str | Path = "cutline.toml", *, note: str = "") -> None:
@@ -43,11 +46,31 @@ def apply(
     values = {name: number_or_name(value) for name, value in given.items() if value is not None}
     values |= {"retrained": True} if retrained else {}
     if not values:
-        advice = next(m for m in read_status(settings).models if m.model == model).recommended
+        advice = _advice(settings, model)
         if advice.advice != "move":
             raise UsageError(
                 f"The advice for {model} is {advice.advice!r} ({advice.reason}), so there is no "
                 "cut to record. Name one with --threshold."
             )
         values = {"threshold": advice.threshold}
+    elif threshold is not None and not retrained:
+        _warn_if_against_advice(settings, model, threshold)
     return add_change(settings, model, start or settings.today, values)
+
+
+def _warn_if_against_advice(settings: Settings, model: str, threshold: float) -> None:
+    if not (settings.store_folder / HISTORY).exists():
+        return
+    advice = _advice(settings, model)
+    if advice.threshold is None or advice.near_low is None or advice.near_high is None:
+        return
+    if not advice.near_low <= threshold <= advice.near_high:
+        log.warning(
+            "The advice is %s. %s should cost more, or breaks a limit.",
+            cut(advice.threshold),
+            cut(threshold),
+        )
+
+
+def _advice(settings: Settings, model: str) -> Recommendation:
+    return next(each for each in read_status(settings).models if each.model == model).recommended

@@ -53,7 +53,8 @@ def evaluate(work: Work, topics: Collection[str] = KINDS.keys() - MOMENTARY) -> 
     settlement = settle(work)
     record_states(work, settlement)
     outlook = advise_days(work, settlement)
-    register(work.database, work.name, find_episodes(work), topics, work.as_of)
     if let_old_rows_go(work):
         note_dropped_rows(work)
-    save_work(work, summarise(work, settlement, outlook))
+    status = summarise(work, settlement, outlook)
+    register(work.database, work.name, find_episodes(work, status), topics, work.as_of)
+    save_work(work, status)

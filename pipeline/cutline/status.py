@@ -35,6 +35,20 @@ class WalkForward(Savings):
     assumed: bool
 
 
+class LastChange(Record):
+    """The cut went from ``previous`` to ``threshold`` on ``start``. Negative savings are losses.
+
+    ``saving`` is the total over the settled ``days`` since, and ``expected_per_day`` is by the fit.
+    """
+
+    start: date
+    previous: float
+    threshold: float
+    expected_per_day: float | None
+    days: int
+    saving: float | None
+
+
 def _no_advice() -> Recommendation:
     return Recommendation(advice="none", reason="no day has settled yet")
 
@@ -83,6 +97,8 @@ class ModelStatus(Standing):
     per_row_costs: bool = False
     costs: Costs | None = None
     walk_forward: WalkForward | None = None
+    last_change: LastChange | None = None
+    days_between_scores: int = 1
     provisional_cost: float | None = None
     segments: dict[str, Standing] = {}
     separate_cuts: list[SeparateCuts] = []

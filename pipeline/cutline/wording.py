@@ -5,6 +5,8 @@ import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from datetime import date
+from itertools import pairwise
+from statistics import median_low
 
 
 def count(number: int, noun: str) -> str:
@@ -43,6 +45,21 @@ def cut(threshold: float | None) -> str:
     if abs(threshold) == math.ulp(0.0):
         return f"just {'above' if threshold > 0 else 'below'} 0"
     return f"{threshold:.7g}"
+
+
+def days_between(days: Sequence[date]) -> int:
+    """The usual gap of late between these days, which are in order."""
+    gaps = [(later - earlier).days for earlier, later in pairwise(days[-30:])]
+    return median_low(gaps) if len(gaps) > 1 else 1
+
+
+def per_day(gap: int) -> str:
+    """Figures are for a day with scores, which for a weekly model is a week's worth.
+
+    >>> per_day(1), per_day(7), per_day(30)
+    (' a day', ' a week', ' a scoring day')
+    """
+    return {1: " a day", 7: " a week"}.get(gap, " a scoring day")
 
 
 def period(first: date, last: date) -> str:

@@ -42,7 +42,7 @@ def test_controls_live_in_the_url(page, site):
     expect(page.locator("h1")).to_contain_text(re.compile(r"Move from 0.091 to 0\.[23]"))
     expect(page.get_by_text("cutline apply m --cost-fn 1.0 --threshold")).to_be_visible()
     page.get_by_label("Reviews a day").fill("50")
-    expect(page.get_by_text("max_flag_rate binds")).to_be_visible()
+    expect(page.get_by_text("max_flag_rate holds the advice back")).to_be_visible()
     page.get_by_label("Your cut").fill("7")
     expect(page.get_by_text("outside 0 to 1")).to_be_visible()
     page.get_by_label("Your cut").fill("")

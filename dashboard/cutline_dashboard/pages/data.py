@@ -36,7 +36,7 @@ def blocks(scope: Scope) -> list[Block]:
     ]
     if model.last_day and scope.daily.height:
         mean = float(scope.daily["rows"].sum()) / scope.daily.height
-        title = f"Volume averages {amount(mean)} a day"
+        title = f"Volume averages {amount(mean)}{scope.per}"
         page += [
             Chart(title, "Rows scored, on days that have any.", timeline.volume(scope.daily)),
             _arrivals(scope),

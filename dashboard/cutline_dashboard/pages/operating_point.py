@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from cutline.text.advice import advice_sentence, limit_sentence
+from cutline.records import ALL
+from cutline.text.advice import advice_sentence, change_sentence, limit_sentence
 from cutline.wording import amount, count, cut, percent
 from cutline_dashboard.blocks import MONEY, Block, Chart, Lead, Notice, Stat, Stats, Table
 from cutline_dashboard.figures import cuts, timeline
@@ -24,10 +25,12 @@ def blocks(scope: Scope) -> list[Block]:
         if standing.window_to
         else []
     )
+    change = scope.status.last_change if scope.segment == ALL else None
+    moved = change_sentence(change, per=scope.per)
     page: list[Block] = [
         Lead(
-            advice_sentence(standing.recommended, threshold),
-            " ".join([*basis, *limit_sentence(standing.recommended)]),
+            advice_sentence(standing.recommended, threshold, per=scope.per),
+            " ".join([*basis, *limit_sentence(standing.recommended, per=scope.per), *moved]),
         ),
         Stats([*cut_stats(standing, threshold), *([] if standing.blind else _totals(settled))]),
         Chart(
@@ -49,7 +52,7 @@ def blocks(scope: Scope) -> list[Block]:
     elif standing.blind:
         page.append(BLIND_NOTICE)
     elif settled["cost"].count():
-        page += [*_money(daily, settled), *_curves(scope, settled)]
+        page += [*_money(daily, settled, scope.per), *_curves(scope, settled)]
     final = [pl.when("settled").then(name) for name in _FINAL]
     table = daily.select(
         "day", "advice", "rows", "threshold", "recommended", *final, "cost_provisional"
@@ -87,12 +90,12 @@ def _trend(daily: pl.DataFrame) -> str:
     return f"The best cut is near {cut(last['recommended'])}, much as it was"
 
 
-def _money(daily: pl.DataFrame, settled: pl.DataFrame) -> list[Block]:
+def _money(daily: pl.DataFrame, settled: pl.DataFrame, per: str) -> list[Block]:
     mean = float(settled["cost"].sum()) / settled["cost"].count()
     size = days_to_pool(daily)
     note = f"Provisional costs assume that calibration still holds.{pooling_note(size)}"
     cost = Chart(
-        f"The cut in use costs {amount(mean)} a day on average",
+        f"The cut in use costs {amount(mean)}{per} on average",
         note,
         timeline.costs(pooled(daily, size)),
     )

@@ -1,7 +1,7 @@
 """Every model, those that need attention first."""
 
 from cutline.status import ModelStatus
-from cutline.text.advice import advice_sentence, rounded
+from cutline.text.advice import advice_sentence, change_sentence, rounded
 from cutline.text.verdict import data_facts
 from cutline.wording import amount, count, cut
 from cutline_dashboard.blocks import Block, Lead, ModelCard, Stat, Tone
@@ -50,15 +50,24 @@ def card(scope: Scope) -> ModelCard:
         name=model.model,
         link=scope.link("/operating-point"),
         badges=badges,
-        verdict=" ".join([advice_sentence(model.recommended, model.threshold), *model.warnings]),
-        stats=[*cut_stats(model, model.threshold), _saved(model), _left(model)],
+        verdict=" ".join(
+            [
+                advice_sentence(model.recommended, model.threshold, per=scope.per),
+                *change_sentence(model.last_change, per=scope.per),
+                *model.warnings,
+            ]
+        ),
+        stats=[*cut_stats(model, model.threshold), _saved(model), _left(model, scope.per)],
         sparkline=timeline.sparkline(days) if days["recommended"].count() > 1 else None,
         freshness=data_facts(model, scope.snapshot.status.as_of),
     )
 
 
 def _saved(model: ModelStatus) -> Stat:
-    costs = model.costs
+    costs, change = model.costs, model.last_change
+    if change and change.saving is not None:
+        days = f"over {count(change.days, 'settled day')}"
+        return Stat(f"Saved by moving from {cut(change.previous)}", amount(change.saving), days)
     label = (
         f"Saved against {'naive' if model.naive_threshold is None else cut(model.naive_threshold)}"
     )
@@ -68,10 +77,10 @@ def _saved(model: ModelStatus) -> Stat:
     return Stat(label, amount(costs.cost_naive - costs.cost), f"over {days}")
 
 
-def _left(model: ModelStatus) -> Stat:
+def _left(model: ModelStatus, per: str) -> Stat:
     advice = model.recommended
     if advice.saving is None:
         return Stat("Left on the table", "n/a")
     if advice.advice == "keep":
         return Stat("Left on the table", "Nothing", "worth a move")
-    return Stat("Left on the table", rounded(max(advice.saving, 0)), "a day, estimated")
+    return Stat("Left on the table", rounded(max(advice.saving, 0)), f"{per.strip()}, estimated")

@@ -39,11 +39,11 @@ def blocks(scope: Scope, choices: Mapping[str, str] | None = None) -> list[Block
     window = scope.window(model, model.terms_on(scope.window_days[-1]))
     assert window
     advice = Recommendation.of(window.advice, model.scale, days=days)
-    detail = " ".join([f"On {window_phrase(scope)}.", *limit_sentence(advice)])
-    page: list[Block] = [Lead(advice_sentence(advice, model.threshold), detail)]
+    detail = " ".join([f"On {window_phrase(scope)}.", *limit_sentence(advice, per=scope.per)])
+    page: list[Block] = [Lead(advice_sentence(advice, model.threshold, per=scope.per), detail)]
     if window.blind:
         return [*page, BLIND_NOTICE]
-    page += _comparison(window, advice, days)
+    page += _comparison(window, advice, days, scope.per)
     page += ratio_charts(window) if window.advice.curve else [too_thin(advice)]
     return page + _command(scope, model, advice, chosen)
 
@@ -59,7 +59,7 @@ def _model(scope: Scope, chosen: dict[str, float]) -> Model:
     return Model.model_validate(values)
 
 
-def _comparison(window: Window, advice: Recommendation, days: int) -> list[Block]:
+def _comparison(window: Window, advice: Recommendation, days: int, per: str) -> list[Block]:
     """The cost curve and the counts at each named cut."""
     scale, points, own = window.question.scale, Operating.of(window.bins), "Your cut"
     naive = None if scale.naive is None else scale.inward(scale.naive)
@@ -74,7 +74,7 @@ def _comparison(window: Window, advice: Recommendation, days: int) -> list[Block
             continue
         at = cuts.place_of(window, inward)
         note = f"at {cut(scale.outward(inward))}, flagging {percent(points.flag_rate[at])}"
-        stats.append(Stat(f"{name}: cost a day", amount(points.cost[at] / days), note, colour))
+        stats.append(Stat(f"{name}: cost{per}", amount(points.cost[at] / days), note, colour))
         counts = {
             "caught": points.tp,
             "missed": points.fn,

@@ -17,8 +17,11 @@ def analyze(
     cost_tn: Annotated[str, option("Cost of a passed negative.", "COST")] = "0",
     score: Annotated[str, option("The score column.", "COLUMN", "--score")] = "score",
     label: Annotated[str, option("The label column.", "COLUMN", "--label")] = "label",
-    positive: Annotated[list[str] | None, option("A label that is positive.", "VALUE")] = None,
-    negative: Annotated[list[str] | None, option("A label that is negative.", "VALUE")] = None,
+    positive: Annotated[list[str] | None, option("A positive label. Repeatable.", "VALUE")] = None,
+    negative: Annotated[list[str] | None, option("A negative label. Repeatable.", "VALUE")] = None,
+    missing: Annotated[
+        str, option("What no label means: unknown or negative.", "WORD")
+    ] = "unknown",
     threshold: Annotated[float | None, option("The cut in use. Default: naive.", "CUT")] = None,
     segment: Annotated[list[str] | None, option("Also split by this column.", "COLUMN")] = None,
     weight: Annotated[str | None, option("How many rows each stands for.", "COLUMN")] = None,

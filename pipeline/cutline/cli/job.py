@@ -8,15 +8,12 @@ from typing import Annotated
 import typer
 
 from cutline.cli import web
-from cutline.cli.options import DEFAULT_CONFIG, Config, ModelName, day_option, show
+from cutline.cli.options import DEFAULT_CONFIG, AsOf, Config, ModelName, day_option, show
 
 
 def run(
     config: Config = DEFAULT_CONFIG,
-    as_of: Annotated[
-        date | None,
-        day_option(help="The last day reported, and the day ages count from. Default: yesterday."),
-    ] = None,
+    as_of: AsOf = None,
     fail_on_alert: Annotated[
         bool, typer.Option("--fail-on-alert", help="Exit 3 if an incident is open.")
     ] = False,

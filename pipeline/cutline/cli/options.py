@@ -57,3 +57,9 @@ def _day(text: str) -> date:
     if not 1700 <= day.year <= 2200:
         raise typer.BadParameter(f"{text} is outside the years 1700 to 2200")
     return day
+
+
+AsOf = Annotated[
+    date | None,
+    day_option(help="The last day reported, and the day ages count from. Default: yesterday."),
+]

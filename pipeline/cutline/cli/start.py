@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from cutline.cli.options import DEFAULT_CONFIG, Config, as_options, option, show
+from cutline.cli.options import DEFAULT_CONFIG, AsOf, Config, as_options, option, show
 from cutline.errors import InputError, UsageError
 
 _QUESTIONS = {
@@ -33,6 +33,9 @@ def init(
     score: Annotated[str | None, option("The score column.", "COLUMN")] = None,
     label: Annotated[str | None, option("The label column.", "COLUMN")] = None,
     positive: Annotated[str | None, option("The label that is positive.", "VALUE")] = None,
+    all_positive: Annotated[
+        bool, typer.Option("--all-positive", help="The outcomes list only positives.")
+    ] = False,
     score_kind: Annotated[str | None, option("What the scores are.", "KIND")] = None,
     time_format: Annotated[str | None, option("How dates are written.", "FORMAT")] = None,
     encoding: Annotated[str | None, option("The files' text encoding.", "NAME")] = None,
@@ -52,7 +55,17 @@ def init(
 
     refuse_to_overwrite(config)
     choices = Choices(
-        id, time, score, label, positive, score_kind, time_format, encoding, sheet, database
+        id,
+        time,
+        score,
+        label,
+        positive,
+        score_kind,
+        time_format,
+        encoding,
+        sheet,
+        database,
+        all_positive,
     )
     try:
         proposal = propose(scores, outcomes, choices, config.parent)
@@ -65,6 +78,8 @@ def init(
     for key, value in _ask(answers, needed).items():
         table = "outcomes" if key.endswith("_days") else "model"
         proposal.put(table, key, number_or_name(value))
+    if "threshold" not in proposal.tables["model"]:
+        proposal.hints.insert(0, "threshold = ...  # the cut in use; the naive cut is assumed")
     text = write_settings(proposal, name or _name_for(scores), config)
     where = "" if config == DEFAULT_CONFIG else f" --config {config}"
     show(f"Wrote {config}:\n\n{text}\nCheck the guesses, then run `cutline run{where}`.")
@@ -100,12 +115,12 @@ def _ask(given: dict[str, str | float | None], needed: list[str]) -> dict[str, s
     return answers
 
 
-def check(config: Config = DEFAULT_CONFIG) -> None:
+def check(config: Config = DEFAULT_CONFIG, as_of: AsOf = None) -> None:
     """Try the settings on the data and say what was found, without writing anything."""
     from cutline.start.check import check
     from cutline.wording import paragraphs
 
-    found = check(config)
+    found = check(config, as_of)
     lines = ([*each.facts, *(f"Error: {error}" for error in each.errors)] for each in found)
     show(
         "\n\n".join(

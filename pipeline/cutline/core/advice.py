@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from cutline.core.arrays import Floats, Mask, divide
-from cutline.core.blocking import visible_bins
+from cutline.core.blocking import sample_stands_for_the_rest, visible_bins
 from cutline.core.curve import Curve, Fit, fit_curve
 from cutline.core.histogram import Histogram
 from cutline.core.limits import NO_LIMITS, Limits, within
@@ -35,6 +35,8 @@ class Question:
         """The rows each bin stands for. Weights may stand for rows that have no outcome."""
         if not self.weighted:
             return bins.weight
+        if sample_stands_for_the_rest(bins):
+            return bins.rows
         return np.where(visible_bins(bins, self.blind), bins.labelled_weight, bins.weight)
 
 
@@ -87,7 +89,7 @@ def advise(bins: Histogram, question: Question) -> Advice:
     low, high = _interval(fit, bins, population, question.limits, best)
     near = np.flatnonzero(allowed <= costs[best] + NEAR * abs(costs[best]))
     binding = " and ".join(name for name, ok in met.items() if not ok[free]) or None
-    now = None if question.cut is None else int(np.searchsorted(curve.score, _nudged(question.cut)))
+    now = None if question.cut is None else int(np.searchsorted(curve.score, nudged(question.cut)))
     verdict, reason = _verdict(now, best, (low, high), costs, met)
     if len(bins) == 1:
         reason = "the score does not rank: all rows share it, so flag all or none"
@@ -120,10 +122,10 @@ _BLIND = (
 
 def flags(bins: Histogram, cut: float) -> Mask:
     """The bins that a cut flags. One inside a bin flags it if it flags the bin's mean score."""
-    return bins.score >= _nudged(cut)
+    return bins.score >= nudged(cut)
 
 
-def _nudged(cut: float) -> float:
+def nudged(cut: float) -> float:
     """A mean of equal scores can fall a rounding error short of them."""
     return cut - 1e-10 * abs(cut) if np.isfinite(cut) else cut
 

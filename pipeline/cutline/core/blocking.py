@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from cutline.core.arrays import Mask, sums_from
+from cutline.core.arrays import Mask, divide, sums_from
 from cutline.core.histogram import Histogram
 
 _ENOUGH = 20
@@ -24,6 +24,45 @@ def blind_from(
             if check(bins, below, above):
                 return cut
     return None
+
+
+def cliff(bins: Histogram, *, silence_is_negative: bool) -> float | None:
+    """An edge at which outcomes fall away as if rows were blocked, for when no cut is declared."""
+    hits = np.r_[0, np.cumsum(bins.positives if silence_is_negative else bins.labelled)]
+    rows = np.r_[0, np.cumsum(bins.rows)]
+    if hits[-1] == rows[-1]:
+        return None
+    # Set the rows that hold the last few hits below each edge against as many rows above it.
+    start = (np.searchsorted(hits, hits - 2 * _ENOUGH, side="right") - 1).clip(0)
+    size, below = rows - rows[start], hits - hits[start]
+    reach = np.minimum(size, rows[-1] - rows)
+    expected = divide(below * reach, size)
+    above = np.interp(rows + reach, rows, hits) - hits
+    steep = (expected >= _ENOUGH) & (above < expected / 3)
+    if silence_is_negative:
+        # Scores that rank backwards also run out of positives, but not after a rise.
+        steep &= (rows[start] >= size) & (
+            divide(below, size) > 1.5 * divide(hits[start], rows[start])
+        )
+    if not steep.any():
+        return None
+    edge = float(bins.edge[np.where(steep, divide(above + 1, expected), np.inf).argmin()])
+    return blind_from(bins, [edge], silence_is_negative=silence_is_negative)
+
+
+def sample_stands_for_the_rest(bins: Histogram) -> bool:
+    """Whether weights only let a sample stand for blocked rows that are themselves in the data.
+
+    Then the plain count of rows is the population, exactly, where the weights would estimate it.
+    """
+    lowest = np.cumsum(bins.rows) - bins.rows < bins.rows.sum() / 5
+    total = bins.labelled_weight.sum()
+    variance = (bins.positive_weight_squares + bins.negative_weight_squares).sum() - total
+    return bool(
+        (bins.labelled_weight == 0).any()
+        and (bins.weight == bins.rows)[lowest].all()
+        and (total - bins.rows.sum()) ** 2 < 16 * variance
+    )
 
 
 def visible_bins(bins: Histogram, blind: float | None) -> Mask:

@@ -113,12 +113,18 @@ def _average_precision(positive: Floats, negative: Floats) -> float:
     return float(positive @ (caught / (caught + sums_from(negative)[:-1])) / caught[0])
 
 
-def apparent_weight(probability: Floats, positive: Floats, negative: Floats) -> float | None:
-    """The class weight that scores seem trained with, if one explains most of their error."""
+def apparent_weight(
+    probability: Floats, positive: Floats, negative: Floats, *, above: float, below: float = 0
+) -> float | None:
+    """The class weight that scores seem trained with, if one explains most of their error.
+
+    A weight between ``below`` and ``above`` is not reported.
+    """
     weight, claimed = positive + negative, logit(probability, clip=1e-6)
-    if weight @ expit(claimed - np.log(2.5)) <= positive.sum():
+    most, least = (weight @ expit(claimed - np.log(max(each, 1e-9))) for each in (below, above))
+    if least <= positive.sum() <= most:
         return None
-    low, high = 0.0, 12.0
+    low, high = -12.0, 12.0
     for _ in range(20):
         middle = (low + high) / 2
         low, high = (

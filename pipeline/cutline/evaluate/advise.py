@@ -8,17 +8,20 @@ from datetime import date, timedelta
 from cutline.evaluate.calendar import Calendar
 from cutline.evaluate.series import load_series
 from cutline.evaluate.settle import Settlement
-from cutline.evaluate.walk import Given, Row, Walk, memories
+from cutline.evaluate.walk import Given, Judged, Row, Walk, memories
 from cutline.evaluate.watch import Memory, Watcher
 from cutline.records import ALL, Recommendation
 from cutline.status import Standing
 from cutline.work import Work
 
 
-@dataclass(frozen=True)
+@dataclass
 class Outlook:
+    """``judged`` is the whole model's latest window, under today's terms."""
+
     standings: dict[str, Standing]
     hints: list[str]
+    judged: Judged | None = None
 
 
 def advise_days(work: Work, settlement: Settlement) -> Outlook:
@@ -48,9 +51,9 @@ def advise_days(work: Work, settlement: Settlement) -> Outlook:
             row = walk.unsettled_day(day, reason) if reason else walk.settled_day(day, streams)
             rows.append(row | {"segment": segment})
         events += walk.events
-        outlook.standings[segment] = _standing(work, walk)
+        outlook.standings[segment], judged = _standing(work, walk)
         if segment == ALL and walk.latest:
-            outlook.hints.extend(_hints(walk))
+            outlook.hints, outlook.judged = _hints(walk), judged
     work.database.replace_from("day_advice", work.name, first, rows)
     work.database.replace_from("day_events", work.name, first, events)
     return outlook
@@ -112,14 +115,14 @@ def _hints(walk: Walk) -> list[str]:
     return [] if baseline and not baseline.hints() else walk.latest.window.hints()
 
 
-def _standing(work: Work, walk: Walk) -> Standing:
+def _standing(work: Work, walk: Walk) -> tuple[Standing, Judged | None]:
     judged, terms = walk.latest, work.model.terms_on(work.today)
     if judged is None:
-        return Standing()
+        return Standing(), None
     restart = work.model.comparable_from(work.today)
     if judged.days[-1] < restart:
         reason = f"no day has settled since the change on {restart}"
-        return Standing(recommended=Recommendation(advice="none", reason=reason))
+        return Standing(recommended=Recommendation(advice="none", reason=reason)), None
     if judged.window.terms != terms:
         judged = walk.judge(judged.days, terms)
     return Standing(
@@ -129,4 +132,4 @@ def _standing(work: Work, walk: Walk) -> Standing:
         diagnosis=judged.diagnosis,
         calibration=judged.gaps,
         blind=judged.window.blind,
-    )
+    ), judged

@@ -10,7 +10,7 @@ from cutline.evaluate.watch import Watcher
 from cutline.evaluate.window import Window
 from cutline.records import ALL
 from cutline.text.advice import rounded
-from cutline.wording import cut, percent
+from cutline.wording import cut, days_between, per_day, percent
 
 
 def describe_event(
@@ -19,18 +19,19 @@ def describe_event(
     if not event.opened:
         return None
     if event.topic == "excess":
-        return _excess(event, name, segment, window)
+        return _excess(event, name, segment, watcher, window)
     describe = {"drift": _drift, "gap": _gap, "ranking": _ranking}[event.topic]
     return describe(event, name, segment, watcher, window, days)
 
 
-def _excess(event: Event, name: str, segment: str, window: Window) -> str:
+def _excess(event: Event, name: str, segment: str, watcher: Watcher, window: Window) -> str:
     advised = window.model.scale.outward(window.advice.cut)
     cause = "the cut does not suit the costs" if window.gap_at_cut is None else _gap_cause(window)
     return (
-        f"The cut in use, {cut(window.terms.threshold)}, has lost about {rounded(event.per_day)} a "
-        f"day ({percent(min(event.size, 99))} extra) against the advice since {event.since}, on "
-        f"days the advice had not seen. Likely cause: {cause}. {_move(name, segment, advised)}"
+        f"The cut in use, {cut(window.terms.threshold)}, has lost about "
+        f"{_rate(event.per_day, watcher)} ({percent(min(event.size, 99))} extra) against the "
+        f"advice since {event.since}, on days the advice had not seen. Likely cause: {cause}. "
+        f"{_move(name, segment, advised)}"
     )
 
 
@@ -61,13 +62,14 @@ def _drift(
     elif window.terms.cost_columns and overall.total and overall.shift / event.size < 0.5:
         cause = f"a miss costs {_times(event.size)} as much as before, relative to a false alarm"
     action = _move(name, segment, best)
+    held = f", as far as {advice.binding} allows," if advice.binding else ""
     if advice.verdict == "keep":
         action = f"The cut in use, {cut(window.terms.threshold)}, suits the new state."
     elif advice.verdict == "none":
         action = f"There is no advice yet: {advice.reason}."
     return (
-        f"The best cut moved from {cut(scale.outward(baseline.cut))} to {cut(best)} since "
-        f"{event.since}. Staying at the old one costs about {rounded(event.per_day)} a day. "
+        f"The best cut moved from {cut(scale.outward(baseline.cut))} to {cut(best)}{held} since "
+        f"{event.since}. Staying at the old one costs about {_rate(event.per_day, watcher)}. "
         f"Likely cause: {cause}. {action} {_accept(name)}"
     )
 
@@ -81,9 +83,9 @@ def _gap(
     rates = [percent(part / residual.total) for part in (residual.observed, residual.expected)]
     return (
         f"Calibration has shifted since {event.since}: {rates[0]} of rows are positive, where the "
-        f"baseline expects {rates[1]} at the same scores. {_price(window, days)} Likely cause: a "
-        f"new base rate, or a change in how outcomes are recorded. Check the outcome feed, then "
-        f"recalibrate whatever reads the scores as probabilities. {_accept(name)}"
+        f"baseline expects {rates[1]} at the same scores. {_price(watcher, window, days)} Likely "
+        "cause: a new base rate, or a change in how outcomes are recorded. Check the outcome feed, "
+        f"then recalibrate whatever reads the scores as probabilities. {_accept(name)}"
     )
 
 
@@ -94,19 +96,23 @@ def _ranking(
     before = watcher.baseline.auc
     return (
         f"The scores rank worse since {event.since}: AUC fell from {before:.3f} to "
-        f"{before + event.size:.3f}. {_price(window, days)} No cut can win back lost ranking. "
-        "Likely cause: a broken input, or a model that has aged. Check its inputs, then retrain "
-        f"and record that with `cutline apply {shlex.quote(name)} --retrained`."
+        f"{before + event.size:.3f}. {_price(watcher, window, days)} No cut can win back lost "
+        "ranking. Likely cause: a broken input, or a model that has aged. Check its inputs, then "
+        f"retrain and record that with `cutline apply {shlex.quote(name)} --retrained`."
     )
 
 
-def _price(window: Window, days: list[date]) -> str:
+def _rate(cost: float, watcher: Watcher) -> str:
+    return rounded(cost) + per_day(days_between(watcher.calendar.days))
+
+
+def _price(watcher: Watcher, window: Window, days: list[date]) -> str:
     saving = window.advice.saving
     if saving is None:
         return "Its cost is not known yet."
     if window.advice.verdict == "keep":
         return "The cut in use is still about the best."
-    return f"The cut in use costs about {rounded(saving / len(days))} a day more than the best."
+    return f"The cut in use costs about {_rate(saving / len(days), watcher)} more than the best."
 
 
 def _move(name: str, segment: str, threshold: float | None) -> str:
@@ -114,12 +120,15 @@ def _move(name: str, segment: str, threshold: float | None) -> str:
         return "Flagging nobody is now cheapest: check the costs and the model."
     if segment != ALL:
         return f"Consider a cut of {cut(threshold)} for this segment."
-    command = f"cutline apply {shlex.quote(name)} --threshold {threshold!r}"
-    return f"Move the cut to {cut(threshold)}, and record that with `{command}`."
+    command = f"cutline apply {shlex.quote(name)}"
+    return (
+        f"Move the cut to {cut(threshold)}, or to the latest advice in `cutline status`, and "
+        f"record that with `{command} --threshold {threshold!r}`."
+    )
 
 
 def _accept(name: str) -> str:
-    return f"To take this as the new normal, run `cutline accept {shlex.quote(name)}`."
+    return f"To take this as the new normal instead, run `cutline accept {shlex.quote(name)}`."
 
 
 def _times(shift: float) -> str:

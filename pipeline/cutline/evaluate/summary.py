@@ -6,10 +6,14 @@ import polars as pl
 
 from cutline.core.sweep import cheapest
 from cutline.evaluate.advise import Outlook
+from cutline.evaluate.change import last_change
+from cutline.evaluate.early import early_warning
 from cutline.evaluate.settle import Settlement
 from cutline.evaluate.window import separate_cuts
 from cutline.records import ALL, SeparateCuts
 from cutline.status import Costs, ModelStatus, Standing, WalkForward
+from cutline.text.advice import lookalike_segments
+from cutline.wording import days_between
 from cutline.work import Work
 from cutline_sql import query
 
@@ -47,7 +51,13 @@ def summarise(work: Work, settlement: Settlement, outlook: Outlook) -> ModelStat
         ),
         rows_rejected=work.rows_rejected(),
         outcomes_waiting=work.manifest.waiting,
-        warnings=[*filter(None, [settlement.warning]), *outlook.hints],
+        last_change=last_change(work, outlook.judged),
+        days_between_scores=days_between(daily["day"].to_list()),
+        warnings=[
+            *filter(None, [settlement.warning, early_warning(work, settlement)]),
+            *outlook.hints,
+            *lookalike_segments(standings),
+        ],
     )
 
 

@@ -6,8 +6,9 @@ from datetime import date
 
 import numpy as np
 
+from cutline import wording
 from cutline.core.advice import NEAR, Advice, Question, advise, flags
-from cutline.core.blocking import blind_from, visible_bins
+from cutline.core.blocking import blind_from, cliff, visible_bins
 from cutline.core.calibration import apparent_weight
 from cutline.core.histogram import Histogram
 from cutline.core.review import (
@@ -77,6 +78,15 @@ class Window:
         right += (1 - curve.rate) * past.cost_tn.sum() / past.negative_weight.sum()
         return float((rows.rows * row_weight) @ (mistakes + right))
 
+    def saving_between(self, old: float, new: float) -> float | None:
+        """What the second inward cut saves on the first over the window, by the fitted curve."""
+        curve, blind = self.advice.curve, self.question.blind
+        if curve is None or (blind is not None and max(old, new) > blind):
+            return None
+        newly_flagged = flags(self.bins, new).astype(int) - flags(self.bins, old)
+        gain = self.question.population(self.bins) * (curve.if_passed - curve.if_flagged)
+        return float(newly_flagged @ gain)
+
     def hints(self) -> list[str]:
         """Signs that the scores are not what the settings declare."""
         scale, seen = self.question.scale, self.seen
@@ -93,16 +103,28 @@ class Window:
             return [
                 'No score is above 1. If they are probabilities, set score_kind = "probability".'
             ]
-        if scale.kind != "probability":
+        if area is not None and area < 0.55 and len(seen) > 1:
+            return [
+                f"The scores barely rank the outcomes (AUC {area:.2f}). Check the score, label and "
+                "id settings before acting on the advice."
+            ]
+        return self._weight_hint()
+
+    def _weight_hint(self) -> list[str]:
+        scale, seen = self.question.scale, self.seen
+        assumed = scale.kind == "cost_adjusted" and self.model.trained_weight is None
+        if not (assumed or scale.kind == "probability"):
             return []
-        probability = scale.probability(seen.score)
-        weight = apparent_weight(probability, seen.positive_weight, seen.negative_weight)
-        if weight is None:
+        rates = scale.probability(seen.score), seen.positive_weight, seen.negative_weight
+        below, above = (0.8, 1.25) if assumed else (0, 2.5)
+        factor = apparent_weight(*rates, below=below, above=above)
+        if factor is None:
             return []
+        weight = f"{factor * scale.trained_weight:.3g}"
+        kind = "" if assumed else 'score_kind = "cost_adjusted" and '
         return [
-            f"The scores look class-weighted, about {weight:.3g} to 1. If the model was trained "
-            f'so, set score_kind = "cost_adjusted" and trained_weight = {weight:.3g}. The advised '
-            "cut holds either way."
+            f"The scores look class-weighted, about {weight} to 1. If the model was trained so, "
+            f"set {kind}trained_weight = {weight}. The advised cut holds either way."
         ]
 
     def _split(self) -> CostSplit | None:
@@ -119,11 +141,34 @@ def judge(bins: Histogram, model: Model, terms: Terms, in_use: Iterable[float | 
     scale = model.scale
     bins = bins.repriced(terms.costs)
     cuts = {scale.inward(threshold) for threshold in in_use if threshold is not None}
-    blind = blind_from(bins, cuts, silence_is_negative=model.outcomes.missing == "negative")
+    silence = model.outcomes.missing == "negative"
+    blind = blind_from(bins, cuts, silence_is_negative=silence)
+    undeclared = _undeclared_block(bins, model, blind)
+    blind = blind if undeclared is None else undeclared
     cut = None if terms.threshold is None else scale.inward(terms.threshold)
     question = Question(scale, cut, model.limits, model.weight is not None, blind)
     seen = bins.where(visible_bins(bins, blind) & (bins.labelled_weight > 0))
-    return Window(model, terms, bins, seen, question, advise(bins, question), quality(seen, scale))
+    if undeclared is None:
+        advice = advise(bins, question)
+    else:
+        advice = Advice(
+            "none",
+            f"outcomes fall away at about {wording.cut(scale.outward(undeclared))}, as if rows "
+            "were blocked from there; set threshold to the cut in use",
+        )
+    return Window(model, terms, bins, seen, question, advice, quality(seen, scale))
+
+
+def _undeclared_block(bins: Histogram, model: Model, blind: float | None) -> float | None:
+    """With no threshold set, where rows seem to be blocked, unless that is the naive cut."""
+    thresholds = [model.threshold, *(change.threshold for change in model.changes)]
+    if model.weight or any(threshold is not None for threshold in thresholds):
+        return None
+    found = cliff(bins, silence_is_negative=model.outcomes.missing == "negative")
+    if found is None or blind is None:
+        return found
+    flagged, by_naive = (bins.rows[bins.edge >= each].sum() for each in (found, blind))
+    return found if flagged > 1.5 * by_naive else None
 
 
 def judge_days(series: Series, days: list[date], model: Model, terms: Terms) -> Window:

@@ -81,7 +81,9 @@ def send(target: Destination, title: str, body: str) -> str | None:
     kind = apprise.NotifyType.INFO if "opened" not in title else apprise.NotifyType.WARNING
     try:
         if not sender.add(expand(target.url)):
-            failure = "it is not a URL that Apprise knows"
+            failure = (
+                "it is not a URL that Apprise knows; a webhook is json://host/path or jsons://"
+            )
         elif not sender.notify(body, title, kind, body_format="text", timeout=_SECONDS_TO_SEND):
             failure = "it could not be reached, or refused the message"
     except UsageError as error:
@@ -112,12 +114,10 @@ def _digest(
 
 def _item(settings: Settings, incident: Incident, is_new: bool) -> str:
     name = f"incident {incident.id} ({incident.kind})"
-    if incident.closed_on is None:
-        text = f"Opened {name} on {incident.opened_on}. {incident.message}"
-    elif is_new:
-        text = f"Opened {name} on {incident.opened_on}. {incident.message}"
+    text = f"Opened {name}, from the data up to {incident.opened_on}. {incident.message}"
+    if incident.closed_on and is_new:
         text += f" It closed on {incident.closed_on}: {incident.resolution}."
-    else:
+    elif incident.closed_on:
         text = f"Closed {name} on {incident.closed_on}: {incident.resolution}. "
         text += f"It was: {incident.message.partition('. ')[0]}."
     address = (

@@ -5,16 +5,18 @@ from datetime import date, timedelta
 
 import polars as pl
 
+from cutline.incidents.change import costly_change
 from cutline.incidents.episode import Episode
 from cutline.incidents.rhythm import last_day_due, missing_scores, stalled_outcomes
 from cutline.incidents.statistical import limit_episodes, tested_episodes
 from cutline.incidents.volume import volume_episodes
 from cutline.records import ALL
+from cutline.status import ModelStatus
 from cutline.wording import count
 from cutline.work import Work
 
 
-def find_episodes(work: Work) -> list[Episode]:
+def find_episodes(work: Work, status: ModelStatus) -> list[Episode]:
     totals = work.database.frame(
         "SELECT segment, day, rows, labelled, flagged, threshold, settled_on "
         "FROM day_totals JOIN day_states USING (model, day) WHERE model = $model ORDER BY day",
@@ -22,6 +24,7 @@ def find_episodes(work: Work) -> list[Episode]:
     )
     whole, due = totals.filter(segment=ALL), last_day_due(work)
     episodes = [*tested_episodes(work), *limit_episodes(work), *_refused_files(work)]
+    episodes += costly_change(work, status, episodes)
     if not whole.is_empty():
         episodes += missing_scores(whole["day"].to_list(), due)
         episodes += stalled_outcomes(work, whole)

@@ -9,6 +9,7 @@ KINDS = {
     "drift": "threshold_drift",
     "max_cut_change": "threshold_drift",
     "excess": "excess_cost",
+    "change": "excess_cost",
     "max_excess_per_day": "excess_cost",
     "gap": "calibration",
     "ranking": "calibration",
@@ -24,7 +25,7 @@ KINDS = {
 }
 
 # These describe the moment of a run, and cannot be replayed from the history.
-MOMENTARY = {"stalled", "refused", "failed"}
+MOMENTARY = {"change", "stalled", "refused", "failed"}
 
 BACK_TO_NORMAL = "it is back to normal"
 

@@ -9,6 +9,7 @@ from cutline.records import ALL
 from cutline.status import Incident
 
 _WITHDRAWN = "new or corrected data no longer shows it"
+_SUPERSEDED = "the cut or the advice has changed, or its own days have settled"
 
 # A drift brings these with it, and they are no separate news while it is open.
 _SYMPTOMS = ("gap", "excess")
@@ -42,6 +43,7 @@ def register(
         after.append(known.model_copy(update=values))
     for incident in unmatched:
         resolution = BACK_TO_NORMAL if incident.topic in MOMENTARY else _WITHDRAWN
+        resolution = _SUPERSEDED if incident.topic == "change" else resolution
         closed = {"closed_on": max(as_of, incident.opened_on), "resolution": resolution}
         after.append(incident if incident.closed_on else incident.model_copy(update=closed))
 

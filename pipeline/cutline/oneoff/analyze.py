@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 from pydantic import ValidationError
@@ -27,7 +27,10 @@ from cutline.reduce.queries import Queries, grid_of
 from cutline.reduce.tally import histograms, tally
 from cutline.settings import Model
 from cutline.settings.load import explain
+from cutline.text.advice import lookalike_segments
 from cutline.wording import count
+
+_REASONS_SHOWN = 5
 
 
 def analyze(
@@ -42,6 +45,7 @@ def analyze(
     label: str = "label",
     positive: object = (),
     negative: object = (),
+    missing: Literal["unknown", "negative"] = "unknown",
     threshold: float | None = None,
     segments: str | Sequence[str] = (),
     weight: Any = None,
@@ -92,7 +96,12 @@ def analyze(
                 "encoding": encoding,
                 "sheet": sheet,
             },
-            outcomes={"positive": positive, "negative": negative},
+            outcomes={
+                "positive": positive,
+                "negative": negative,
+                "missing": missing,
+                "settle_days": 0,
+            },
         )
     except ValidationError as error:
         raise UsageError("; ".join(explain(error))) from None
@@ -101,10 +110,23 @@ def analyze(
     result = _Rows.reduce(rows.frame, model).analyse()
     if rows.rejected.is_empty():
         return result
-    line, reason, _ = rows.rejected.row(0)
-    warning = f"Set aside {count(rows.rejected.height, 'row')}, such as line {line}: {reason}."
-    changes = {"rows_rejected": rows.rejected.height, "warnings": [warning, *result.warnings]}
+    changes = {
+        "rows_rejected": rows.rejected.height,
+        "warnings": [_set_aside(rows.rejected), *result.warnings],
+    }
     return result.model_copy(update=changes)
+
+
+def _set_aside(rejected: pl.DataFrame) -> str:
+    """The commonest reasons, as there is no store to list them all from."""
+    groups = rejected.group_by("reason").agg(pl.len(), pl.min("line"))
+    commonest = groups.sort("len", "line", descending=[True, False]).head(_REASONS_SHOWN)
+    shown = [
+        f"line {line}{f' and {rows - 1:,} more' if rows > 1 else ''}: {reason}"
+        for reason, rows, line in commonest.iter_rows()
+    ]
+    such_as = ", such as" if groups.height > _REASONS_SHOWN else ":"
+    return f"Set aside {count(rejected.height, 'row')}{such_as} {'; '.join(shown)}."
 
 
 @dataclass(frozen=True)
@@ -148,7 +170,9 @@ class _Rows:
             if shared:
                 cost = sum(shared.costs.values())
                 separate.append(separate_cuts(column, list(savings.values()), cost))
-        return whole.model_copy(update={"segments": segments, "separate_cuts": separate})
+        warnings = [*whole.warnings, *lookalike_segments(segments)]
+        changes = {"segments": segments, "separate_cuts": separate, "warnings": warnings}
+        return whole.model_copy(update=changes)
 
     def _segment(self, name: str, frame: pl.DataFrame) -> tuple[Analysis, HeldOut | None]:
         model, totals, folds = self.model, self.totals[name], self.folds[name]
@@ -159,7 +183,7 @@ class _Rows:
         calibration, reliability = exact.below(window.question.blind).calibration()
         bayes = scale.outward(terms.bayes_cut(scale))
         reference = totals["cost" if bayes is None else "cost_bayes"]
-        split = None
+        split, advised = None, window.advice.cut
         if reference is not None and not window.blind:
             split = split_cost(reference, totals["best_cost"], window.bins)
         result = Analysis(
@@ -172,6 +196,9 @@ class _Rows:
             current=exact.point(terms.threshold, totals["cost"]),
             best=exact.point(totals["best_threshold"], totals["best_cost"]),
             recommended=Recommendation.of(window.advice, scale),
+            at_recommended=None
+            if advised is None or window.blind
+            else exact.point(scale.outward(advised), window.bins.cost_at(advised)),
             held_out=_savings(totals, held_out) if held_out else None,
             diagnosis=diagnose(window.advice, window.quality, None) if window.quality else None,
             calibration=Gaps.of(

@@ -18,7 +18,7 @@ def describe_analysis(result: Analysis) -> str:
         f"{count(result.rows, 'row')}, {result.labelled:,} with an outcome, "
         f"{result.positives:,} positive",
         columns(cut_rows(result)),
-        paragraphs(findings(result), indent=""),
+        paragraphs([*findings(result), *(f"Warning: {w}" for w in result.warnings)], indent=""),
         _calibration(result.calibration),
         columns(segment_rows(result)),
     ]
@@ -26,7 +26,8 @@ def describe_analysis(result: Analysis) -> str:
 
 
 def cut_rows(result: Analysis) -> list[list[str]]:
-    named = {"naive": result.naive, "in use": result.current, "best in hindsight": result.best}
+    named = {"naive": result.naive, "in use": result.current}
+    named |= {"advised": result.at_recommended, "best in hindsight": result.best}
     if result.current == result.naive:
         del named["in use"]
     rows = [[name, *_cells(point)] for name, point in named.items() if point]
@@ -50,13 +51,13 @@ def findings(result: Analysis) -> list[str]:
         lines.append(BLIND)
     if result.held_out:
         lines.append(
-            f"On held-out rows the advice {savings_clause(result.held_out, naive, current)}."
+            f"On unseen rows the advice {savings_clause(result.held_out, naive, current)}."
         )
     if result.cost_bayes is not None and result.best and not result.blind:
         lines.append(_bayes(result.bayes_threshold, result.cost_bayes, result.best.cost))
     lines += diagnosis_sentence(result.diagnosis, result.calibration)
     lines += [separate_sentence(separate) for separate in result.separate_cuts]
-    return lines + [f"Warning: {warning}" for warning in result.warnings]
+    return lines
 
 
 def _bayes(threshold: float | None, cost: float, best_cost: float) -> str:

@@ -59,6 +59,7 @@ class Analysis(Record):
     current: Point | None
     best: Point | None
     recommended: Recommendation
+    at_recommended: Point | None = None
     held_out: Savings | None
     diagnosis: Diagnosis | None
     calibration: Gaps

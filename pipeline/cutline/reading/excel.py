@@ -1,5 +1,6 @@
 """Opening the sheet of a workbook that holds the wanted columns."""
 
+import logging
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,6 +11,9 @@ from cutline.errors import InputError
 from cutline.reading.layout import Layout
 from cutline.reading.table import MAX_TITLE_LINES, Sheet, header_merit
 from cutline.wording import listed
+
+# It logs a line for every empty column.
+logging.getLogger("fastexcel").setLevel(logging.ERROR)
 
 
 def open_workbook(path: Path, layout: Layout) -> Sheet:

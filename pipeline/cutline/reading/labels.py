@@ -60,11 +60,11 @@ def meanings_of(values: Iterable[str], layout: Layout) -> dict[str, int | None]:
         if not layout.positive:
             others = [value for value in others if value in ("0", "-1")]
         if len(others) > 1:
+            likeliest = min(others, key=lambda value: not value.startswith(("0", "n", "ok")))
             raise InputError(
                 f"besides the positive label there are {listed(others)}. Say which mean negative "
-                f"by setting positive = {min(positive)!r} and negative = {others[0]!r}; the rest "
-                "will "
-                "count as unknown"
+                f"by setting positive = {min(positive)!r} and negative = {likeliest!r}; each may "
+                "name several, and the rest will count as unknown"
             )
         negative = set(others)
     known = dict.fromkeys(_BLANK) | dict.fromkeys(negative, NEGATIVE)

@@ -103,7 +103,14 @@ class _Cleaner:
     def _scores(self, column: str) -> None:
         kind = self.layout.score_kind
         unit = "%" if kind == "percent" else ""
-        scores = read_numbers(self.table.columns[column], column, unit=unit)
+        raw = self.table.columns[column]
+        scores = read_numbers(raw, column, unit=unit)
+        if kind == "probability" and 0 < scores.null_count() < len(scores) / 2:
+            # Among plain probabilities, a cell typed as 16.1% can mean only one thing.
+            typed = (
+                as_text(raw, column).str.extract(r"^(\d+(?:[.,]\d+)?) ?%$").str.replace(",", ".")
+            )
+            scores = scores.fill_null((typed + "e-2").cast(pl.Float64))
         self.fields["score"] = scores
         valid = scores.is_between(-HUGE, HUGE).fill_null(False)
         self._fault(~valid, column, checks.NO_SCORE)

@@ -48,6 +48,12 @@ def _above_zero(cost: float | str) -> float | str:
     return cost
 
 
+def _at_most_all(share: float) -> float:
+    if share > 1:
+        raise ValueError("must be a share of at most 1, such as 0.12 for 720 rows in 6,000")
+    return share
+
+
 def _texts(value: object) -> tuple[str, ...]:
     values = value if isinstance(value, list | tuple) else [value]
     return tuple(dict.fromkeys(str(item) for item in values))
@@ -69,7 +75,7 @@ def _dotted(table: object) -> object:
 Cost = Annotated[float | str, BeforeValidator(_number_or_column)]
 ErrorCost = Annotated[Cost, AfterValidator(_above_zero)]
 Texts = Annotated[tuple[str, ...], BeforeValidator(_texts)]
-Share = Annotated[float, Field(gt=0, le=1)]
+Share = Annotated[float, Field(gt=0), AfterValidator(_at_most_all)]
 Days = Annotated[int, Field(ge=0, le=36_500)]
 
 

@@ -2,6 +2,7 @@
 
 import tempfile
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 import polars as pl
@@ -26,7 +27,7 @@ class Checked:
     errors: list[str]
 
 
-def check(config: str | Path = "cutline.toml") -> list[Checked]:
+def check(config: str | Path = "cutline.toml", as_of: date | None = None) -> list[Checked]:
     """Read and join everything as a first run would. Nothing is kept, and nothing is sent."""
     settings, facts = load_settings(config), {}
     require_variables(settings)
@@ -37,7 +38,7 @@ def check(config: str | Path = "cutline.toml") -> list[Checked]:
 
     with (
         tempfile.TemporaryDirectory() as scratch,
-        running(settings, "check", store=Path(scratch)) as trial,
+        running(settings, "check", as_of, store=Path(scratch)) as trial,
     ):
         for name in settings.models:
             trial.attempt(name, stages)

@@ -96,6 +96,8 @@ def propose(scores_at: str, outcomes_at: str | None, choices: Choices, folder: P
         labels = _separate(proposal, scores, outcomes, choices, days, [score, *times])
     else:
         found = guess.label_columns(scores, [score, *times], values)
+        if found and not choices.label:
+            _check_related(values, scores.frame[found[0]])
         labels = scores.frame[proposal.choose("scores", "label", choices.label, found, scores)]
         proposal.put(
             "scores",
@@ -119,6 +121,14 @@ def propose(scores_at: str, outcomes_at: str | None, choices: Choices, folder: P
         for name in guess.weight_columns(scores)[:1]
     ]
     return proposal
+
+
+def _check_related(scores: pl.Series, column: pl.Series) -> None:
+    if not guess.surely_a_label(column) and abs(guess.ranking(scores, column, None) - 0.5) < 0.05:
+        raise UsageError(
+            f"No column looks like the outcome: the nearest, {column.name!r}, is unrelated to the "
+            "scores. Name it with --label, or give the outcomes' files or query after the scores."
+        )
 
 
 def _source(proposal: Proposal, table: str, source: str, choices: Choices, folder: Path) -> Sample:

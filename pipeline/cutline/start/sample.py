@@ -60,6 +60,8 @@ def sample_query(sql: str, database: str | None) -> Sample:
 
 def sample(pattern: str, layout: Layout) -> Sample:
     """The first rows of the first few files, which are next to each other in time."""
+    if pattern.startswith(("postgresql://", "postgres://")):
+        raise UsageError("Give a query in its place, and the address as --database '${NAME}'.")
     with tempfile.TemporaryDirectory() as scratch:
         found = locate_path(pattern, Path.cwd(), Path.cwd() / "cutline-data", Path(scratch))
         if not isinstance(found, Found):

@@ -1,19 +1,22 @@
 """Sentences about advice and calibration, shared by the verdict and the analysis."""
 
+from collections.abc import Iterable
+
 from cutline.records import Gaps, Recommendation, Savings, SeparateCuts
-from cutline.wording import amount, cut, percent
+from cutline.status import LastChange
+from cutline.wording import amount, count, cut, listed, percent
 
 BLIND = "Flagged rows get no outcome, so what they cost is unknown and cuts cannot be compared."
 
 _DIAGNOSES = {
-    "healthy": "nothing to fix",
+    "healthy": "healthy",
     "move the cut": "move the cut",
     "retrain": "the scores rank worse than they did, so retrain",
     "the base rate changed": "the base rate changed",
 }
 
 
-def advice_sentence(advice: Recommendation, current: float | None, *, per: str = " a day") -> str:
+def advice_sentence(advice: Recommendation, current: float | None, *, per: str) -> str:
     if advice.advice == "none":
         return f"No advice: {advice.reason}."
     interval = f"95% interval {cut(advice.low)} to {cut(advice.high)}"
@@ -35,14 +38,15 @@ def advice_sentence(advice: Recommendation, current: float | None, *, per: str =
     why = "" if "interval" in advice.reason else f" {capital(advice.reason)}."
     return (
         f"Move from {cut(current)} to {cut(advice.threshold)} ({interval}), {money}{per}, "
-        f"flagging {rounded(abs(advice.extra_flagged))} {more} rows{per}.{why}"
+        f"flagging {_whole(abs(advice.extra_flagged))} {more} rows{per}.{why}"
     )
 
 
-def limit_sentence(advice: Recommendation, *, per: str = " a day") -> list[str]:
+def limit_sentence(advice: Recommendation, *, per: str) -> list[str]:
     if advice.limit_cost is None:
         return []
-    return [f"{advice.binding_limit} binds, and costs about {rounded(advice.limit_cost)}{per}."]
+    price = f"{rounded(advice.limit_cost)}{per}"
+    return [f"The limit {advice.binding_limit} holds the advice back, at a cost of about {price}."]
 
 
 def savings_clause(savings: Savings, naive: float | None, current: float | None) -> str:
@@ -76,6 +80,33 @@ def separate_sentence(separate: SeparateCuts) -> str:
     result = f"{'saved' if separate.saving >= 0 else 'lost'} {amount(abs(separate.saving))}"
     answer = "pay" if separate.pays else "do not clearly pay"
     return f"Separate cuts by {separate.column} {answer}: they {result} on unseen rows."
+
+
+def change_sentence(change: LastChange | None, *, per: str) -> list[str]:
+    if change is None:
+        return []
+    move = f"The move from {cut(change.previous)} to {cut(change.threshold)} on {change.start}"
+    if change.saving is not None:
+        result = f"{'saved' if change.saving >= 0 else 'lost'} {amount(abs(change.saving))}"
+        return [f"{move} has {result} over {count(change.days, 'settled day')}."]
+    if change.expected_per_day is None:
+        return []
+    verb = "save" if change.expected_per_day >= 0 else "lose"
+    return [f"{move} should {verb} about {rounded(abs(change.expected_per_day))}{per}."]
+
+
+def lookalike_segments(names: Iterable[str]) -> list[str]:
+    first: dict[str, str] = {}
+    pairs = [[first.setdefault(name.casefold(), name), name] for name in names]
+    return [
+        f"The segments {listed(pair)} differ only in letter case, and are counted apart."
+        for pair in pairs
+        if pair[0] != pair[1]
+    ][:1]
+
+
+def _whole(rows: float) -> str:
+    return rounded(round(rows) if rows >= 10 else rows)
 
 
 def rounded(value: float) -> str:

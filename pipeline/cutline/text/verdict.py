@@ -8,13 +8,14 @@ from cutline.status import Costs, Incident, ModelStatus, Status
 from cutline.text.advice import (
     BLIND,
     advice_sentence,
+    change_sentence,
     diagnosis_sentence,
     limit_sentence,
     rounded,
     savings_clause,
     separate_sentence,
 )
-from cutline.wording import amount, count, cut, paragraphs, percent, period
+from cutline.wording import amount, count, cut, paragraphs, per_day, percent, period
 
 _SEGMENTS_SHOWN = 3
 
@@ -34,10 +35,14 @@ def _lines(model: ModelStatus, as_of: date) -> list[str]:
         )
     if model.last_day is None:
         return [*lines, "No scores yet.", *_data(model, as_of)]
-    lines += [advice_sentence(model.recommended, model.threshold)]
+    per = per_day(model.days_between_scores)
+    lines += [advice_sentence(model.recommended, model.threshold, per=per)]
     if model.recommended.reason.startswith(TOO_FEW):
         lines[-1] += " A larger window_days would gather more."
-    lines += limit_sentence(model.recommended)
+    elif model.costs and model.window_from and model.window_from > model.costs.first_day:
+        lines[-1] += f" That rests on the days from {model.window_from}, when things changed."
+    lines += limit_sentence(model.recommended, per=per)
+    lines += change_sentence(model.last_change, per=per)
     if model.blind:
         lines.append(BLIND)
     elif model.costs:
@@ -97,8 +102,6 @@ def cost_sentence(costs: Costs, naive: float | None) -> str:
         gap = costs.cost_naive - costs.cost
         share = f" ({percent(abs(gap) / costs.cost_naive)})" if costs.cost_naive > 0 else ""
         against = f", {amount(abs(gap))}{share} {'less' if gap > 0 else 'more'} than {cut(naive)}"
-    elif costs.cost_naive is not None:
-        against = f", the same as {cut(naive)}"
     return f"{over} the cut in use cost {amount(costs.cost)}{against}. In hindsight {best}."
 
 
@@ -107,7 +110,8 @@ def _segments(model: ModelStatus) -> list[str]:
         name: s.recommended for name, s in model.segments.items() if s.recommended.advice == "move"
     }
     largest = sorted(moves, key=lambda name: -(moves[name].saving or 0))[:_SEGMENTS_SHOWN]
-    return [f"{name}: {advice_sentence(moves[name], model.threshold)}" for name in largest]
+    per = per_day(model.days_between_scores)
+    return [f"{name}: {advice_sentence(moves[name], model.threshold, per=per)}" for name in largest]
 
 
 def _data(model: ModelStatus, as_of: date) -> list[str]:
@@ -119,7 +123,7 @@ def _data(model: ModelStatus, as_of: date) -> list[str]:
 def data_facts(model: ModelStatus, as_of: date) -> str:
     facts = []
     if model.last_day:
-        behind = (as_of - model.last_day).days
+        behind = max((as_of - model.last_day).days - model.days_between_scores + 1, 0)
         facts.append(
             f"scores to {model.last_day}" + (f", {count(behind, 'day')} behind" if behind else "")
         )
