@@ -73,9 +73,9 @@ def forget(
         if first and len(names) > 1:
             raise UsageError(f"Say whose days to forget with --model: {', '.join(names)}.")
         works = [now.resume(name) for name in names]
-        if any(w.manifest.lake and (last or first or date.max) > w.frozen_to for w in works):
+        if file and any(work.manifest.lake for work in works):
             raise UsageError(
-                "On Spark the store holds no rows. Remove them from the lake, then run "
+                "On Spark the store holds no rows. Remove the file from the lake, then run "
                 "`cutline restate --from DATE`."
             )
         if first:

@@ -54,9 +54,34 @@ def test_a_night_opens_no_old_partition_and_restate_does(lake):
     assert lake.table("runs")["days_recomputed"][-1] == 1
     assert lake.daily()["positives"][1] == 60
 
-    shutil.rmtree(lake.folder / "scores/dt=2026-03-03")
-    cutline.restate(day(2), day(2), lake.config)
-    assert lake.daily()["day"].to_list() == [day(n) for n in (0, 1, 20, 30, 31)]
+
+def test_rows_that_leave_the_lake_leave_the_history_only_when_asked(lake):
+    write_day(lake, 31)
+    lake.run(33)
+    shutil.rmtree(lake.folder / f"scores/dt={day(30)}")
+    write_day(lake, 31, rows=10)
+    write_day(lake, 32)
+    lake.run(33)
+    assert lake.daily()["rows"].to_list() == [60] * 7
+    assert "has lost rows or outcomes of 2 days" in lake.notices()
+    cutline.restate(day(31), config=lake.config)
+    cutline.forget(lake.config, first=day(30))
+    assert lake.daily().select("day", "rows").rows()[-3:] == [
+        (day(20), 60),
+        (day(31), 10),
+        (day(32), 60),
+    ]
+
+
+def test_an_old_refused_day_is_tried_until_it_is_mended(project):
+    for number in (0, 1, 30):
+        write_day(project, number, **({"score": -1.0} if number == 1 else {}))
+    project.configure(top=ON_SPARK, outcomes={"path": "outcomes", "time": "at", "settle_days": 2})
+    for _ in range(2):
+        assert "2026-03-02 of scores was refused" in project.run(31).errors[0]
+    write_day(project, 1)
+    assert project.run(31).errors == []
+    assert project.daily()["labelled"].to_list() == [60] * 3
 
 
 def test_an_outcome_for_a_day_out_of_reach_is_pointed_out(lake):
@@ -72,15 +97,12 @@ def test_days_that_the_lake_lets_go_keep_their_figures(lake):
     lake.configure(top=ON_SPARK, outcomes=lake.outcomes, cost_fn=20, cost_fp=2)
     assert lake.run(32).errors == []
     assert (lake.daily()["cost"] / before).to_list() == [1, 1, 2, 2, 2]
-    cutline.forget(lake.config, first=day(0))
-    assert lake.daily().height == 4
-    with pytest.raises(cutline.CutlineError, match="restate"):
-        cutline.forget(lake.config, first=day(20))
 
 
 def test_a_store_can_change_engine(lake, tmp_path):
     twin = Project(shutil.copytree(lake.folder, tmp_path / "twin"))
-    for top in ({}, ON_SPARK):
+    for top, expired in (({}, f"scores/dt={day(0)}"), (ON_SPARK, f"outcomes/dt={day(2)}")):
+        shutil.rmtree(twin.folder / expired)
         twin.configure(top=top, outcomes=lake.outcomes)
         assert twin.run(31).errors == []
         assert_same_history(twin, lake)
@@ -114,12 +136,14 @@ def test_a_catalog_table_a_view_and_the_files_that_spark_writes(project, tmp_pat
         ("a.parquet", {"time": pl.col("time").cast(pl.Datetime("ns"))}, "in microseconds"),
         ("a.parquet", {"time": pl.lit("01/03/2026")}, "ISO text"),
         ("a.parquet", {"score": pl.col("score") * 100}, "percent"),
+        ("0.parquet", {"is_fraud": "label"}, "has no column 'label'"),
         ("a.parquet", {"id": pl.col("id") / 1}, "as decimals"),
     ],
 )
 def test_what_spark_would_misread_is_refused(project, name, change, cause):
     project.write("scores/a.parquet", simulated_days(1, 50))
-    project.write(f"scores/{name}", simulated_days(1, 50).with_columns(**change))
+    rows = simulated_days(1, 50).with_columns(**change)
+    project.write(f"scores/{name}", rows.drop("label") if "is_fraud" in change else rows)
     project.configure(top=ON_SPARK)
     [error] = project.run().errors
     assert cause in error

@@ -130,3 +130,21 @@ def test_bad_rows_and_a_day_that_is_mostly_wrong(twins):
     assert "50 of 50 rows are wrong" in status.errors[0]
     ours, theirs = twins.reasons()
     assert len(ours & theirs) >= 5
+
+
+def test_the_same_files_are_read_and_a_column_may_come_later(twins):
+    rows = simulated_days(3, 100).drop("id")
+    twins.write("scores/a", rows[:100])
+    twins.write("scores/b/b", rows[100:200])
+    twins.write("scores/c/c/c", rows[200:].with_columns(amount=7.0))
+    for stray in ("_temporary/a", ".staging/a"):
+        twins.write(f"scores/{stray}", rows)
+    changes = [{"from": day(2), "cost_fn": "amount"}]
+    twins.configure(scores={"path": "scores/**/*.parquet"}, changes=changes)
+    twins.run()
+    assert twins.spark.daily()["rows"].to_list() == [100] * 3
+
+
+def test_a_files_own_dates_beat_its_folders(twins):
+    twins.write(f"scores/time={day(1)}/a", simulated_days(2, 50))
+    twins.run()

@@ -61,8 +61,13 @@ def forget_days(work: Work, first: date, last: date) -> bool:
             rows = work.ledger.read(batch.part)
             work.ledger.keep_only(batch, rows.filter(~pl.col("day").is_between(first, last)))
     forgotten = before - total_rows(source.parts)
-    frozen = [day for day in work.manifest.days if first <= day <= min(last, work.frozen_to)]
+    # Such days have no rows in the ledger, only figures.
+    rowless_to = date.max if work.manifest.lake else work.frozen_to
+    frozen = [day for day in work.manifest.days if first <= day <= min(last, rowless_to)]
     work.forgotten.update(frozen)
-    if forgotten:
+    if frozen and work.manifest.lake:
+        message = f"Forgot {count(len(frozen), 'day')}. Any that the lake still has can come back."
+        work.journal.say("note", message)
+    elif forgotten:
         work.journal.say("note", f"Forgot {count(forgotten, 'row')} scored on those days.")
     return forgotten > 0 or bool(frozen)

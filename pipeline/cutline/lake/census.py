@@ -14,14 +14,19 @@ from cutline.errors import InputError
 from cutline.lake.nights import Span
 from cutline.lake.rows import LakeRows, Reader
 from cutline.lake.session import fetch
+from cutline.lake.source import columns_of
 from cutline.ledger.manifest import UNDATED, Census
 from cutline.reading.checks import HUGE, check_not_percent, mostly_wrong
+from cutline.reading.files import path_values
 from cutline.reading.layout import Layout, Role
+from cutline.reading.table import plain
 from cutline.sources.file import file_name
 from cutline.work import Work
 
 # The ledger's batches count up from 1, so examples of a lake's bad rows are filed below 0.
 _BATCHES: dict[Role, int] = {"scores": -1, "outcomes": -2}
+_GROUP = ["period", "batch", "fault"]
+_FILES_TO_LOOK_AT = 20
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,7 @@ def count_rows(
     layout = reader.layout
     rows = reader.read(span, before, whole_ids=whole_ids)
     counts = _counts(rows, layout)
+    _check_label_column(reader, rows, counts)
     refused = _refused_days(rows, counts, layout)
     counts = counts.filter(~pl.col("period").is_in(list(refused)))
     _judge(rows, counts, layout, whole=span == Span())
@@ -57,7 +63,8 @@ def count_rows(
     kept = counts.filter(pl.col("fault").is_null() | pl.col("fault").is_in(keeping))
     days = _by_day(kept, "rows" if role == "scores" else "labelled")
     bad = counts.drop_nulls("fault")
-    _store_examples(work, role, span, bad.join(rows.files, on="batch", how="left"))
+    examples = bad.sort("batch").unique(["period", "fault"], keep="first", maintain_order=True)
+    _store_examples(work, role, span, examples.join(rows.files, on="batch", how="left"))
 
     def outside(earlier: dict[date, int]) -> dict[date, int]:
         return {
@@ -67,6 +74,7 @@ def count_rows(
     census = Census(
         rows=outside(before.rows) | days,
         rejected=outside(before.rejected) | _by_day(bad, "rows"),
+        refused=[*outside(dict.fromkeys(before.refused, 0)), *refused],
         labels=rows.label_values,
         lag=max([before.lag, *counts["lag"].drop_nulls()]),
     )
@@ -83,11 +91,11 @@ def count_rows(
 
 
 def _counts(rows: LakeRows, layout: Layout) -> pl.DataFrame:
-    """A row for each day and fault, or no fault, with the first row that has it."""
+    """A row for each day, file and fault, or no fault, with the first row that has it."""
     score = f.col("score") if layout.score else f.lit(0.0)
     score = f.when(score.between(-HUGE, HUGE), score)
     counts = fetch(
-        rows.frame.groupBy("period", "fault").agg(
+        rows.frame.groupBy(*_GROUP).agg(
             f.count("*").alias("rows"),
             f.count("label" if layout.has_labels else f.lit(None)).alias("labelled"),
             f.max("lag").alias("lag"),
@@ -98,12 +106,24 @@ def _counts(rows: LakeRows, layout: Layout) -> pl.DataFrame:
         )
     )
     bad = rows.frame.where(f.col("fault").isNotNull() & f.lit(counts["fault"].count() > 0))
-    firsts = bad.groupBy("period", "fault").agg(
-        f.min(f.struct("batch", "row", "reason")).alias("e")
-    )
-    examples = fetch(firsts.select("period", "fault", "e.*"))
-    counts = counts.join(examples, on=["period", "fault"], how="left", nulls_equal=True)
+    firsts = bad.groupBy(*_GROUP).agg(f.min(f.struct("row", "reason")).alias("first"))
+    examples = fetch(firsts.select(*_GROUP, "first.*"))
+    counts = counts.join(examples, on=_GROUP, how="left", nulls_equal=True)
     return counts.with_columns(pl.col("period").fill_null(UNDATED)).sort("period", "fault")
+
+
+def _check_label_column(reader: Reader, rows: LakeRows, counts: pl.DataFrame) -> None:
+    """Spark reads a column that a file lacks as blank, which for labels could mean negative."""
+    label = reader.layout.label
+    if not (label and reader.source.is_path):
+        return
+    blank = counts.filter(pl.col("labelled").sum().over("batch") == 0).unique("period")
+    for file in blank.join(rows.files, on="batch")["file"].unique().sort().head(_FILES_TO_LOOK_AT):
+        names = [*columns_of(reader.spark.session, file), *path_values(file)]
+        if plain(label) not in map(plain, names):
+            raise InputError(
+                f"{unquote(file)} has no column {label!r}. Rename it, or move the file"
+            )
 
 
 def _refused_days(rows: LakeRows, counts: pl.DataFrame, layout: Layout) -> dict[date, InputError]:

@@ -23,25 +23,35 @@ class Span:
 
 
 def span_to_read(work: Work, asked: Span | None) -> Span:
-    """The days asked for or that can have changed; but all, if any was made by other settings."""
-    known = work.manifest.days
-    newest = max((day for day in known if day <= work.today), default=None)
-    stale = any(known[day].recipe != made for day, made in recipes(work, known).items())
-    if work.manifest.lake is None or newest is None or stale:
+    """The days asked for, or those that can have changed."""
+    lake, model = work.manifest.lake, work.model
+    days, stale = [day for day in work.manifest.days if day > work.frozen_to], stale_days(work)
+    newest = max((day for day in work.manifest.days if day <= work.today), default=None)
+    unheard = model.outcomes.separate and not work.manifest.census("outcomes").rows
+    if lake is None or newest is None or unheard or min(days, default=None) in stale:
         return Span()
     if asked:
-        return asked
-    model = work.model
+        return Span(max(asked.first, EARLIEST), min(asked.last, LATEST))
     overlaps = [model.scores.overlap_days, model.outcomes.overlap_days]
-    overlap = max((days for days in overlaps if days is not None), default=model.outcomes.overlap)
-    first = newest - timedelta(overlap)
+    overlap = timedelta(
+        max((days for days in overlaps if days is not None), default=model.outcomes.overlap)
+    )
     unsettled = work.database.value(
         "SELECT min(day) FROM day_states WHERE model = $model AND settled_on IS NULL "
         "AND day >= $earliest",
         model=work.name,
-        earliest=first - _PATIENCE,
+        earliest=newest - overlap - _PATIENCE,
     )
-    return Span(max(min(first, unsettled or first), EARLIEST))
+    starts = [newest - overlap, unsettled or newest, *stale]
+    starts += work.manifest.census("scores").refused
+    starts += [day - overlap for day in work.manifest.census("outcomes").refused]
+    return Span(max(min(starts), EARLIEST))
+
+
+def stale_days(work: Work) -> set[date]:
+    """Those that were made under other settings, or by the other engine."""
+    known = work.manifest.days
+    return {day for day, made in recipes(work, known).items() if known[day].recipe != made}
 
 
 def outcomes_span(work: Work, span: Span) -> Span:
@@ -60,21 +70,6 @@ def recipes(work: Work, days: Iterable[date]) -> dict[date, str]:
     read = [replace(each, amounts=()) for each in layouts(model, work.settings.timezone).values()]
     made = recipe(model, stored_grid(work))
     return {day: made(day, (places, read)) for day in sorted(days) if day > work.frozen_to}
-
-
-def expired_to(
-    work: Work, span: Span, rows: dict[date, int], refused: Iterable[date]
-) -> date | None:
-    """The last stored day that the lake seems to have let go, given the span's rows by day."""
-    first = min((day for day in (*rows, *refused) if day > work.frozen_to), default=date.max)
-    stored = [day for day in work.manifest.days if day > work.frozen_to]
-    gone = [day for day in stored if span.first <= day <= span.last and day < first]
-    # A lake that drops rows by the hour, or by another zone's day, has cut into its oldest day.
-    expiring = gone or (work.manifest.frozen_to and first == min(stored, default=None))
-    before = work.manifest.census("scores").rows.get(first, 0)
-    if expiring and rows.get(first, before) < before:
-        return first
-    return max(gone, default=None)
 
 
 def with_earlier_arrivals(work: Work, now: pl.DataFrame) -> pl.DataFrame:

@@ -32,6 +32,7 @@ _MEANINGS = {
     "spark.sql.timestampType": "TIMESTAMP_LTZ",
 }
 _FIXES = {
+    "DATA_TYPE_MISMATCH": "A column must have one type in all files: rewrite the odd ones.",
     "JAVA_GATEWAY_EXITED": "Check spark.master and spark.options, and that Java is 17 or later.",
     "TIMESTAMP(NANOS": "Spark cannot read times in nanoseconds: save them in microseconds.",
 }
@@ -91,7 +92,11 @@ def connected(settings: Settings) -> Iterator[Spark]:
             if remote:
                 session.stop()
     except (PySparkException, Py4JJavaError) as error:
-        text = without_secrets(str(error), master if "=" in master else "", options)
+        hidden = {
+            f"{name} secret" if "${" in settings.spark.options[name] else name: value
+            for name, value in options.items()
+        }
+        text = without_secrets(str(error), master if "=" in master else "", hidden)
         log.debug("%s", text)
         fix = next((fix for sign, fix in _FIXES.items() if sign in text), "")
         # The line that names a condition, such as [PATH_NOT_FOUND], says the most.

@@ -1,7 +1,9 @@
 """Opening Parquet files or a catalog table in Spark, where they lie."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
@@ -9,7 +11,9 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 
 from cutline.errors import InputError
-from cutline.settings.schema import Source
+from cutline.reading.table import plain
+from cutline.settings.schema import Outcomes, Scores
+from cutline.sources.file import is_passed_over
 from cutline.sources.folders import literal_root
 
 # Such a table's Parquet files include rows that it has since replaced or deleted.
@@ -27,6 +31,7 @@ class Opened:
     name: str
     rows: DataFrame
     example: str
+    is_path: bool = False
 
     @property
     def has_files(self) -> bool:
@@ -36,7 +41,7 @@ class Opened:
             return False
 
 
-def open_source(session: SparkSession, source: Source, folder: Path) -> Opened | None:
+def open_source(session: SparkSession, source: Scores | Outcomes, folder: Path) -> Opened | None:
     """None if the path has no files yet."""
     if source.table:
         rows = session.read.table(source.table)
@@ -46,35 +51,66 @@ def open_source(session: SparkSession, source: Source, folder: Path) -> Opened |
     for kind, mark in _TABLE_MARKS.items():
         if _files(session, f"{_escaped(root.removesuffix('/data'))}/{mark}"):
             raise InputError(f"it is a table in {kind} format. Name it with table, not path")
+    # Hadoop takes ** for *, so list the folders above it and match the rest here.
+    start, deep, rest = pattern.partition("**")
+    listed = _files(session, f"{start}*" if deep else pattern)
     depth = len(PurePosixPath(urlsplit(root).path if "://" in root else root).parts)
-    files = [
-        PurePosixPath(unquote(urlsplit(file).path)).parts[depth:]
-        for file in _files(session, pattern)
-    ]
+    files = {
+        file: path
+        for file in sorted(listed)
+        if not is_passed_over(path := PurePosixPath(*PurePosixPath(_path(file)).parts[depth:]))
+        and fnmatchcase(f"/{path}", f"*{rest}")
+    }
     if not files:
         return None
-    shapes = {tuple(re.sub(r"=.*", "=", name) for name in file[:-1]) for file in files}
-    keyed = {name.endswith("=") for shape in shapes for name in shape}
-    if True not in keyed:
-        reader = session.read.option("recursiveFileLookup", True)
-    elif len(shapes) == 1 and False not in keyed:
-        reader = session.read.option("basePath", root)
+    newest, example = list(files.items())[-1]
+    schema = session.read.parquet(_pattern_of(newest)).schema
+    # A partition would hide a file's own column of that name.
+    hidden = plain(source.time or "") in {*map(plain, schema.names)} & _keys(example)
+    reader = session.read.schema(schema)
+    if _partitioned(files.values()) and not hidden:
+        reader = reader.option("basePath", root)
     else:
+        reader = reader.option("recursiveFileLookup", True)
+    paths = [pattern] if len(files) == len(listed) and not deep else map(_pattern_of, files)
+    return Opened(source.path, reader.parquet(*paths), str(example), is_path=True)
+
+
+def columns_of(session: SparkSession, file: str) -> list[str]:
+    return session.read.parquet(_pattern_of(file)).columns
+
+
+def _keys(path: PurePosixPath) -> set[str]:
+    return {plain(name.partition("=")[0]) for name in path.parts[:-1] if "=" in name}
+
+
+def _partitioned(paths: Iterable[PurePosixPath]) -> bool:
+    shapes = {tuple(re.sub(r"=.*", "=", name) for name in path.parts[:-1]) for path in paths}
+    keyed = {name.endswith("=") for shape in shapes for name in shape}
+    if True in keyed and (len(shapes) > 1 or False in keyed):
         raise InputError(
             "only some of its folders are like key=value, and Spark would pass over files. Give "
             "all files the same partitions, or narrow the path"
         )
-    return Opened(source.path, reader.parquet(pattern), "/".join(min(files)))
+    return True in keyed
 
 
 def _root_and_pattern(path: str, folder: Path) -> tuple[str, str]:
     """The folder that holds every match, and the path as a Hadoop glob."""
     if "://" in path:
-        return re.sub(r"/([^/]*[*?[{].*)?$", "", path), path
+        return re.sub(r"/([^/]*([*?[{].*|\.parquet))?$", "", path), path
     full = folder / Path(path).expanduser()
     root = literal_root(full)
     rest = str(full.relative_to(root))
     return str(root), _escaped(str(full)) if full.exists() else f"{_escaped(str(root))}/{rest}"
+
+
+def _path(address: str) -> str:
+    return unquote(urlsplit(address).path)
+
+
+def _pattern_of(address: str) -> str:
+    return _escaped(unquote(address))
 
 
 def _escaped(path: str) -> str:

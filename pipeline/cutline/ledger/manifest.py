@@ -116,13 +116,14 @@ class DayRecord:
 
 @dataclass(frozen=True)
 class Census:
-    """A lake source's good and bad rows by day, and the labels that it has had.
+    """A lake source's good and bad rows by day, its refused days and the labels it has had.
 
     ``lag`` is the most days that a row's own has been past its partition's.
     """
 
     rows: dict[date, int] = field(default_factory=dict)
     rejected: dict[date, int] = field(default_factory=dict)
+    refused: list[date] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
     lag: int = 0
 

@@ -37,7 +37,7 @@ def reduce_days(work: Work) -> None:
         if model.outcomes.separate and stale:
             refuse_recurring_ids(work)
         if model.outcomes.separate:
-            stale |= days_touched(work, stale, pool)
+            stale |= days_touched(work, stale, pool) & recipes.keys()
         runs = bundles(plan_days(stale, parts, outcomes, model), model)
         results = pool.map(lambda chunks: _reduce(work, chunks), runs)
         reduced = list(work.journal.progress(results, len(runs), "computing costs"))
@@ -71,4 +71,8 @@ def _reduce(work: Work, chunks: list[Chunk]) -> Reduced:
 def _recipes(work: Work) -> dict[date, str]:
     made = recipe(work.model, stored_grid(work))
     by_day = parts_by_day(work.manifest.scores.parts)
-    return {day: made(day, [part.name for part in parts]) for day, parts in by_day.items()}
+    return {
+        day: made(day, [part.name for part in parts])
+        for day, parts in by_day.items()
+        if day > work.frozen_to
+    }
