@@ -61,6 +61,8 @@ def _lines(model: ModelStatus, as_of: date) -> list[str]:
                 "Deciding each row by its own Bayes threshold would have "
                 f"{'saved' if saving >= 0 else 'lost'} {amount(abs(saving))} against that advice."
             )
+    if model.recommended.binding_limit and not model.blind:
+        lines.append("Only the advice keeps to the limit; the cuts it is compared with need not.")
     lines += diagnosis_sentence(model.diagnosis, model.calibration)
     lines += [separate_sentence(separate) for separate in model.separate_cuts]
     if any(separate.pays for separate in model.separate_cuts):
