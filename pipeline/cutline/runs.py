@@ -199,6 +199,6 @@ def _log_run(run: Run, command: str, started: datetime, seconds: float) -> None:
 def _tally_line(journal: Journal) -> str:
     if not (journal.files_read or journal.days_recomputed):
         return "no new rows"
-    read = f"read {count(journal.rows_read, 'row')} from {count(journal.files_read, 'file')}"
+    read = f"read {count(journal.rows_read, 'row')}"
     aside = f", set aside {journal.rows_rejected:,}" if journal.rows_rejected else ""
     return f"{read}{aside}, computed {count(journal.days_recomputed, 'day')}"
