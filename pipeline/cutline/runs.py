@@ -22,7 +22,7 @@ from cutline.records import ALL
 from cutline.settings import Model, Settings
 from cutline.settings.edits import edits_between, restatement, restore, snapshot
 from cutline.state import State, listed_parts, load_state
-from cutline.store import drafting, locked
+from cutline.store import drafting, flushing, locked
 from cutline.wording import count
 from cutline.work import Work
 
@@ -134,9 +134,10 @@ def running(
     with locked(store, for_run=command == "run"):
         with (
             drafting(store) as draft,
+            flushing() as flush,
             _engine(settings, draft.scratch) as engine,
         ):
-            database, ledger = draft.database, Ledger(draft.ledger)
+            database, ledger = draft.database, Ledger(draft.ledger, flush)
             run_days: dict[int, date] = dict(database.run("SELECT run, as_of FROM run_log"))
             number = max(run_days, default=0) + 1
             if command in ("run", "check"):

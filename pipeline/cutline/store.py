@@ -7,7 +7,8 @@ copy and renames it over ``history.duckdb``. Readers never wait and never see ha
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -108,6 +109,16 @@ def flush(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def flushing() -> Iterator[Callable[[Path], None]]:
+    """Flush files while other work goes on. The block ends when all are safe."""
+    pending: list[Future[None]] = []
+    with ThreadPoolExecutor(1) as pool:
+        yield lambda path: pending.append(pool.submit(flush, path))
+    for future in pending:
+        future.result()
 
 
 @contextmanager

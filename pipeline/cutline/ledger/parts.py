@@ -3,7 +3,7 @@
 import glob
 import uuid
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -15,7 +15,6 @@ import polars as pl
 from cutline.errors import CutlineError
 from cutline.ledger.manifest import Batch, Part, ids_surely_distinct, total_rows
 from cutline.reading.layout import Layout, amount_field, segment_field
-from cutline.store import flush
 
 # Ids, times and scores compress by only a quarter, which is not worth the time it takes.
 _FORMAT: dict[str, Any] = {"compression": "uncompressed", "row_group_size": 200_000}
@@ -23,7 +22,10 @@ _FORMAT: dict[str, Any] = {"compression": "uncompressed", "row_group_size": 200_
 
 @dataclass(frozen=True)
 class Ledger:
+    """``flush`` makes a new file durable, by the time the run is published."""
+
     folder: Path
+    flush: Callable[[Path], None]
 
     def write(self, rows: pl.DataFrame) -> Part | None:
         if rows.is_empty():
@@ -36,7 +38,7 @@ class Ledger:
             days = {day: length for length, day in rows["day"].rle().struct.unnest().iter_rows()}
         name = f"{uuid.uuid4().hex}.parquet"
         rows.write_parquet(self.folder / name, **_FORMAT)
-        flush(self.folder / name)
+        self.flush(self.folder / name)
         if "id" not in rows.columns:
             return Part(name, rows.height, days, None, None, ids_distinct=True)
         ids = rows["id"]
@@ -51,7 +53,7 @@ class Ledger:
         scans = [pl.scan_parquet(self._path(p), glob=False, hive_partitioning=False) for p in parts]
         merged = pl.concat(scans, how="vertical_relaxed")
         merged.sink_parquet(self.folder / name, **_FORMAT)
-        flush(self.folder / name)
+        self.flush(self.folder / name)
         days = sum((Counter(part.days) for part in parts), Counter[date]())
         if parts[0].lowest_id is None:
             return Part(name, total_rows(parts), dict(days), None, None, ids_distinct=True)
