@@ -15,13 +15,14 @@ expect.set_options(timeout=60_000)
 
 @pytest.fixture
 def site(drifted, tmp_path):
+    """Ask for this before ``page``, so that the browser closes before the server does."""
     project = Project(tmp_path / "copy")
     shutil.copytree(drifted.folder, project.folder, dirs_exist_ok=True)
     with served(project) as project.address:
         yield project
 
 
-def test_every_page_draws_while_a_run_publishes(page, site):
+def test_every_page_draws_while_a_run_publishes(site, page):
     page.goto(site.address)
     expect(page.locator("h1")).to_have_text("Move the cut on m.")
     command = [sys.executable, "-m", "cutline", "run", "--as-of", str(day(33))]
@@ -36,7 +37,7 @@ def test_every_page_draws_while_a_run_publishes(page, site):
     expect(page.locator("#as-of")).to_have_text(f"As of {day(33)}")
 
 
-def test_controls_live_in_the_url(page, site):
+def test_controls_live_in_the_url(site, page):
     page.goto(f"{site.address}/what-if")
     page.get_by_label("Cost of a miss").fill("1")
     expect(page.locator("h1")).to_contain_text(re.compile(r"Move from 0.091 to 0\.[23]"))
@@ -58,7 +59,7 @@ def test_controls_live_in_the_url(page, site):
     expect(page.get_by_label("From", exact=True)).to_have_value(str(day(5)))
 
 
-def test_sorting_downloading_theme_and_phone_width(page, site):
+def test_sorting_downloading_theme_and_phone_width(site, page):
     page.set_viewport_size({"width": 390, "height": 800})
     page.goto(f"{site.address}/segments")
     page.get_by_role("columnheader", name="Segment").click()
@@ -71,7 +72,7 @@ def test_sorting_downloading_theme_and_phone_width(page, site):
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
-def test_acknowledging_and_accepting(page, site):
+def test_acknowledging_and_accepting(site, page):
     page.goto(f"{site.address}/incidents")
     page.get_by_role("button", name="Acknowledge").first.click()
     expect(page.get_by_text(re.compile("threshold_drift, opened .*, acknowledged"))).to_be_visible()

@@ -1,6 +1,7 @@
 """Two projects with the same files and settings, one on each engine."""
 
 import polars as pl
+import polars.selectors as cs
 from polars.testing import assert_frame_equal
 
 from tests.project import Project
@@ -15,6 +16,9 @@ OPTIONS = {
 ON_SPARK = {"engine": "spark", "spark": {"master": "local[2]", "options": OPTIONS}}
 STATUS = ["rows_rejected", "outcomes_waiting", "rows_after_as_of", "last_settled_day", "warnings"]
 
+# These are no sums. They come from single-precision draws, which magnify a sum's last bit.
+FITTED = ["saving_per_day", "extra_flagged_per_day", "limit_cost_per_day", "cost_provisional"]
+
 
 def assert_same_history(ours, theirs, but=()):
     """Counts and optima are equal, and sums of floats agree to 1e-9."""
@@ -24,7 +28,10 @@ def assert_same_history(ours, theirs, but=()):
         assert left.height
         exact = ["best_threshold"] if name == "daily" else keys
         assert_frame_equal(left.select(exact), right.select(exact), check_exact=True)
-        assert_frame_equal(left, right, rel_tol=1e-9, abs_tol=1e-9, check_dtypes=False)
+        fitted = cs.by_name(FITTED, require_all=False)
+        for columns, tolerance in ((~fitted, 1e-9), (fitted, 1e-5)):
+            both = left.select(columns), right.select(columns)
+            assert_frame_equal(*both, rel_tol=tolerance, abs_tol=tolerance, check_dtypes=False)
 
 
 class Twins:
