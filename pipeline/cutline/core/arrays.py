@@ -28,7 +28,7 @@ def divide(top: ArrayLike, bottom: ArrayLike, *, otherwise: ArrayLike = 0.0) -> 
     """``top / bottom``, with ``otherwise`` where the bottom is zero."""
     zero = floats(bottom) == 0
     if not zero.any():
-        return floats(np.divide(top, bottom))
+        return floats(floats(top) / floats(bottom))
     return floats(np.where(zero, otherwise, floats(top) / np.where(zero, 1.0, bottom)))
 
 

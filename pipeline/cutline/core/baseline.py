@@ -201,7 +201,7 @@ def _between_days(errors: list[float], variances: list[float]) -> float:
     if len(errors) < 3:
         return 0.0
     weights = 1 / np.array(variances)
-    scatter = weights @ (errors - np.average(errors, weights=weights)) ** 2
+    scatter = weights @ (np.array(errors) - np.average(errors, weights=weights)) ** 2
     return float(
         divide(scatter - len(errors) + 1, weights.sum() - weights @ weights / weights.sum())
     )
