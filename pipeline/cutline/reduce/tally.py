@@ -88,7 +88,8 @@ def _optima(
     is_open, ties = np.zeros(bins.height, dtype=bool), np.zeros(bins.height)
     for rows in slices(bins["sweep"]).values():
         is_open[rows] = could_hold_optimum(flagged[rows], passed[rows], floor[rows])
-        ties[rows] = rounding(cost_curve(flagged[rows], passed[rows]))
+        if queries.narrow:
+            ties[rows] = rounding(cost_curve(flagged[rows], passed[rows]))
 
     opened = bins.select(*_GROUP, "edge", "sweep", rounding=ties).filter(is_open)
     steps = [bins.select("sweep", "score", "if_flagged", "if_passed").filter(~is_open)]
