@@ -105,3 +105,11 @@ def test_a_new_segment_is_not_invented_for_vanished_files(project):
     project.run()
     found = project.table("daily").select("segment", "day").rows()
     assert found[2:] == [("g=(not recorded)", day(0)), ("g=x", day(1))]
+
+
+@pytest.mark.parametrize("name", ["master", "options", "spark"])
+def test_a_model_may_share_its_name_with_a_spark_setting(project, monkeypatch, name):
+    monkeypatch.setenv("WHERE", "here")
+    model = f'[models.{name}]\ncost_fn = 1\ncost_fp = 1\nscores.path = "${{WHERE}}"\n'
+    project.config.write_text('spark.master = "${UNSET}"\n' + model)
+    assert load_settings(project.config).models[name].scores.path == "here"

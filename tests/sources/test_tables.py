@@ -11,6 +11,7 @@ import pytest
 from adbc_driver_postgresql import dbapi
 
 import cutline
+from cutline.sources.secrets import without_secrets
 from tests.project import day, simulated_days
 from tests.servers import PASSWORD, postgres_server
 
@@ -203,3 +204,7 @@ def test_a_table_takes_over_from_files_and_days_can_leave_it(project, execute):
     configure(project, scores=source, segments=["g"])
     project.run(5)
     assert project.daily()["day"].to_list() == [day(0), day(1), day(4)]
+
+
+def test_a_password_with_a_semicolon_is_hidden_whole():
+    assert without_secrets("bad abcd;efgh", "postgresql://h/d?password=abcd;efgh") == "bad ***"

@@ -35,7 +35,7 @@ _TABLES: dict[str, type[Table]] = {
     "[dashboard]": Dashboard,
     "[spark]": Spark,
 }
-_SECRET = ("urls", "database", "master", "options")
+_SECRET = ("urls", "database")
 
 
 def load_settings(file: str | Path) -> Settings:
@@ -53,7 +53,7 @@ def load_settings(file: str | Path) -> Settings:
 
 def parse_settings(text: str, file: Path) -> Settings:
     try:
-        settings = Settings.model_validate(_expand_all(tomllib.loads(text)))
+        settings = Settings.model_validate(_expand_all(tomllib.loads(text), (*_SECRET, "spark")))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{file} is not valid TOML: {error}") from None
     except ValidationError as error:
@@ -79,9 +79,9 @@ def expand(text: str) -> str:
     return re.sub(r"\$\{(\w+)\}", value, text)
 
 
-def _expand_all(value: Any) -> Any:
+def _expand_all(value: Any, secret: tuple[str, ...] = _SECRET) -> Any:
     if isinstance(value, dict):
-        return {k: item if k in _SECRET else _expand_all(item) for k, item in value.items()}
+        return {k: item if k in secret else _expand_all(item) for k, item in value.items()}
     if isinstance(value, list):
         return [_expand_all(item) for item in value]
     return expand(value) if isinstance(value, str) else value

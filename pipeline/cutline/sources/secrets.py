@@ -23,7 +23,7 @@ def quietly(failure: str, url: str = "") -> Iterator[None]:
 
 
 def without_secrets(text: str, url: str, options: Mapping[str, str] = {}) -> str:
-    passwords = re.findall(r"://[^:/]*:(.+)@|(?:password|token)=([^&;\s]+)", url)
+    passwords = re.findall(r"://[^:/]*:(.+)@|password=([^&\s]+)|token=([^&;\s]+)", url)
     secrets = [url, *(each for pair in passwords for each in pair)]
     named = [*os.environ.items(), *options.items()]
     secrets += [*map(unquote, secrets), *(v for k, v in named if _SECRET_NAME.search(k.upper()))]
