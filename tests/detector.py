@@ -8,9 +8,9 @@ import polars as pl
 
 from cutline.core.histogram import SUMS
 from cutline.evaluate.calendar import Calendar
+from cutline.evaluate.monitor import Memory, Watcher
 from cutline.evaluate.series import Series
-from cutline.evaluate.walk import Walk
-from cutline.evaluate.watch import Memory, Watcher
+from cutline.evaluate.walk_forward import Walk
 from cutline.incidents.detect import fold_segments
 from cutline.incidents.statistical import episodes_of
 from cutline.settings import Model

@@ -12,8 +12,8 @@ import polars as pl
 from polars.testing import assert_frame_equal
 
 import cutline_sql
-from cutline.store import HISTORY
-from tests.alerts.test_incidents import RIGHT
+from cutline.store.publish import HISTORY
+from tests.incidents.test_incidents import RIGHT
 from tests.project import Project, day, simulated_days
 from tests.servers import webhook
 
@@ -24,10 +24,10 @@ ROWS = simulated_days(15, 4000, shift=lambda number: 1.2 * (number >= 12))
 # It says when its imports are done, so that the kill lands in the work.
 _JOB = f"""
 import datetime, sys
-import apprise, cutline.job, cutline.store, cutline_sql
+import apprise, cutline.job, cutline.store.publish, cutline_sql
 apprise.Apprise().add("json://127.0.0.1")
 if sys.argv[1] == "migration":
-    cutline.store.migrations = lambda: [*cutline_sql.migrations(), {MIGRATION!r}]
+    cutline.store.publish.migrations = lambda: [*cutline_sql.migrations(), {MIGRATION!r}]
 print(flush=True)
 cutline.job.run(as_of=datetime.date.fromisoformat("{day(14)}"))
 """
@@ -94,7 +94,9 @@ class Trial:
 
     def _upgraded(self):
         extra = [MIGRATION] if self.stage == "migration" else []
-        return patch("cutline.store.migrations", lambda: [*cutline_sql.migrations(), *extra])
+        return patch(
+            "cutline.store.publish.migrations", lambda: [*cutline_sql.migrations(), *extra]
+        )
 
     def _files(self):
         return sum(path.is_file() for path in self.store.rglob("*") if path.suffix != ".lock")

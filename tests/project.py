@@ -70,7 +70,7 @@ class Project:
         return row
 
     def notices(self):
-        from cutline.store import read_history
+        from cutline.store.publish import read_history
 
         with read_history(self.folder / "cutline-data") as database:
             sql = "SELECT message FROM notices WHERE run = (SELECT max(run) FROM runs)"

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cutline
+from cutline.commands.init.propose import Choices, propose
 from cutline.settings import schema
-from cutline.start.propose import Choices, propose
 from tests.project import Project, simulated_days
 
 TIMES = int(os.environ.get("CUTLINE_FUZZ", 1))

@@ -14,9 +14,9 @@ import pytest
 
 import cutline
 from cutline.cli import app
-from cutline.history import TABLES
 from cutline.settings import schema
 from cutline.settings.load import parse_settings
+from cutline.store.history import TABLES
 from tests.project import Project, day
 
 ROOT = Path(__file__).parent.parent
@@ -87,13 +87,14 @@ def test_imports_point_one_way():
         for top, *rest in (module.split(".") for module in imports_of(path)):
             assert top not in ("pandas", "pyarrow", "scipy"), path
             assert top != "cutline_dashboard" or part == "cli", path
-            assert top != "pyspark" or part == "lake", path
+            assert top != "pyspark" or part == "spark", path
             assert part != "core" or top in {*sys.stdlib_module_names, "numpy", "cutline"}, path
             uses[part] |= {*rest[:1]} - {part} if top == "cutline" else set()
     assert uses["core"] == set()
     TopologicalSorter(uses).prepare()  # Raises if two parts of the pipeline need each other.
 
 
+@pytest.mark.slow
 def test_the_demo_runs_from_an_installed_package_with_no_extras(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "env"], check=True)
     pip = [tmp_path / "env/bin/pip", "install", "--quiet", "--no-compile"]

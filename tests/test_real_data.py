@@ -7,8 +7,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import cutline
-from tests.job.test_exactness import FIGURES
 from tests.project import Project
+from tests.reduce.test_exactness import FIGURES
 
 RAIN = {"time": "date", "score": "1_days_out", "label": "actual"}
 

@@ -10,7 +10,7 @@ from flask import Flask
 
 import cutline
 from cutline.errors import CutlineError, plain_message
-from cutline.journal import log
+from cutline.log import log
 from cutline_dashboard import shell
 from cutline_dashboard.blocks import Block, Lead, Notice
 from cutline_dashboard.components import draw

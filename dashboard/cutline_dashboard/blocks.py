@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import polars as pl
 
-from cutline.status import Incident
+from cutline.results.status import Incident
 from cutline.text.advice import capital
 
 Figure = dict[str, Any]

@@ -8,11 +8,11 @@ import jinja2
 import polars as pl
 from plotly.offline import get_plotlyjs
 
-from cutline.oneoff.describe import cut_rows, findings, segment_rows
-from cutline.oneoff.result import Analysis
+from cutline.commands.analyze.describe import cut_rows, findings, segment_rows
+from cutline.commands.analyze.result import Analysis
 from cutline.settings import Model
 from cutline.text.advice import capital
-from cutline.wording import amount, count, listed, percent
+from cutline.text.format import amount, count, listed, percent
 from cutline_dashboard import blocks
 from cutline_dashboard.blocks import Block, Chart, Lead, Notice, Table
 from cutline_dashboard.figures import cuts
@@ -81,7 +81,7 @@ def _assumptions(model: Model) -> str:
     names |= {"cost_tp": "a caught positive", "cost_tn": "a passed negative"}
     costs = ", ".join(
         f"{names[cell]} costs " + (f"its {cost!r}" if isinstance(cost, str) else f"{cost:,.12g}")
-        for cell, cost in model.terms_on(date.min).costs.items()
+        for cell, cost in model.costs_on(date.min).cells.items()
         if cost
     )
     positive = listed(model.outcomes.positive) or "1, true or yes"

@@ -11,10 +11,10 @@ import polars as pl
 
 from cutline.core.histogram import Histogram
 from cutline.evaluate.window import Window, judge
-from cutline.records import ALL
+from cutline.results.advice import ALL
+from cutline.results.status import Incident, ModelStatus, Standing
 from cutline.settings import Model, Terms
-from cutline.status import Incident, ModelStatus, Standing
-from cutline.wording import per_day
+from cutline.text.format import per_day
 from cutline_dashboard.snapshot import Snapshot
 from cutline_sql import query
 

@@ -12,8 +12,8 @@ from flask import Flask, Response, abort, request
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from cutline.errors import CutlineError
-from cutline.export import write_table
-from cutline.journal import log
+from cutline.log import log
+from cutline.store.export import write_table
 from cutline_dashboard.app import create_app
 from cutline_dashboard.blocks import Table
 from cutline_dashboard.metrics import metrics

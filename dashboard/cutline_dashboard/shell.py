@@ -6,8 +6,8 @@ from typing import Any
 import dash_mantine_components as dmc
 from dash import dcc, html
 
-from cutline.records import ALL
-from cutline.wording import cut
+from cutline.results.advice import ALL
+from cutline.text.format import cut
 from cutline_dashboard.pages import OVERVIEW, PAGES, WHAT_IF, Page
 from cutline_dashboard.pages.what_if import CHOICES
 from cutline_dashboard.scope import Scope
@@ -97,7 +97,7 @@ def controls(page: Page, scope: Scope, values: Mapping[str, str]) -> list[Any]:
     if page is WHAT_IF and scope.name in scope.snapshot.models:
         now = {
             name: f"now {value if isinstance(value, str) else cut(value)}"
-            for name, value in vars(scope.terms).items()
+            for name, value in scope.terms.settings.items()
             if value is not None
         }
         fields += [

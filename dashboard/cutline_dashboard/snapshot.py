@@ -10,15 +10,14 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from cutline.cron import next_run
-from cutline.database import Database
 from cutline.errors import CutlineError
-from cutline.history import status_of
-from cutline.incidents.register import load_incidents
+from cutline.results.status import Incident, ModelStatus, Status
 from cutline.settings import Model, Settings, load_settings
+from cutline.settings.cron import next_run
 from cutline.settings.edits import restore
-from cutline.status import Incident, ModelStatus, Status
-from cutline.store import HISTORY, read_history
+from cutline.store.database import Database
+from cutline.store.history import load_incidents, status_of
+from cutline.store.publish import HISTORY, read_history
 
 _GRACE = timedelta(hours=6)
 

@@ -4,8 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cutline.actions import acknowledge, apply
-    from cutline.amend import accept, forget, restate
+    from cutline.commands.analyze.analysis import analyze
+    from cutline.commands.analyze.result import Analysis
+    from cutline.commands.apply import apply
+    from cutline.commands.forget import forget
+    from cutline.commands.incidents import accept, acknowledge
+    from cutline.commands.restate import restate
     from cutline.core.costs import (
         bayes_threshold,
         conditional_risks,
@@ -14,11 +18,9 @@ if TYPE_CHECKING:
     )
     from cutline.core.surrogates import best_margin, risk_infima, surrogate_gap, surrogate_risk
     from cutline.errors import CutlineError
-    from cutline.history import History
     from cutline.job import run
-    from cutline.oneoff.analyze import analyze
-    from cutline.oneoff.result import Analysis
-    from cutline.status import Status
+    from cutline.results.status import Status
+    from cutline.store.history import History
 
 __all__ = [
     "Analysis",
@@ -43,23 +45,24 @@ __all__ = [
 ]
 
 # Names load on first use, so that `cutline --help` does not wait for polars and DuckDB.
-_HOMES = (
-    "errors",
-    "core.costs",
-    "core.surrogates",
-    "status",
-    "oneoff.result",
-    "history",
-    "oneoff.analyze",
-    "actions",
-    "job",
-    "amend",
-)
+_HOMES = {
+    "commands.analyze.analysis": ["analyze"],
+    "commands.analyze.result": ["Analysis"],
+    "commands.apply": ["apply"],
+    "commands.forget": ["forget"],
+    "commands.incidents": ["accept", "acknowledge"],
+    "commands.restate": ["restate"],
+    "core.costs": ["bayes_threshold", "conditional_risks", "cost_adjusted", "invert_cost_adjusted"],
+    "core.surrogates": ["best_margin", "risk_infima", "surrogate_gap", "surrogate_risk"],
+    "errors": ["CutlineError"],
+    "job": ["run"],
+    "results.status": ["Status"],
+    "store.history": ["History"],
+}
 
 
 def __getattr__(name: str) -> object:
-    if name in __all__:
-        for home in _HOMES:
-            if hasattr(module := import_module(f"cutline.{home}"), name):
-                return getattr(module, name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"cutline.{home}"), name)
     raise AttributeError(f"module 'cutline' has no attribute {name!r}")

@@ -5,10 +5,10 @@ from importlib.util import find_spec
 
 from cutline.errors import CutlineError
 from cutline.ingest.stage import ingest
-from cutline.lake.losses import find_losses, freeze_expired, named
-from cutline.lake.nights import Span, span_to_read
 from cutline.reduce.days import store_days
 from cutline.reduce.stage import reduce_days
+from cutline.spark.missing_days import find_losses, freeze_expired, named
+from cutline.spark.span import Span, span_to_read
 from cutline.work import Work
 
 
@@ -60,8 +60,8 @@ def reduce_on_spark(work: Work, asked: Span | None = None) -> None:
     with warnings.catch_warnings():
         # Only Arrow tables cross to Spark, so what it makes of this pandas does not matter.
         warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
-        from cutline.lake.session import connected
-        from cutline.lake.stage import reduce_span
+        from cutline.spark.session import connected
+        from cutline.spark.stage import reduce_span
 
         with connected(work.settings) as spark:
             reduce_span(work, spark, span_to_read(work, asked), asked)

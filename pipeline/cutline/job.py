@@ -5,23 +5,21 @@ from datetime import date
 from pathlib import Path
 
 from cutline.engines import read_and_reduce
-from cutline.errors import BusyError, UsageError, plain_message
 from cutline.evaluate.advise import advise_days
 from cutline.evaluate.settle import settle
 from cutline.evaluate.states import record_states
 from cutline.evaluate.summary import summarise
-from cutline.history import read_status
-from cutline.incidents.deliver import report_failure
 from cutline.incidents.detect import find_episodes
 from cutline.incidents.episode import KINDS, MOMENTARY
-from cutline.incidents.outbox import require_variables
 from cutline.incidents.register import register
 from cutline.ingest.retention import guard_frozen_days, let_old_rows_go
 from cutline.reduce.stage import note_dropped_rows
-from cutline.runs import running
+from cutline.results.status import Status
+from cutline.runner import reporting_failure, running
 from cutline.settings import load_settings
-from cutline.state import save_work
-from cutline.status import Status
+from cutline.settings.edits import snapshot
+from cutline.store.history import read_status
+from cutline.store.model_state import State, save_state
 from cutline.work import Work
 
 
@@ -31,15 +29,9 @@ def run(config: str | Path = "cutline.toml", *, as_of: date | None = None) -> St
     A model that fails keeps its last numbers, and has the cause in its ``errors``.
     """
     settings = load_settings(config)
-    require_variables(settings)
-    try:
-        with running(settings, "run", as_of) as tonight:
-            for name in settings.models:
-                tonight.attempt(name, _nightly)
-    except Exception as error:
-        if not isinstance(error, UsageError | BusyError):
-            report_failure(settings, plain_message(error))
-        raise
+    with reporting_failure(settings), running(settings, "run", as_of) as tonight:
+        for name in settings.models:
+            tonight.attempt(name, _nightly)
     return read_status(settings)
 
 
@@ -57,4 +49,5 @@ def evaluate(work: Work, topics: Collection[str] = KINDS.keys() - MOMENTARY) -> 
         note_dropped_rows(work)
     status = summarise(work, settlement, outlook)
     register(work.database, work.name, find_episodes(work, status), topics, work.as_of)
-    save_work(work, status)
+    state = State(snapshot(work.model, work.settings.timezone), work.manifest)
+    save_state(work.database, work.name, state, status)

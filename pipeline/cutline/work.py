@@ -5,12 +5,12 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import cast
 
-from cutline.database import Database
-from cutline.journal import Journal
-from cutline.ledger.manifest import Batch, Manifest, Part
-from cutline.ledger.parts import Ledger
-from cutline.reading.layout import Role
+from cutline.log import Journal
 from cutline.settings import Model, Settings
+from cutline.settings.columns import Role
+from cutline.store.database import Database
+from cutline.store.ledger import Ledger
+from cutline.store.manifest import Batch, Manifest, Part
 
 
 @dataclass

@@ -17,8 +17,8 @@ import polars as pl
 from adbc_driver_postgresql import dbapi
 
 from cutline.ingest.stage import ingest
-from cutline.reading.text import zstd
-from cutline.runs import running
+from cutline.read.delimited import zstd
+from cutline.runner import running
 from cutline.settings import load_settings
 from tests.benchmarks.workloads import one_day
 from tests.servers import postgres_server, s3_server

@@ -7,7 +7,7 @@ from sklearn.isotonic import IsotonicRegression
 
 import cutline
 from cutline.core.calibration import isotonic
-from cutline.core.settling import arrival_delay
+from cutline.core.delay import arrival_delay
 from tests.simulation import draw
 
 

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.alerts.test_incidents import RIGHT, drifting
+from tests.incidents.test_incidents import RIGHT, drifting
 from tests.project import Project
 from tests.servers import free_port, wait_until
 

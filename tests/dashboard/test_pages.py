@@ -14,7 +14,7 @@ from cutline_dashboard.pages import PAGES, WHAT_IF
 from cutline_dashboard.report import history_report
 from cutline_dashboard.scope import Scope
 from cutline_dashboard.snapshot import Published
-from tests.advice.test_history import blocked_rows
+from tests.evaluate.test_history import blocked_rows
 from tests.project import day, simulated_days
 
 ROWS = simulated_days(6, 800)

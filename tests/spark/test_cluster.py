@@ -14,7 +14,7 @@ from tests.project import day, simulated_days
 from tests.spark.cluster import EXECUTOR, descendants, environment
 from tests.spark.twins import OPTIONS, Twins, assert_same_history
 
-pytestmark = pytest.mark.xdist_group("cluster")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("cluster")]
 SUBMIT = Path(__file__).parents[2] / "deploy/spark/submit.sh"
 
 

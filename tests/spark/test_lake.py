@@ -10,13 +10,13 @@ import polars as pl
 import pytest
 
 import cutline
-from cutline.lake.session import connected
+from cutline.commands.check import check
 from cutline.settings import load_settings
-from cutline.start.check import check
+from cutline.spark.session import connected
 from tests.project import Project, day, simulated_days
 from tests.spark.twins import ON_SPARK, assert_same_history
 
-pytestmark = pytest.mark.xdist_group("spark")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("spark")]
 
 
 def write_day(project, number, rows=60, **changes):

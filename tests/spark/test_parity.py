@@ -9,7 +9,7 @@ import pytest
 from tests.project import day, simulated_days
 from tests.spark.twins import Twins
 
-pytestmark = pytest.mark.xdist_group("spark")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("spark")]
 ROW = pl.int_range(pl.len())
 
 

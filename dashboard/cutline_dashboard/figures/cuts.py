@@ -7,7 +7,7 @@ from cutline.core.advice import flags
 from cutline.core.arrays import Floats
 from cutline.core.operating import Operating, best_by_ratio
 from cutline.evaluate.window import Window
-from cutline.records import Recommendation
+from cutline.results.advice import Recommendation
 from cutline_dashboard.blocks import Figure
 from cutline_dashboard.figures import style
 from cutline_dashboard.figures.style import Trace, dots, faint, figure, line, mark, titled
@@ -27,7 +27,7 @@ def cost_curve(window: Window, in_use: str = "Cut in use") -> Figure:
     advice = Recommendation.of(window.advice, scale)
     named = [
         ("Naive cut", scale.naive, style.NAIVE, "dash"),
-        (in_use, window.terms.threshold, style.IN_USE, "solid"),
+        (in_use, window.terms.policy.threshold, style.IN_USE, "solid"),
         ("Advice", advice.threshold, style.ADVICE, "solid"),
     ]
     marked = [cut for _, cut, _, _ in named if cut is not None]

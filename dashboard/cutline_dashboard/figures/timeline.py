@@ -7,11 +7,11 @@ from typing import Any
 
 import polars as pl
 
-from cutline.status import Incident
+from cutline.results.status import Incident
 from cutline_dashboard.blocks import Figure
 from cutline_dashboard.figures import style
+from cutline_dashboard.figures.resample import with_breaks
 from cutline_dashboard.figures.style import Trace, band, bars, dots, faint, figure, line, mark
-from cutline_dashboard.stretches import with_breaks
 
 _MONEY = {"tickformat": ",~r", "hoverformat": ",.4~r"}
 _SHARE = {"tickformat": ".3~%", "hoverformat": ".3~p", "rangemode": "tozero"}

@@ -3,14 +3,14 @@
 import polars as pl
 
 from cutline.evaluate.window import Window
-from cutline.records import Gaps, Recommendation
+from cutline.results.advice import Gaps, Recommendation
 from cutline.text.advice import diagnosis_sentence
-from cutline.wording import percent
+from cutline.text.format import percent
 from cutline_dashboard.blocks import Block, Chart, Lead, Stat, Stats, Table
 from cutline_dashboard.figures import reliability, timeline
+from cutline_dashboard.figures.resample import days_to_pool, pooled, pooling_note
 from cutline_dashboard.pages.common import BLIND_NOTICE, nothing_settled, too_thin, window_phrase
 from cutline_dashboard.scope import Scope
-from cutline_dashboard.stretches import days_to_pool, pooled, pooling_note
 from cutline_sql import query
 
 _COLUMNS = {"day": "", "diagnosis": "", "gap": "+.2%", "gap_at_cut": "+.2%"}

@@ -1,9 +1,9 @@
 """Blocks and phrases that several pages use."""
 
-from cutline.records import Recommendation
-from cutline.status import Standing
+from cutline.results.advice import Recommendation
+from cutline.results.status import Standing
 from cutline.text.advice import BLIND, capital
-from cutline.wording import count, cut, period
+from cutline.text.format import count, cut, period
 from cutline_dashboard.blocks import Block, Lead, Notice, Stat
 from cutline_dashboard.figures import style
 from cutline_dashboard.scope import Scope

@@ -3,8 +3,8 @@
 import polars as pl
 
 from cutline.text.advice import capital
-from cutline.text.verdict import data_facts
-from cutline.wording import amount, count
+from cutline.text.format import amount, count
+from cutline.text.status import data_facts
 from cutline_dashboard.blocks import Block, Chart, Lead, Notice, Stat, Stats, Table
 from cutline_dashboard.figures import style, timeline
 from cutline_dashboard.scope import Scope

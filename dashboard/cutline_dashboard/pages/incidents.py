@@ -4,10 +4,10 @@ from datetime import date
 
 import polars as pl
 
-from cutline.records import ALL
-from cutline.status import Incident
-from cutline.text.verdict import incident_facts
-from cutline.wording import count
+from cutline.results.advice import ALL
+from cutline.results.status import Incident
+from cutline.text.format import count
+from cutline.text.status import incident_facts
 from cutline_dashboard.blocks import Block, Chart, IncidentCard, Lead, Table
 from cutline_dashboard.figures import timeline
 from cutline_dashboard.scope import Scope

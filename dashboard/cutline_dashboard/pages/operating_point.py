@@ -2,14 +2,14 @@
 
 import polars as pl
 
-from cutline.records import ALL
+from cutline.results.advice import ALL
 from cutline.text.advice import advice_sentence, change_sentence, limit_sentence
-from cutline.wording import amount, count, cut, percent
+from cutline.text.format import amount, count, cut, percent
 from cutline_dashboard.blocks import MONEY, Block, Chart, Lead, Notice, Stat, Stats, Table
 from cutline_dashboard.figures import cuts, timeline
+from cutline_dashboard.figures.resample import days_to_pool, pooled, pooling_note
 from cutline_dashboard.pages.common import BLIND_NOTICE, cut_stats, window_phrase
 from cutline_dashboard.scope import Scope
-from cutline_dashboard.stretches import days_to_pool, pooled, pooling_note
 
 _FINAL = ["cost", "cost_naive", "cost_recommended"]
 _FORMATS = {"rows": ",", "threshold": ".6~g", "recommended": ".6~g"}

@@ -1,9 +1,9 @@
 """Every model, those that need attention first."""
 
-from cutline.status import ModelStatus
+from cutline.results.status import ModelStatus
 from cutline.text.advice import advice_sentence, change_sentence, rounded
-from cutline.text.verdict import data_facts
-from cutline.wording import amount, count, cut
+from cutline.text.format import amount, count, cut
+from cutline.text.status import data_facts
 from cutline_dashboard.blocks import Block, Lead, ModelCard, Stat, Tone
 from cutline_dashboard.figures import timeline
 from cutline_dashboard.pages.common import cut_stats

@@ -8,11 +8,11 @@ from pydantic import ValidationError
 
 from cutline.core.operating import Operating
 from cutline.evaluate.window import Window
-from cutline.records import ALL, Recommendation
+from cutline.results.advice import ALL, Recommendation
 from cutline.settings import Model
 from cutline.settings.load import explain
 from cutline.text.advice import advice_sentence, limit_sentence
-from cutline.wording import amount, cut, percent
+from cutline.text.format import amount, cut, percent
 from cutline_dashboard.blocks import MONEY, Block, Chart, Command, Lead, Notice, Stat, Stats, Table
 from cutline_dashboard.figures import cuts, style
 from cutline_dashboard.pages.common import BLIND_NOTICE, nothing_settled, too_thin, window_phrase
@@ -50,7 +50,7 @@ def blocks(scope: Scope, choices: Mapping[str, str] | None = None) -> list[Block
 
 def _model(scope: Scope, chosen: dict[str, float]) -> Model:
     """Today's settings with the choices in, checked by the same rules as the settings file."""
-    values = scope.model.model_dump(exclude={"changes"}) | vars(scope.terms) | chosen
+    values = scope.model.model_dump(exclude={"changes"}) | scope.terms.settings | chosen
     if scope.model.score_kind == "cost_adjusted":
         values["trained_weight"] = scope.model.scale.trained_weight
     if (capacity := values.pop("capacity", None)) is not None:

@@ -11,9 +11,9 @@ import sys
 
 import typer
 
-from cutline.cli import alerts, analyze, history, job, start, web
+from cutline.cli import analyze, history, incidents, init, job, web
 from cutline.errors import plain_message
-from cutline.wording import printable
+from cutline.text.format import printable
 
 app = typer.Typer(
     help="Track what a classifier's threshold costs, and where it should be. Try `cutline demo`.",
@@ -24,19 +24,19 @@ app = typer.Typer(
 )
 for command in (
     job.demo,
-    start.init,
-    start.check,
+    init.init,
+    init.check,
     job.run,
     history.status,
     analyze.analyze,
     web.dashboard,
     web.report,
     history.export,
-    alerts.incidents,
-    alerts.acknowledge,
-    alerts.accept,
-    alerts.apply,
-    alerts.test_alert,
+    incidents.incidents,
+    incidents.acknowledge,
+    incidents.accept,
+    incidents.apply,
+    incidents.test_alert,
     job.schedule,
     web.serve,
     job.forget,

@@ -50,8 +50,8 @@ def analyze(
     }
     options |= {"positive": positive or (), "negative": negative or ()}
     options["segments"] = options.pop("segment") or ()
-    from cutline.journal import log
-    from cutline.oneoff.analyze import analyze
+    from cutline.commands.analyze.analysis import analyze
+    from cutline.log import log
 
     try:
         result = analyze(file, **options)

@@ -11,8 +11,8 @@ from cutline.cli.options import DEFAULT_CONFIG, Config, Json, show
 
 def status(config: Config = DEFAULT_CONFIG, json: Json = False) -> None:
     """Show each model's cut, the advice, what it is worth, and how fresh the data is."""
-    from cutline.history import History
-    from cutline.text.verdict import describe_status
+    from cutline.store.history import History
+    from cutline.text.status import describe_status
 
     found = History(config).status()
     show(found.model_dump_json(indent=2) if json else describe_status(found))
@@ -39,8 +39,8 @@ def export(
 
     Example: cutline export daily --output daily.csv
     """
-    from cutline.export import write_table
-    from cutline.history import History
+    from cutline.store.export import write_table
+    from cutline.store.history import History
 
     suffix = output.suffix.lower().removeprefix(".") if output else "csv"
     write_table(History(config).table(table), file_format or suffix, output or sys.stdout.buffer)

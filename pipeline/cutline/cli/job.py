@@ -23,7 +23,7 @@ def run(
     Example: cutline run --as-of 2026-03-31
     """
     from cutline import job
-    from cutline.text.verdict import describe_status
+    from cutline.text.status import describe_status
 
     status = job.run(config, as_of=as_of)
     show(describe_status(status))
@@ -35,7 +35,7 @@ def run(
 
 def schedule(config: Config = DEFAULT_CONFIG) -> None:
     """Run the job on its cron schedule until stopped. A missed run is caught up first."""
-    from cutline.scheduler import Scheduler, stop_signal
+    from cutline.commands.schedule import Scheduler, stop_signal
 
     stopped, scheduler = stop_signal(), Scheduler(config)
     scheduler.start()
@@ -49,7 +49,7 @@ def demo(
     port: web.Port = web.DEFAULT_PORT,
 ) -> None:
     """Simulate three models, run the job on them and print the verdict."""
-    from cutline.demo import write_demo
+    from cutline.commands.demo import write_demo
 
     config = write_demo(folder)
     run(config)
@@ -82,9 +82,9 @@ def forget(
 
     Example: cutline forget scores/2026-03-01.csv
     """
-    from cutline import amend
+    from cutline.commands.forget import forget
 
-    amend.forget(config, file=file, first=first, last=last, model=model, reread=reread)
+    forget(config, file=file, first=first, last=last, model=model, reread=reread)
 
 
 def restate(
@@ -97,6 +97,6 @@ def restate(
 
     Example: cutline restate --from 2026-01-01 --to 2026-01-31
     """
-    from cutline import amend
+    from cutline.commands.restate import restate
 
-    amend.restate(first, last, config, model=model)
+    restate(first, last, config, model=model)

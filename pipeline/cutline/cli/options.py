@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from cutline.wording import printable
+from cutline.text.format import printable
 
 DEFAULT_CONFIG = Path("cutline.toml")
 _OPTIONS = "score_kind|score|label|positive|negative|trained_weight|low_is_positive"

@@ -17,7 +17,7 @@ def dashboard(
     config: Config = DEFAULT_CONFIG, host: Host = DEFAULT_HOST, port: Port = DEFAULT_PORT
 ) -> None:
     """Serve the dashboard until stopped."""
-    from cutline.scheduler import stop_signal
+    from cutline.commands.schedule import stop_signal
     from cutline_dashboard.server import serving
 
     stopped = stop_signal()

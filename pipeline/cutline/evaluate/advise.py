@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from cutline.evaluate.calendar import Calendar
+from cutline.evaluate.monitor import Memory, Watcher
 from cutline.evaluate.series import load_series
 from cutline.evaluate.settle import Settlement
-from cutline.evaluate.walk import Given, Judged, Row, Walk, memories
-from cutline.evaluate.watch import Memory, Watcher
-from cutline.records import ALL, Recommendation
-from cutline.status import Standing
+from cutline.evaluate.walk_forward import Given, Judged, Row, Walk, memories
+from cutline.results.advice import ALL, Recommendation
+from cutline.results.status import Standing
 from cutline.work import Work
 
 

@@ -3,9 +3,9 @@
 from datetime import date, timedelta
 
 from cutline.core.advice import nudged
-from cutline.evaluate.walk import Judged
-from cutline.records import ALL
-from cutline.status import LastChange
+from cutline.evaluate.walk_forward import Judged
+from cutline.results.advice import ALL
+from cutline.results.status import LastChange
 from cutline.work import Work
 from cutline_sql import query
 
@@ -13,9 +13,9 @@ from cutline_sql import query
 def last_change(work: Work, judged: Judged | None) -> LastChange | None:
     """None if there was none, or if the scores have since come to mean something else."""
     model = work.model
-    threshold = model.terms_on(work.today).threshold
+    threshold = model.policy_on(work.today).threshold
     starts = [each.start for each in model.changes if date.min < each.start <= work.today]
-    before = {start: model.terms_on(start - timedelta(1)).threshold for start in starts}
+    before = {start: model.policy_on(start - timedelta(1)).threshold for start in starts}
     start = max((start for start in starts if before[start] != threshold), default=None)
     if start is None or threshold is None or model.comparable_from(work.today) >= start:
         return None

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from cutline.evaluate.settle import Settlement
-from cutline.records import ALL
+from cutline.results.advice import ALL
 from cutline.work import Work
 
 _RATIO, _STANDARD_ERRORS = 1.5, 5

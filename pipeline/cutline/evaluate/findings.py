@@ -4,13 +4,13 @@ import math
 import shlex
 from datetime import date
 
+from cutline.core.diagnosis import diagnose
 from cutline.core.drift import Event
-from cutline.core.review import diagnose
-from cutline.evaluate.watch import Watcher
+from cutline.evaluate.monitor import Watcher
 from cutline.evaluate.window import Window
-from cutline.records import ALL
+from cutline.results.advice import ALL
 from cutline.text.advice import rounded
-from cutline.wording import cut, days_between, per_day, percent
+from cutline.text.format import cut, days_between, per_day, percent
 
 
 def describe_event(
@@ -28,7 +28,7 @@ def _excess(event: Event, name: str, segment: str, watcher: Watcher, window: Win
     advised = window.model.scale.outward(window.advice.cut)
     cause = "the cut does not suit the costs" if window.gap_at_cut is None else _gap_cause(window)
     return (
-        f"The cut in use, {cut(window.terms.threshold)}, has lost about "
+        f"The cut in use, {cut(window.terms.policy.threshold)}, has lost about "
         f"{_rate(event.per_day, watcher)} ({percent(min(event.size, 99))} extra) against the "
         f"advice since {event.since}, on days the advice had not seen. Likely cause: {cause}. "
         f"{_move(name, segment, advised)}"
@@ -36,15 +36,15 @@ def _excess(event: Event, name: str, segment: str, watcher: Watcher, window: Win
 
 
 def _gap_cause(window: Window) -> str:
-    scale, threshold = window.model.scale, window.terms.threshold
+    scale, threshold = window.model.scale, window.terms.policy.threshold
     assert threshold is not None and window.gap_at_cut is not None
     claimed = float(scale.probability(scale.inward(threshold)))
     rate = claimed + window.gap_at_cut
-    if window.terms.bayes_probability is None:
+    if window.terms.costs.bayes_probability is None:
         return "the cut does not suit the amounts at stake"
     return (
         f"{percent(rate)} of rows at the cut are positive, while flagging breaks even at "
-        f"{percent(window.terms.bayes_probability)}"
+        f"{percent(window.terms.costs.bayes_probability)}"
     )
 
 
@@ -59,12 +59,12 @@ def _drift(
     overall = baseline.residuals(window.bins)["overall"]
     if window.quality and diagnose(advice, window.quality, then.quality) == "retrain":
         cause = "the scores rank worse than before, so also consider retraining"
-    elif window.terms.cost_columns and overall.total and overall.shift / event.size < 0.5:
+    elif window.terms.costs.columns and overall.total and overall.shift / event.size < 0.5:
         cause = f"a miss costs {_times(event.size)} as much as before, relative to a false alarm"
     action = _move(name, segment, best)
     held = f", as far as {advice.binding} allows," if advice.binding else ""
     if advice.verdict == "keep":
-        action = f"The cut in use, {cut(window.terms.threshold)}, suits the new state."
+        action = f"The cut in use, {cut(window.terms.policy.threshold)}, suits the new state."
     elif advice.verdict == "none":
         action = f"There is no advice yet: {advice.reason}."
     return (

@@ -9,8 +9,8 @@ import polars as pl
 
 from cutline.core.arrays import Floats
 from cutline.core.histogram import SUMS, Histogram
-from cutline.database import Database
-from cutline.frames import slices
+from cutline.store.database import Database
+from cutline.store.frames import slices
 from cutline_sql import query
 
 # Segments are read in groups of about this many day histograms, to bound memory.

@@ -6,9 +6,9 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
-from cutline.core.settling import arrival_delay, nearly_complete
-from cutline.records import ALL
-from cutline.wording import count
+from cutline.core.delay import arrival_delay, nearly_complete
+from cutline.results.advice import ALL
+from cutline.text.format import count
 from cutline.work import Work
 
 _RECENT_DAYS = 28

@@ -3,7 +3,7 @@
 import polars as pl
 
 from cutline.evaluate.settle import Settlement
-from cutline.settings.terms import COST_CELLS
+from cutline.settings.policy import COST_CELLS
 from cutline.work import Work
 
 _TERMS = pl.Schema(
@@ -22,7 +22,11 @@ def record_states(work: Work, settlement: Settlement) -> None:
 
     scale = work.model.scale
     rows = [
-        (terms.threshold, scale.outward(terms.bayes_cut(scale)), *map(str, terms.costs.values()))
+        (
+            terms.policy.threshold,
+            scale.outward(terms.costs.bayes_cut(scale)),
+            *map(str, terms.costs.cells.values()),
+        )
         for terms in map(work.model.terms_on, days["day"])
     ]
     states = days.hstack(pl.DataFrame(rows, schema=_TERMS, orient="row"))

@@ -10,10 +10,10 @@ from cutline.evaluate.change import last_change
 from cutline.evaluate.early import early_warning
 from cutline.evaluate.settle import Settlement
 from cutline.evaluate.window import separate_cuts
-from cutline.records import ALL, SeparateCuts
-from cutline.status import Costs, ModelStatus, Standing, WalkForward
+from cutline.results.advice import ALL, SeparateCuts
+from cutline.results.status import ModelStatus, Standing, WalkForward, WindowCosts
 from cutline.text.advice import lookalike_segments
-from cutline.wording import days_between
+from cutline.text.format import days_between
 from cutline.work import Work
 from cutline_sql import query
 
@@ -35,9 +35,9 @@ def summarise(work: Work, settlement: Settlement, outlook: Outlook) -> ModelStat
         ],
         provisional_cost=_total(unsettled) if len(unsettled) else None,
         model=work.name,
-        threshold=work.model.terms_on(work.today).threshold,
+        threshold=work.model.policy_on(work.today).threshold,
         naive_threshold=work.model.scale.naive,
-        per_row_costs=bool(work.model.terms_on(work.today).cost_columns),
+        per_row_costs=bool(work.model.costs_on(work.today).columns),
         costs=_costs(work, daily),
         last_day=max(daily["day"], default=None),
         last_settled_day=max(daily.filter("settled")["day"], default=None),
@@ -87,7 +87,7 @@ def _separate(column: str, recent: pl.DataFrame) -> SeparateCuts:
     return separate_cuts(column, by_day["saved"].to_list(), float(own["cost_shared"].sum()))
 
 
-def _costs(work: Work, daily: pl.DataFrame) -> Costs | None:
+def _costs(work: Work, daily: pl.DataFrame) -> WindowCosts | None:
     labelled = daily.filter(pl.col("labelled") > 0)
     settled = labelled.filter("settled")
     window = (labelled if settled.is_empty() else settled).tail(work.model.window_days)
@@ -103,7 +103,7 @@ def _costs(work: Work, daily: pl.DataFrame) -> Costs | None:
     # The cut in use may lie between two edges and beat them both.
     if cost is not None and cost < best_cost and window["threshold"].n_unique() == 1:
         best_threshold, best_cost = window["threshold"][0], cost
-    return Costs(
+    return WindowCosts(
         first_day=days[0],
         last_day=days[-1],
         days=len(days),

@@ -6,12 +6,10 @@ from datetime import date
 
 import numpy as np
 
-from cutline import wording
 from cutline.core.advice import NEAR, Advice, Question, advise, flags
 from cutline.core.blocking import blind_from, cliff, visible_bins
 from cutline.core.calibration import apparent_weight
-from cutline.core.histogram import Histogram
-from cutline.core.review import (
+from cutline.core.diagnosis import (
     CostSplit,
     Quality,
     WrongSide,
@@ -20,10 +18,12 @@ from cutline.core.review import (
     split_cost,
     wrong_side,
 )
+from cutline.core.histogram import Histogram
 from cutline.core.sweep import cheapest
 from cutline.evaluate.series import Series
-from cutline.records import Gaps, SeparateCuts
+from cutline.results.advice import Gaps, SeparateCuts
 from cutline.settings import Model, Terms
+from cutline.text import format as wording
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ class Window:
         ]
 
     def _split(self) -> CostSplit | None:
-        bins, bayes = self.bins, self.terms.bayes_cut(self.question.scale)
+        bins, bayes = self.bins, self.terms.costs.bayes_cut(self.question.scale)
         cut = self.question.cut if bayes is None else bayes
         if cut is None or self.blind or self.quality is None:
             return None
@@ -139,13 +139,13 @@ class Window:
 def judge(bins: Histogram, model: Model, terms: Terms, in_use: Iterable[float | None]) -> Window:
     """``in_use`` are the thresholds that the window's rows were decided by."""
     scale = model.scale
-    bins = bins.repriced(terms.costs)
+    bins = bins.repriced(terms.costs.cells)
     cuts = {scale.inward(threshold) for threshold in in_use if threshold is not None}
     silence = model.outcomes.missing == "negative"
     blind = blind_from(bins, cuts, silence_is_negative=silence)
     undeclared = _undeclared_block(bins, model, blind)
     blind = blind if undeclared is None else undeclared
-    cut = None if terms.threshold is None else scale.inward(terms.threshold)
+    cut = None if terms.policy.threshold is None else scale.inward(terms.policy.threshold)
     question = Question(scale, cut, model.limits, model.weight is not None, blind)
     seen = bins.where(visible_bins(bins, blind) & (bins.labelled_weight > 0))
     if undeclared is None:
@@ -172,7 +172,7 @@ def _undeclared_block(bins: Histogram, model: Model, blind: float | None) -> flo
 
 
 def judge_days(series: Series, days: list[date], model: Model, terms: Terms) -> Window:
-    in_use = {model.terms_on(day).threshold for day in (days if model.changes else days[:1])}
+    in_use = {model.policy_on(day).threshold for day in (days if model.changes else days[:1])}
     return judge(series.over(days), model, terms, in_use)
 
 

@@ -3,10 +3,10 @@
 from datetime import date, timedelta
 
 from cutline.incidents.episode import Episode
-from cutline.records import ALL
-from cutline.status import ModelStatus
+from cutline.results.advice import ALL
+from cutline.results.status import ModelStatus
 from cutline.text.advice import rounded
-from cutline.wording import cut, per_day
+from cutline.text.format import cut, per_day
 from cutline.work import Work
 
 # By then the test of the cut in use has had days enough to speak for itself.

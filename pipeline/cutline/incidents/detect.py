@@ -7,12 +7,12 @@ import polars as pl
 
 from cutline.incidents.change import costly_change
 from cutline.incidents.episode import Episode
-from cutline.incidents.rhythm import last_day_due, missing_scores, stalled_outcomes
+from cutline.incidents.freshness import last_day_due, missing_scores, stalled_outcomes
 from cutline.incidents.statistical import limit_episodes, tested_episodes
 from cutline.incidents.volume import volume_episodes
-from cutline.records import ALL
-from cutline.status import ModelStatus
-from cutline.wording import count
+from cutline.results.advice import ALL
+from cutline.results.status import ModelStatus
+from cutline.text.format import count
 from cutline.work import Work
 
 

@@ -3,21 +3,17 @@
 from collections.abc import Collection
 from datetime import date
 
-from cutline.database import Database
 from cutline.incidents.episode import BACK_TO_NORMAL, KINDS, MOMENTARY, Episode
-from cutline.records import ALL
-from cutline.status import Incident
+from cutline.results.advice import ALL
+from cutline.results.status import Incident
+from cutline.store.database import Database
+from cutline.store.history import load_incidents
 
 _WITHDRAWN = "new or corrected data no longer shows it"
 _SUPERSEDED = "the cut or the advice has changed, or its own days have settled"
 
 # A drift brings these with it, and they are no separate news while it is open.
 _SYMPTOMS = ("gap", "excess")
-
-
-def load_incidents(database: Database, model: str | None = None) -> list[Incident]:
-    sql = "SELECT * FROM incident_log WHERE $model IS NULL OR model = $model ORDER BY id"
-    return [Incident(**row) for row in database.records(sql, model=model)]
 
 
 def register(

@@ -8,8 +8,8 @@ from typing import Any
 import polars as pl
 
 from cutline.incidents.episode import BACK_TO_NORMAL, Episode, spells
-from cutline.records import ALL
-from cutline.wording import amount, cut
+from cutline.results.advice import ALL
+from cutline.text.format import amount, cut
 from cutline.work import Work
 
 

@@ -6,9 +6,9 @@ from datetime import date, timedelta
 import polars as pl
 
 from cutline.incidents.episode import BACK_TO_NORMAL, Episode, spells
-from cutline.records import ALL
+from cutline.results.advice import ALL
 from cutline.settings import Model
-from cutline.wording import amount, percent
+from cutline.text.format import amount, percent
 
 _COLLAPSE, _RECOVERY = 0.3, 0.6
 _LEAST_USUAL_ROWS = 50

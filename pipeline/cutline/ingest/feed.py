@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from cutline.database import Database
 from cutline.errors import CutlineError, InputError
-from cutline.ingest.restate import restate_from_ledger
-from cutline.ledger.manifest import Batch, Source
-from cutline.ledger.parts import ledger_rows
-from cutline.reading.labels import meanings_of
-from cutline.reading.layout import Layout
-from cutline.reading.rows import Rows
-from cutline.reading.values import check_segment_count
+from cutline.ingest.reread import restate_from_ledger
+from cutline.read.labels import meanings_of
+from cutline.read.rows import Rows
+from cutline.read.values import check_segment_count
+from cutline.settings.columns import Layout
+from cutline.store.database import Database
+from cutline.store.ledger import ledger_rows
+from cutline.store.manifest import Batch, Source
 from cutline.work import Work
 
 

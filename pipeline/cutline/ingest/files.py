@@ -13,11 +13,11 @@ import polars as pl
 from cutline.errors import InputError
 from cutline.ingest.feed import Feed, drop_rejected
 from cutline.ingest.overlap import refuse_moved_source, refuse_repeated_days, supersede
-from cutline.ledger.manifest import Batch, Sighting
-from cutline.reading.files import path_values, read_slices, read_table
-from cutline.reading.rows import Rows, clean_rows
-from cutline.sources.file import InputFile
-from cutline.wording import count, listed
+from cutline.read.formats import path_values, read_slices, read_table
+from cutline.read.rows import Rows, clean_rows
+from cutline.read.sources.file import InputFile
+from cutline.store.manifest import Batch, Sighting
+from cutline.text.format import count, listed
 
 # polars spreads one file over the cores; a second thread fills the gaps between its steps.
 _READERS = 2

@@ -6,9 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from cutline.ingest.feed import drop_rejected
-from cutline.ledger.manifest import Cursor, total_rows
-from cutline.sources.file import file_name
-from cutline.wording import count
+from cutline.read.sources.file import file_name
+from cutline.store.manifest import Cursor, total_rows
+from cutline.text.format import count
 from cutline.work import Work
 
 

@@ -3,9 +3,9 @@
 import polars as pl
 
 from cutline.errors import CutlineError, InputError
-from cutline.ledger.manifest import Batch, Part
-from cutline.ledger.parts import Ledger
-from cutline.wording import count
+from cutline.store.ledger import Ledger
+from cutline.store.manifest import Batch, Part
+from cutline.text.format import count
 
 _BOOKKEEPING = ("row", "batch", "seen", "label_code")
 

@@ -6,8 +6,8 @@ from datetime import date, timedelta
 import polars as pl
 
 from cutline.errors import CutlineError
-from cutline.ledger.manifest import sharing_ids
-from cutline.wording import listed
+from cutline.store.manifest import sharing_ids
+from cutline.text.format import listed
 from cutline.work import Work
 
 # After an edit of one of these, old days would mean something else than new ones.

@@ -6,14 +6,14 @@ from dataclasses import replace
 from cutline.errors import CutlineError, InputError
 from cutline.ingest.files import FileFeed
 from cutline.ingest.tables import TableFeed
-from cutline.reading.files import open_sheet, plain_errors
-from cutline.reading.layout import DEFAULT_ID, Layout, Role, layouts
-from cutline.reading.table import plain
+from cutline.read.formats import open_sheet, plain_errors
+from cutline.read.sources.file import Found
+from cutline.read.sources.locate import locate
+from cutline.read.sources.tables import DeltaTable, Query
+from cutline.read.table import plain
+from cutline.settings.columns import DEFAULT_ID, Layout, Role, layouts
 from cutline.settings.schema import OVERLAP_DAYS
-from cutline.sources.file import Found
-from cutline.sources.locate import locate
-from cutline.sources.tables import DeltaTable, Query
-from cutline.wording import count, listed
+from cutline.text.format import count, listed
 from cutline.work import Work
 
 _FILES_TO_LOOK_AT = 20

@@ -11,14 +11,14 @@ from datetime import date, timedelta
 import polars as pl
 
 from cutline.errors import CutlineError, InputError
-from cutline.frames import slices
 from cutline.ingest.feed import Feed, drop_rejected
 from cutline.ingest.overlap import with_first_sighting
-from cutline.ledger.manifest import Batch, Cursor
-from cutline.reading.rows import Rows, clean_rows
-from cutline.reading.table import Table
-from cutline.reading.times import read_times
-from cutline.sources.tables import DeltaTable, Query
+from cutline.read.rows import Rows, clean_rows
+from cutline.read.sources.tables import DeltaTable, Query
+from cutline.read.table import Table
+from cutline.read.times import read_times
+from cutline.store.frames import slices
+from cutline.store.manifest import Batch, Cursor
 
 
 class TableFeed(Feed):

@@ -8,10 +8,10 @@ from datetime import date
 import polars as pl
 
 from cutline.core.grid import Grid, fixed_grid
-from cutline.ledger.manifest import DayRecord
 from cutline.reduce.queries import Engine, grid_of
 from cutline.settings import Model
-from cutline.wording import count
+from cutline.store.manifest import DayRecord
+from cutline.text.format import count
 from cutline.work import Work
 
 _TABLES = ("day_bins", "day_totals", "day_arrivals")

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 
-from cutline.database import Database
-from cutline.ledger.manifest import Part, ids_surely_distinct, total_rows
-from cutline.ledger.parts import Ledger
-from cutline.reading.layout import amount_field, segment_field
 from cutline.reduce.plan import Chunk, parts_by_day
 from cutline.settings import Model
+from cutline.settings.columns import amount_field, segment_field
+from cutline.store.database import Database
+from cutline.store.ledger import Ledger
+from cutline.store.manifest import Part, ids_surely_distinct, total_rows
 from cutline_sql import query
 
 _NO_TIMES = "CAST(NULL AS BOOLEAN) AS known_at, CAST(NULL AS DATE) AS known_on"
@@ -144,7 +144,7 @@ def _may_repeat(chunk: Chunk) -> bool:
 
 
 def _fields(model: Model, days: list[date]) -> list[str]:
-    costs = (column for day in days for column in model.terms_on(day).cost_columns.values())
+    costs = (column for day in days for column in model.costs_on(day).columns.values())
     amounts = {*costs, model.weight}
     return [*map(segment_field, model.segments), *(amount_field(a) for a in amounts if a)]
 

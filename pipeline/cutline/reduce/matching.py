@@ -5,12 +5,12 @@ from datetime import date
 from typing import Any
 
 from cutline.errors import CutlineError
-from cutline.ledger.manifest import Part, ids_surely_distinct, sharing_ids, total_rows
 from cutline.reduce.join import counts_for, scan
 from cutline.reduce.plan import grouped
 from cutline.reduce.queries import Engine
 from cutline.settings import Model
-from cutline.wording import listed, percent
+from cutline.store.manifest import Part, ids_surely_distinct, sharing_ids, total_rows
+from cutline.text.format import listed, percent
 from cutline.work import Work
 from cutline_sql import query
 

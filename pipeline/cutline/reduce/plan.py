@@ -6,8 +6,8 @@ from datetime import date
 from itertools import groupby
 from typing import TypeVar
 
-from cutline.ledger.manifest import Part, sharing_ids, total_rows
 from cutline.settings import Model
+from cutline.store.manifest import Part, sharing_ids, total_rows
 
 # Enough rows to outweigh a query's fixed cost, and few enough to stay in the processor's cache.
 CHUNK_ROWS = 250_000

@@ -9,8 +9,8 @@ import polars as pl
 
 from cutline.core.grid import QUANTILES, Grid, grid_from_data
 from cutline.core.scale import Scale
-from cutline.reading.layout import amount_field, segment_field
 from cutline.settings import Model, Terms
+from cutline.settings.columns import amount_field, segment_field
 from cutline_sql import query
 
 _QUANTILE_SAMPLE = 1_000_000
@@ -54,7 +54,7 @@ class Queries:
         rows = query("decided").format(
             binned=self._binned(column), flagged_bayes=self._flagged_bayes()
         )
-        if not self.terms.cost_columns:
+        if not self.terms.costs.columns:
             rows = query("pooled").format(decided=rows)
         sql = query("histogram").format(priced=query("priced").format(groups=rows))
         return self.engine.frame(sql, **self._values())
@@ -72,7 +72,7 @@ class Queries:
         per = " ".join(f"WHEN score < {high:.17e} THEN {per:.17e}" for high, per in stretches)
         costs = {
             cell: amount_field(cost) if isinstance(cost, str) else f"${cell}"
-            for cell, cost in self.terms.costs.items()
+            for cell, cost in self.terms.costs.cells.items()
         }
         return query("binned").format(
             rows=self.table,
@@ -85,7 +85,7 @@ class Queries:
     def _flagged_bayes(self) -> str:
         """With per-row costs, the Bayes rule as odds times stakes, which needs no division."""
         scale = self.model.scale
-        if not (self.terms.cost_columns and scale.has_probability):
+        if not (self.terms.costs.columns and scale.has_probability):
             return "score >= $bayes"
         yes, no = "exp(least(score, 500))", "1"
         if scale.top:
@@ -95,10 +95,10 @@ class Queries:
     def _values(self) -> dict[str, object]:
         scale = self.model.scale
         return {
-            **self.terms.costs,
-            "cut": scale.inward(self.terms.threshold or 0.0),
+            **self.terms.costs.cells,
+            "cut": scale.inward(self.terms.policy.threshold or 0.0),
             "naive": scale.inward(scale.naive or 0.0),
-            "bayes": self.terms.bayes_cut(scale) or 0.0,
+            "bayes": self.terms.costs.bayes_cut(scale) or 0.0,
             "sign": float(scale.sign),
             "trained_weight": scale.trained_weight,
             "lowest": self.grid.bounds[0],

@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import date
 
-from cutline.ledger.manifest import total_rows
 from cutline.reduce.days import Reduced, grid_is_due, recipe, renew_grid, store_days, stored_grid
 from cutline.reduce.join import join_chunk, scan
 from cutline.reduce.matching import (
@@ -16,6 +15,7 @@ from cutline.reduce.matching import (
 from cutline.reduce.plan import Chunk, bundles, parts_by_day, plan_days
 from cutline.reduce.queries import Queries
 from cutline.reduce.tally import tally
+from cutline.store.manifest import total_rows
 from cutline.work import Work
 from cutline_sql import query
 

@@ -7,9 +7,9 @@ import polars as pl
 
 from cutline.core.histogram import SUMS
 from cutline.core.sweep import cheapest, cost_curve, could_hold_optimum, rounding
-from cutline.frames import slices
-from cutline.records import ALL
 from cutline.reduce.queries import Queries
+from cutline.results.advice import ALL
+from cutline.store.frames import slices
 
 _GROUP = ["segment", "day"]
 _COUNTS = ["rows", "labelled", "positives"]
@@ -68,7 +68,7 @@ def _totals(bins: pl.DataFrame, queries: Queries) -> pl.DataFrame:
     totals = bins.group_by("sweep").agg(pl.col(_GROUP).first(), sums)
     totals = totals.with_columns(pl.when(pl.col("labelled") > 0).then(name) for name in _COSTS)
     undefined = [
-        *([*_AT_CUT, "cost"] if terms.threshold is None else []),
+        *([*_AT_CUT, "cost"] if terms.policy.threshold is None else []),
         *(["cost_naive"] if scale.naive is None else []),
         *([] if scale.has_probability else ["cost_bayes"]),
     ]

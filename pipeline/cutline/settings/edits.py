@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
+from cutline.settings.policy import COST_CELLS
 from cutline.settings.schema import Model
-from cutline.settings.terms import COST_CELLS
 
 _DATABLE = ("threshold", *COST_CELLS)
 

@@ -1,10 +1,9 @@
 """The settings, and the rules that hold between them."""
 
 import codecs
-from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import (
@@ -22,9 +21,9 @@ from pydantic import (
 from cutline.core.limits import Limits
 from cutline.core.scale import Scale, ScoreKind
 from cutline.core.surrogates import LossName
-from cutline.cron import next_run
 from cutline.errors import UsageError
-from cutline.settings.terms import COST_CELLS, Terms
+from cutline.settings.cron import next_run
+from cutline.settings.policy import COST_CELLS, Costs, Policy, Score, Terms
 
 OVERLAP_DAYS = 7
 _DAYS_LABELS_MAY_CHANGE = 90
@@ -96,6 +95,7 @@ class Source(Table):
     time_format: str | None = None
     encoding: str = "utf-8"
     sheet: str | None = None
+    rewritten: Literal["corrected", "continued"] | None = None
 
     @field_serializer("database")
     def _hidden(self, database: str | None) -> str | None:
@@ -274,6 +274,10 @@ class Model(Table):
         return Scale(self.score_kind, self.low_is_positive, weight)
 
     @property
+    def score(self) -> Score:
+        return Score(self.scores.score, self.scale)
+
+    @property
     def limits(self) -> Limits:
         return Limits(self.max_flag_rate, self.min_recall, self.min_precision)
 
@@ -285,30 +289,40 @@ class Model(Table):
             if date.min < change.start <= day
             and (
                 change.retrained
-                or self.terms_on(change.start).cost_columns
-                != self.terms_on(change.start - timedelta(1)).cost_columns
+                or self.costs_on(change.start).columns
+                != self.costs_on(change.start - timedelta(1)).columns
             )
         ]
         return max(starts, default=date.min)
 
+    def policy_on(self, day: date) -> Policy:
+        threshold = self._in_force("threshold", day)
+        return Policy(self.scale.naive, assumed=True) if threshold is None else Policy(threshold)
+
+    def costs_on(self, day: date) -> Costs:
+        return Costs(*(self._in_force(cell, day) for cell in COST_CELLS))
+
     def terms_on(self, day: date) -> Terms:
-        threshold = self.scale.naive if self.threshold is None else self.threshold
-        terms = Terms(threshold, self.cost_fn, self.cost_fp, self.cost_tp, self.cost_tn)
-        for change in self.changes:
-            if change.start <= day:
-                values = {name: getattr(change, name) for name in ("threshold", *COST_CELLS)}
-                terms = replace(terms, **{k: v for k, v in values.items() if v is not None})
-        return terms
+        return Terms(self.policy_on(day), self.costs_on(day))
+
+    def _in_force(self, setting: str, day: date) -> Any:
+        """The setting's value in the latest dated change that gives one, or its plain value."""
+        sources = [*(change for change in reversed(self.changes) if change.start <= day), self]
+        return next((v for each in sources if (v := getattr(each, setting)) is not None), None)
 
 
 def _check_terms(terms: Terms, scale: Scale) -> None:
-    if scale.top and terms.threshold is not None and not 0 <= terms.threshold <= scale.top:
+    if (
+        scale.top
+        and terms.policy.threshold is not None
+        and not 0 <= terms.policy.threshold <= scale.top
+    ):
         raise ValueError(
-            f"threshold {terms.threshold:g} is outside 0 to {scale.top:g}, the range of "
+            f"threshold {terms.policy.threshold:g} is outside 0 to {scale.top:g}, the range of "
             f'score_kind = "{scale.kind}"'
         )
     for wrong, right in (("cost_fn", "cost_tp"), ("cost_fp", "cost_tn")):
-        high, low = terms.costs[wrong], terms.costs[right]
+        high, low = terms.costs.cells[wrong], terms.costs.cells[right]
         if not isinstance(high, str) and not isinstance(low, str) and high <= low:
             raise ValueError(f"{wrong} must be above {right}, or a mistake would never cost more")
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from cutline.records import Gaps, Recommendation, Savings, SeparateCuts
-from cutline.status import LastChange
-from cutline.wording import amount, count, cut, listed, percent
+from cutline.results.advice import Gaps, Recommendation, Savings, SeparateCuts
+from cutline.results.status import LastChange
+from cutline.text.format import amount, count, cut, listed, percent
 
 BLIND = "Flagged rows get no outcome, so what they cost is unknown and cuts cannot be compared."
 

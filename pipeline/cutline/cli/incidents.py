@@ -1,0 +1,88 @@
+"""Commands for incidents, and for acting on them."""
+
+from datetime import date
+from typing import Annotated
+
+import typer
+
+from cutline.cli.options import DEFAULT_CONFIG, Config, Json, ModelName, day_option, show
+
+Model = Annotated[str, typer.Argument(help="The model's name in the settings.")]
+
+
+def incidents(
+    every: Annotated[bool, typer.Option("--all", help="Closed ones too.")] = False,
+    model: ModelName = None,
+    json: Json = False,
+    config: Config = DEFAULT_CONFIG,
+) -> None:
+    """List the open incidents."""
+    from cutline.store.history import History
+    from cutline.text.status import describe_incidents
+
+    found = History(config).incidents(model=model, closed_too=every)
+    show(
+        f"[{','.join(each.model_dump_json() for each in found)}]"
+        if json
+        else describe_incidents(found)
+    )
+
+
+def acknowledge(
+    incident: Annotated[int, typer.Argument(help="Its number in `cutline incidents`.")],
+    note: Annotated[str, typer.Option(metavar="TEXT", help="Kept with the incident.")] = "",
+    config: Config = DEFAULT_CONFIG,
+) -> None:
+    """Mark an incident as seen. It stays open until its cause is gone."""
+    from cutline.commands.incidents import acknowledge
+
+    acknowledge(incident, config, note=note)
+    show(f"Acknowledged incident {incident}.")
+
+
+def accept(model: Model, config: Config = DEFAULT_CONFIG) -> None:
+    """Take the present as a model's new baseline, closing its drift and calibration incidents."""
+    from cutline.commands.incidents import accept
+
+    accept(model, config)
+
+
+def apply(
+    model: Model,
+    threshold: Annotated[float | None, typer.Option(metavar="CUT", help="The new cut.")] = None,
+    cost_fn: Annotated[str | None, typer.Option(metavar="COST", help="A miss's new cost.")] = None,
+    cost_fp: Annotated[str | None, typer.Option(metavar="COST", help="A false alarm's.")] = None,
+    retrained: Annotated[
+        bool, typer.Option("--retrained", help="The scores come from a new model.")
+    ] = False,
+    start: Annotated[date | None, day_option("--from", help="Default: today.")] = None,
+    config: Config = DEFAULT_CONFIG,
+) -> None:
+    """Record a new cut, new costs or a retrain in the settings. With no option, the advised cut.
+
+    Example: cutline apply card_fraud --threshold 0.05
+    """
+    from cutline.commands.apply import apply
+
+    lines = apply(
+        model,
+        config,
+        threshold=threshold,
+        cost_fn=cost_fn,
+        cost_fp=cost_fp,
+        retrained=retrained,
+        start=start,
+    )
+    show(
+        f"Added to {config}:\n\n{lines}\nThe next run takes it up. Make the same "
+        "change wherever the model is served."
+    )
+
+
+def test_alert(model: ModelName = None, config: Config = DEFAULT_CONFIG) -> None:
+    """Send a test message to each destination."""
+    from cutline.notify.deliver import broadcast
+    from cutline.settings import load_settings
+
+    body = "Alerts from Cutline will arrive here."
+    broadcast(load_settings(config), "Cutline: a test message", body, model=model)

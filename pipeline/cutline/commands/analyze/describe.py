@@ -1,0 +1,104 @@
+"""An analysis as a short report."""
+
+from cutline.commands.analyze.result import Analysis, Point
+from cutline.results.advice import Gaps
+from cutline.text.advice import (
+    BLIND,
+    advice_sentence,
+    diagnosis_sentence,
+    limit_sentence,
+    savings_clause,
+    separate_sentence,
+)
+from cutline.text.format import amount, columns, count, cut, paragraphs, percent
+
+
+def describe_analysis(result: Analysis) -> str:
+    blocks = [
+        f"{count(result.rows, 'row')}, {result.labelled:,} with an outcome, "
+        f"{result.positives:,} positive",
+        columns(cut_rows(result)),
+        paragraphs([*findings(result), *(f"Warning: {w}" for w in result.warnings)], indent=""),
+        _calibration(result.calibration),
+        columns(segment_rows(result)),
+    ]
+    return "\n\n".join(block for block in blocks if block)
+
+
+def cut_rows(result: Analysis) -> list[list[str]]:
+    named = {"naive": result.naive, "in use": result.current}
+    named |= {"advised": result.at_recommended, "best in hindsight": result.best}
+    if result.current == result.naive:
+        del named["in use"]
+    rows = [[name, *_cells(point)] for name, point in named.items() if point]
+    header = ["", "cut", "cost", "missed", "false alarms", "precision", "recall", "flag rate"]
+    return [header, *rows] if rows else []
+
+
+def _cells(point: Point) -> list[str]:
+    shares = (point.precision, point.recall, point.flag_rate)
+    counts = [amount(value) for value in (point.cost, point.fn, point.fp)]
+    return [cut(point.threshold), *counts, *("-" if s is None else percent(s) for s in shares)]
+
+
+def findings(result: Analysis) -> list[str]:
+    current, naive = (
+        point.threshold if point else None for point in (result.current, result.naive)
+    )
+    lines = [advice_sentence(result.recommended, current, per="")]
+    lines += limit_sentence(result.recommended, per="")
+    if result.blind:
+        lines.append(BLIND)
+    if result.held_out:
+        lines.append(
+            f"On unseen rows the advice {savings_clause(result.held_out, naive, current)}."
+        )
+    if result.cost_bayes is not None and result.best and not result.blind:
+        lines.append(_bayes(result.bayes_threshold, result.cost_bayes, result.best.cost))
+    lines += diagnosis_sentence(result.diagnosis, result.calibration)
+    lines += [separate_sentence(separate) for separate in result.separate_cuts]
+    return lines
+
+
+def _bayes(threshold: float | None, cost: float, best_cost: float) -> str:
+    if threshold is not None:
+        return f"The Bayes threshold, {cut(threshold)}, costs {amount(cost)}."
+    gap = f"{amount(abs(best_cost - cost))} {'less' if cost <= best_cost else 'more'}"
+    return (
+        f"Deciding each row by its own Bayes threshold costs {amount(cost)}, which is {gap} than "
+        "the best single cut in hindsight."
+    )
+
+
+def _calibration(gaps: Gaps) -> str:
+    lines = []
+    if gaps.brier is not None:
+        lines += [
+            f"Brier {gaps.brier:.4f} = MCB {gaps.mcb:.4f} - DSC {gaps.dsc:.4f} "
+            f"+ UNC {gaps.unc:.4f}",
+            f"Log loss {gaps.log_loss:.4f}, ECE {gaps.ece:.4f}, gap {gaps.gap:+.4f}"
+            + ("" if gaps.gap_at_cut is None else f", gap at the cut {gaps.gap_at_cut:+.4f}"),
+        ]
+    if gaps.cost_mcb is not None and gaps.cost_dsc is not None and gaps.cost_unc is not None:
+        mcb, dsc, unc = map(amount, (gaps.cost_mcb, gaps.cost_dsc, gaps.cost_unc))
+        lines.append(f"In cost, in hindsight: MCB {mcb}, DSC {dsc}, UNC {unc}")
+    if gaps.auc is not None:
+        lines.append(f"ROC AUC {gaps.auc:.4f}, average precision {gaps.average_precision:.4f}")
+    if gaps.wrong_side_share is not None:
+        share = percent(gaps.wrong_side_share)
+        lines.append(f"Wrong-side share {share}, mean surrogate gap {gaps.surrogate_gap:.4g}")
+    return "\n".join(lines)
+
+
+def segment_rows(result: Analysis) -> list[list[str]]:
+    rows = [
+        [
+            name,
+            f"{part.rows:,}",
+            amount(part.current.cost) if part.current else "-",
+            part.recommended.advice.replace("_", " "),
+            "-" if part.recommended.advice == "none" else cut(part.recommended.threshold),
+        ]
+        for name, part in result.segments.items()
+    ]
+    return [["segment", "rows", "cost", "advice", "best estimate"], *rows] if rows else []

@@ -1,0 +1,80 @@
+"""Figures taken from every distinct score, rather than from bins."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from cutline.commands.analyze.result import Point, Step
+from cutline.core.arrays import Floats
+from cutline.core.calibration import Calibration, assess, isotonic
+from cutline.core.scale import Scale
+
+
+@dataclass(frozen=True)
+class Distinct:
+    """The weight of each class at each distinct inward score, in ascending order."""
+
+    scale: Scale
+    score: Floats
+    positive: Floats
+    negative: Floats
+
+    @classmethod
+    def of(cls, rows: pl.DataFrame, scale: Scale, weight: str | None) -> "Distinct":
+        rows = rows.filter(pl.col("label") >= 0, pl.col(weight) > 0 if weight else True)
+        score, label = scale.sign * rows["score"].to_numpy(), rows["label"].to_numpy() == 1
+        if weight:
+            order = np.argsort(score)
+            score, weights = score[order], rows[weight].to_numpy()[order]
+            positive = weights * label[order]
+        else:
+            # Sorting values is several times faster than sorting their order.
+            positives, score = np.sort(score[label]), np.sort(score)
+            weights = np.ones(len(score))
+            positive = np.bincount(np.searchsorted(score, positives), minlength=len(score)) * 1.0
+        heads = np.flatnonzero(np.diff(score, prepend=-np.inf))
+        if len(heads) < len(score):
+            score = score[heads]
+            weights, positive = np.add.reduceat(weights, heads), np.add.reduceat(positive, heads)
+        return cls(scale, score, positive, np.maximum(weights - positive, 0))
+
+    def below(self, cut: float | None) -> "Distinct":
+        end = len(self.score) if cut is None else int(np.searchsorted(self.score, cut))
+        return Distinct(self.scale, self.score[:end], self.positive[:end], self.negative[:end])
+
+    def point(self, threshold: float | None, cost: float | None) -> Point | None:
+        if cost is None:
+            return None
+        passed = self.below(None if threshold is None else self.scale.inward(threshold))
+        first = len(passed.score)
+        tp, fp = float(self.positive[first:].sum()), float(self.negative[first:].sum())
+        fn, tn = float(passed.positive.sum()), float(passed.negative.sum())
+        reasons = [
+            ("no positives, so no recall", tp + fn),
+            ("nobody flagged, so no precision", tp + fp),
+        ]
+        counts = {"tp": tp, "fp": fp, "fn": fn, "tn": tn}
+        return Point(
+            threshold=threshold,
+            **{name: int(n) if n.is_integer() else n for name, n in counts.items()},
+            cost=cost,
+            precision=tp / (tp + fp) if tp + fp else None,
+            recall=tp / (tp + fn) if tp + fn else None,
+            flag_rate=(tp + fp) / (tp + fp + fn + tn) if len(self.score) else None,
+            null_reason="; ".join(reason for reason, total in reasons if not total) or None,
+        )
+
+    def calibration(self) -> tuple[Calibration | None, list[Step]]:
+        if not len(self.score):
+            return None, []
+        steps = isotonic(self.positive, self.negative)
+        probability = self.scale.probability(self.score) if self.scale.has_probability else None
+        ends = self.scale.sign * self.score[[steps.start, np.append(steps.start[1:], 0) - 1]]
+        curve = [
+            Step(low=low, high=high, weight=weight, rate=rate)
+            for low, high, weight, rate in zip(
+                *np.sort(ends, axis=0), steps.positive + steps.negative, steps.rate, strict=True
+            )
+        ]
+        return assess(probability, self.positive, self.negative, steps=steps), curve

@@ -1,0 +1,111 @@
+"""Trying the settings on the data in a throwaway store, and saying what was found."""
+
+import tempfile
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import polars as pl
+
+from cutline.engines import read_and_reduce
+from cutline.evaluate.settle import settle
+from cutline.notify.outbox import require_variables
+from cutline.read.labels import meanings_of
+from cutline.results.advice import ALL
+from cutline.runner import running
+from cutline.settings import load_settings
+from cutline.settings.columns import layouts
+from cutline.store.manifest import UNDATED
+from cutline.text.format import count, listed, percent, period
+from cutline.work import Work
+
+
+@dataclass(frozen=True)
+class Checked:
+    model: str
+    facts: list[str]
+    errors: list[str]
+
+
+def check(config: str | Path = "cutline.toml", as_of: date | None = None) -> list[Checked]:
+    """Read and join everything as a first run would. Nothing is kept, and nothing is sent."""
+    settings, facts = load_settings(config), {}
+    require_variables(settings)
+
+    def stages(work: Work) -> None:
+        read_and_reduce(work)
+        facts[work.name] = [*_sources(work), *_outcomes(work)]
+
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        running(settings, "check", as_of, store=Path(scratch)) as trial,
+    ):
+        for name in settings.models:
+            trial.attempt(name, stages)
+    return [Checked(each.model, facts.get(each.model, []), each.errors) for each in trial.journals]
+
+
+def _sources(work: Work) -> list[str]:
+    lines = []
+    for role, layout in layouts(work.model, work.settings.timezone).items():
+        census = work.manifest.census(role)
+        days = census.rows.keys() - {UNDATED}
+        when = f", on {count(len(days), 'day')} ({period(min(days), max(days))})" if days else ""
+        lines.append(f"{role.capitalize()}: {count(sum(census.rows.values()), 'row')}{when}.")
+        if layout.label:
+            meanings = meanings_of(census.labels, layout)
+            names = {1: "positive", 0: "negative", -1: "unknown"}
+            values = {
+                name: [v for v in meanings if meanings[v] == code] for code, name in names.items()
+            }
+            shown = "; ".join(f"{name} {listed(each)}" for name, each in values.items() if each)
+            lines.append(f"Labels: {shown or 'none yet'}.")
+    rejected = work.database.frame("SELECT * FROM rejected WHERE model = $model", model=work.name)
+    if rejected.height:
+        _, file, line, reason, _ = rejected.row(0)
+        lines.append(
+            f"Set aside: {count(work.rows_rejected(), 'row')}, such as {file} line {line}: "
+            f"{reason}."
+        )
+    return lines
+
+
+def _outcomes(work: Work) -> list[str]:
+    values = {"model": work.name, "all": ALL}
+    totals = work.database.frame(
+        "SELECT * FROM day_totals WHERE model = $model AND segment = $all", **values
+    )
+    arrivals = work.database.frame("SELECT * FROM day_arrivals WHERE model = $model", **values)
+    if totals.is_empty():
+        return []
+    rows, heard = (
+        float(totals["rows"].sum()),
+        float((arrivals["positives"] + arrivals["negatives"]).sum()),
+    )
+    lines = [
+        f"{percent(heard / rows)} of scores have an outcome, and "
+        f"{percent(float(totals['positives'].sum()) / rows)} are positive."
+    ]
+    if outcomes := sum(work.manifest.census("outcomes").rows.values()):
+        lines.append(f"{percent(1 - work.manifest.waiting / outcomes)} of outcomes join a score.")
+    ages = arrivals.filter(pl.col("positives") > 0).drop_nulls("known_on")
+    if ages.height:
+        ages = ages.select(
+            "positives", age=(pl.col("known_on") - pl.col("day")).dt.total_days()
+        ).sort("age")
+        share = ages["positives"].cum_sum() / float(ages["positives"].sum())
+        half, most, last = (ages["age"].filter(share >= level)[0] for level in (0.5, 0.95, 1))
+        lines.append(
+            f"Half of positives were known within {count(half, 'day')}, 95% within {most}, and all "
+            f"within {last}."
+        )
+    else:
+        lines.append(
+            "How long outcomes take cannot be seen from one reading with no outcomes.time."
+        )
+    settlement = settle(work)
+    lines.append(
+        f"{settlement.days['settled_on'].count():,} of {count(totals.height, 'day')} would be "
+        "settled."
+    )
+    return lines + ([f"Warning: {settlement.warning}"] if settlement.warning else [])

@@ -1,0 +1,42 @@
+"""What a user can do about an incident."""
+
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from cutline.errors import UsageError
+from cutline.job import evaluate
+from cutline.runner import running
+from cutline.settings import load_settings
+from cutline.store.publish import drafting, locked, read_history
+
+
+def acknowledge(incident: int, config: str | Path = "cutline.toml", *, note: str = "") -> None:
+    """Record that someone has seen an incident. It stays open until its cause is gone."""
+    folder = load_settings(config).store_folder
+    with read_history(folder) as database:
+        if not database.value("SELECT count(*) FROM incident_log WHERE id = $id", id=incident):
+            raise UsageError(f"There is no incident {incident}. `cutline incidents` lists them.")
+    with locked(folder), drafting(folder) as draft:
+        draft.database.run(
+            "UPDATE incident_log SET acknowledged_at = $now, note = coalesce($note, note) "
+            "WHERE id = $id",
+            now=datetime.now(UTC).replace(tzinfo=None),
+            note=note or None,
+            id=incident,
+        )
+
+
+def accept(model: str, config: str | Path = "cutline.toml") -> None:
+    """Take the present as a model's baseline, which closes its drift and calibration incidents."""
+    with running(load_settings(config), "accept") as now:
+        work = now.resume(now.stored_models(model)[0])
+        settled_to = work.last_settled()
+        if settled_to is None:
+            raise UsageError(f"No day of {model} has settled, so there is no baseline to accept.")
+        start = settled_to + timedelta(1)
+        work.database.insert_rows(
+            "accepted_baselines", [{"model": model, "day": start, "run": work.run}]
+        )
+        work.restated.add(start)
+        evaluate(work)
+        work.journal.say("note", f"The days up to {settled_to} are the new baseline.")

@@ -1,0 +1,1 @@
+"""``cutline init``: proposing a settings file from a sample of the data."""

@@ -1,0 +1,92 @@
+"""Keeping one segment's baseline, and testing each settled day against it."""
+
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+
+from cutline.core.baseline import Baseline
+from cutline.core.drift import Event, Excess, Monitor, Sensitivity, Topic, Watch
+from cutline.core.histogram import Histogram
+from cutline.evaluate.calendar import Calendar
+from cutline.evaluate.series import Series
+from cutline.evaluate.window import Window, judge_days
+
+# A baseline with too few outcomes keeps growing, up to this many windows.
+_LONGEST_BASELINE = 10
+
+
+@dataclass
+class Memory:
+    """Stored with each settled day, so that a night picks up where the last one stopped.
+
+    The baseline is complete once ``baseline_to`` is set. Windows reach back to ``restart`` at most.
+    """
+
+    reset: date = date.min
+    baseline_from: date = date.min
+    baseline_to: date | None = None
+    restart: date = date.min
+    monitor: Monitor = field(default_factory=Monitor)
+
+    def baseline_days(self, calendar: Calendar, before: date) -> list[date]:
+        days = calendar.between(self.baseline_from, self.baseline_to or before - timedelta(1))
+        return days[-_LONGEST_BASELINE * calendar.model.window_days :]
+
+
+@dataclass
+class Watcher:
+    calendar: Calendar
+    series: Series
+    memory: Memory
+    baseline: Baseline | None = None
+    baseline_window: Window | None = None
+
+    def prepare(self, day: date) -> None:
+        """Begin a new baseline if one is due by this day, and fit it once it is complete."""
+        calendar, memory = self.calendar, self.memory
+        reset = calendar.last_reset(day)
+        if reset != memory.reset:
+            # The days since the last drift already show the new normal, so no time is spent blind.
+            restart = max(memory.restart, calendar.model.comparable_from(day))
+            known = calendar.window(reset - timedelta(1), restart)
+            changed = any(memory.reset < each.start <= day for each in calendar.model.changes)
+            # Accepting a baseline leaves the cut as it is, and so also what it loses.
+            kept: dict[Topic, Watch] = {
+                k: v for k, v in memory.monitor.watches.items() if k == "excess" and not changed
+            }
+            first = known[0] if known else reset
+            self.memory = memory = Memory(reset, first, None, memory.restart, Monitor(kept))
+            self.baseline = self.baseline_window = None
+        days = [] if self.baseline else memory.baseline_days(calendar, day)
+        if len(days) >= calendar.model.window_days:
+            terms = calendar.model.terms_on(day)
+            window = judge_days(self.series, days, calendar.model, terms)
+            if window.advice.curve:
+                by_day = [self.series.on(each).repriced(terms.costs.cells) for each in days]
+                self.baseline = Baseline(window.bins, by_day, window.question, window.advice)
+                self.baseline_window, memory.baseline_to = window, days[-1]
+
+    def test_baseline(self, day: date, bins: Histogram, streams: int) -> list[Event]:
+        if self.baseline is None:
+            return []
+        monitor = self.memory.monitor
+        events = monitor.test_baseline(day, bins, self.baseline, self._sensitivity(streams))
+        for event in events:
+            if event.topic == "drift":
+                self.memory.restart = event.since
+        return events
+
+    def test_excess(
+        self, day: date, bins: Histogram, advised: float | None, window: Window, streams: int
+    ) -> list[Event]:
+        cut = window.question.cut
+        if cut is None or advised is None or (window.blind and advised > cut):
+            return []
+        excess = Excess.of(bins, cut, advised)
+        return self.memory.monitor.test_excess(
+            day, excess, window.advice, self._sensitivity(streams)
+        )
+
+    def _sensitivity(self, streams: int) -> Sensitivity:
+        alerts, days = self.calendar.model.alerts, self.calendar.model.window_days
+        budget = alerts.false_alarms_per_year
+        return Sensitivity(alerts.min_loss, alerts.min_loss_per_day, budget, streams, days)

@@ -1,0 +1,64 @@
+"""Reading a batch again under new settings when its file is gone, from the ledger's own copy."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from cutline.errors import InputError
+from cutline.read.rows import Rows, clean_rows
+from cutline.read.table import Table
+from cutline.settings.columns import Layout, amount_field, segment_field
+from cutline.store.manifest import Batch
+
+# No column of a user's can clash with these names.
+_ID, _TIME, _SCORE, _LABEL, _KNOWN_AT = (
+    f" the stored {name}" for name in ("id", "time", "score", "label", "outcome time")
+)
+
+
+def restate_from_ledger(stored: pl.DataFrame, batch: Batch, old: Layout, new: Layout) -> Rows:
+    """The stored rows under the new layout. Refuses rather than lose or invent anything."""
+    for setting in ("id", "time", "score", "label", "known_at"):
+        if getattr(new, setting) and getattr(new, setting) != getattr(old, setting):
+            raise InputError(f"the store did not keep its column {getattr(new, setting)!r}")
+    for setting in ("time_format", "known_at_format"):
+        if getattr(old, setting) and getattr(new, setting) not in (None, getattr(old, setting)):
+            raise InputError("the store did not keep its dates as they were written")
+    layout = replace(
+        new,
+        id=(_ID,) if new.id else (),
+        time=new.time and _TIME,
+        score=new.score and _SCORE,
+        label=new.label and _LABEL,
+        known_at=new.known_at and _KNOWN_AT,
+    )
+    rows = clean_rows(Table(_as_written(stored, batch, old, new)), layout)
+    if rows.frame.height < stored.height:
+        raise InputError(f"some of its rows would be lost: {rows.rejected['reason'][0]}")
+    # Segments and amounts that the settings no longer use stay, in case they are wanted again.
+    frame = stored.with_columns(rows.frame.drop("row"))
+    unset = [*([] if new.id else ["id"]), *([] if new.known_at else ["known_at", "known_on"])]
+    frame = frame.drop(unset, strict=False)
+    return replace(rows, frame=frame)
+
+
+def _as_written(
+    stored: pl.DataFrame, batch: Batch, old: Layout, new: Layout
+) -> dict[str, pl.Series]:
+    fields = {_ID: "id", _TIME: "instant", _SCORE: "score", _KNOWN_AT: "known_at"}
+    fields |= {column: segment_field(column) for column in new.segments}
+    fields |= {amount.column: amount_field(amount.column) for amount in new.amounts}
+    columns = {
+        column: stored[name]
+        for column, name in fields.items()
+        if name in stored.columns and (stored[name].count() or column == _KNOWN_AT)
+    }
+    for column in (_TIME, _KNOWN_AT):
+        if column in columns and fields[column] not in batch.zoned:
+            local = columns[column].dt.convert_time_zone(old.timezone)
+            columns[column] = local.dt.replace_time_zone(None)
+    if new.label:
+        columns[_LABEL] = pl.Series(batch.label_values, dtype=pl.String).gather(
+            stored["label_code"]
+        )
+    return columns

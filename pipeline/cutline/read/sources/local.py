@@ -1,0 +1,48 @@
+"""Which local files a ``path`` setting names."""
+
+import glob
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from cutline.read.formats import is_data_file
+from cutline.read.sources.file import Found, InputFile, file_name, is_passed_over
+
+
+def find_local(pattern: str, *, folder: Path, store: Path) -> Found:
+    """A file, every data file under a folder, or the matches of a glob. Never the store's own."""
+    path = folder / Path(pattern).expanduser()
+    root = literal_root(path)
+    if path.exists():
+        matches = [path]
+    else:
+        rest = any_case_suffix(str(path.relative_to(root)))
+        matches = [root / name for name in glob.glob(rest, root_dir=root, recursive=True)]  # noqa: PTH207
+    named = {match for match in matches if not match.is_dir()}
+    within = {file for match in matches for file in match.rglob("*") if file.is_file()} - named
+    found = Found([], [])
+    for file in sorted(named | within):
+        if file != path and (is_passed_over(file.relative_to(root)) or file.is_relative_to(store)):
+            continue
+        if file in named or is_data_file(file.name):
+            with suppress(FileNotFoundError):
+                found.files.append(InputFile.at(file, folder))
+        else:
+            found.other_formats.append(file_name(file, folder))
+    return found
+
+
+def literal_root(path: Path) -> Path:
+    """Whatever exists under its literal name is no pattern, though it may hold brackets."""
+    return next(place for place in (path, *path.parents) if place.is_dir())
+
+
+def any_case_suffix(pattern: str) -> str:
+    """
+    >>> any_case_suffix("a/*.gz")
+    'a/*.[gG][zZ]'
+    """
+    suffix = re.search(r"(\.[A-Za-z]+)*$", pattern)
+    assert suffix
+    letters = "".join(c if c == "." else f"[{c.lower()}{c.upper()}]" for c in suffix[0])
+    return pattern[: suffix.start()] + letters

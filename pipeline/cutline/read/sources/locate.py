@@ -1,0 +1,32 @@
+"""From a source's settings to its files or its table."""
+
+from pathlib import Path
+
+from cutline.read.sources.file import Found, file_name
+from cutline.read.sources.local import find_local, literal_root
+from cutline.read.sources.s3 import find_objects, is_delta_table
+from cutline.read.sources.tables import DeltaTable, Query
+from cutline.settings import Outcomes, Scores, Settings
+
+
+def locate(
+    source: Scores | Outcomes, role: str, settings: Settings, scratch: Path
+) -> Found | DeltaTable | Query:
+    if source.database and source.query:
+        return Query(f"the {role} query", source.database, source.query, settings.folder)
+    assert source.path
+    return locate_path(source.path, settings.folder, settings.store_folder, scratch)
+
+
+def locate_path(pattern: str, folder: Path, store: Path, scratch: Path) -> Found | DeltaTable:
+    if pattern.startswith("s3://"):
+        return (
+            DeltaTable(pattern, pattern)
+            if is_delta_table(pattern)
+            else find_objects(pattern, scratch)
+        )
+    # A Delta table's Parquet files include rows that it has since replaced or deleted.
+    root = literal_root(folder / Path(pattern).expanduser())
+    if (root / "_delta_log").is_dir():
+        return DeltaTable(file_name(root, folder), str(root))
+    return find_local(pattern, folder=folder, store=store)

@@ -1,0 +1,119 @@
+"""The wanted columns of a file or frame, still as they were written."""
+
+import difflib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from cutline.errors import InputError
+from cutline.settings.columns import Layout
+from cutline.text.format import listed
+
+MAX_COLUMNS = 10_000
+MAX_TITLE_LINES = 50
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns under the names that the settings give them.
+
+    ``shifted`` marks rows with more fields than the header. ``from_path`` says that some column
+    came from the file's path. ``offset`` counts the file's rows before these.
+    """
+
+    columns: dict[str, pl.Series]
+    shifted: pl.Series | None = None
+    first_line: int = 1
+    whole: pl.LazyFrame | None = field(default=None, repr=False)
+    from_path: bool = False
+    offset: int = 0
+
+    def locate(self, rows: pl.Series) -> pl.DataFrame:
+        """The ``line`` that each of these rows starts on, and whether it is ``empty``.
+
+        A quoted field can span lines, so this reads every column: ask only about bad rows.
+        """
+        rows = rows + self.offset
+        if self.whole is None:
+            return pl.DataFrame({"line": rows + self.first_line}).with_columns(empty=False)
+        text = pl.all().cast(pl.String)
+        breaks = pl.sum_horizontal(text.str.count_matches("\n", literal=True))
+        empty = pl.all_horizontal(text.str.strip_chars().fill_null("") == "")
+        every = self.whole.select(breaks=breaks, empty=empty).collect()
+        line = pl.int_range(pl.len()) + pl.col("breaks").cum_sum() - pl.col("breaks")
+        return every.select(line=line + self.first_line, empty="empty")[rows]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A file whose header is known and whose rows are yet to be read.
+
+    ``rows`` has a column for each of ``names``, in order, and for text one more that catches
+    rows with too many fields.
+    """
+
+    names: list[str]
+    rows: pl.LazyFrame
+    first_line: int = 1
+    has_lines: bool = False
+
+    @classmethod
+    def of(cls, frame: pl.LazyFrame) -> "Sheet":
+        return cls(frame.collect_schema().names(), frame)
+
+    def pick(self, layout: Layout) -> Table:
+        return next(self.slices(layout, {}, None))
+
+    def slices(self, layout: Layout, supplied: dict[str, str], size: int | None) -> Iterator[Table]:
+        """Tables of ``size`` rows, or one of all. ``supplied`` has columns that the file lacks."""
+        places = find_columns(self.names, layout, supplied)
+        spare = [len(self.names)] if len(self.rows.collect_schema()) > len(self.names) else []
+        wanted = sorted({*places.values(), *spare})
+        rows, offset = self.rows.select(pl.nth(wanted)), 0
+        for frame in rows.collect_batches(chunk_size=size) if size else [rows.collect()]:
+            data = dict(zip(wanted, frame, strict=True))
+            columns = {column: data[place] for column, place in places.items()}
+            columns |= {k: pl.repeat(v, frame.height, eager=True) for k, v in supplied.items()}
+            shifted = data[spare[0]].str.strip_chars() != "" if spare else None
+            whole = self.rows if self.has_lines else None
+            yield Table(columns, shifted, self.first_line, whole, bool(supplied), offset)
+            offset += frame.height
+        if size and not offset:
+            yield from self.slices(layout, supplied, None)
+
+
+def find_columns(
+    names: Sequence[str], layout: Layout, supplied: Iterable[str] = ()
+) -> dict[str, int]:
+    if len(names) > MAX_COLUMNS:
+        raise InputError(f"it has {len(names):,} columns, and the limit is {MAX_COLUMNS:,}")
+    places, plain_names = {}, [plain(name) for name in names]
+    for column in [*layout.required, *layout.optional]:
+        exact = [place for place, name in enumerate(names) if name == column]
+        found = exact or [place for place, name in enumerate(plain_names) if name == plain(column)]
+        if len(found) > 1:
+            raise InputError(f"it has {len(found)} columns named {column!r}. Rename all but one")
+        if found:
+            places[column] = found[0]
+    missing = [column for column in layout.required if column not in (*places, *supplied)]
+    if missing:
+        advice = "; ".join(_name_it(column, layout.required[column], names) for column in missing)
+        raise InputError(f"{advice}. Its columns are {listed(names, most=30)}")
+    return places
+
+
+def header_merit(names: Sequence[str], layout: Layout) -> tuple[int, int]:
+    """How much a row looks like the header: by the required names in it, then by its words."""
+    found = {plain(column) for column in layout.required} & {plain(name) for name in names}
+    return len(found), sum(any(map(str.isalpha, name)) for name in names)
+
+
+def plain(name: str) -> str:
+    return "_".join(name.casefold().replace("-", " ").split())
+
+
+def _name_it(column: str, setting: str, names: Sequence[str]) -> str:
+    nearest = difflib.get_close_matches(column, names, n=1)
+    hint = f", perhaps {nearest[0]!r}" if nearest else ""
+    return f"it has no column {column!r} (set {setting} to the right one{hint})"

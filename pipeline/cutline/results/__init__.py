@@ -1,0 +1,1 @@
+"""The records that ``status``, ``run`` and ``analyze`` return."""

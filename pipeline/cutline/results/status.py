@@ -1,0 +1,128 @@
+"""Where each model stands, as ``cutline status --json`` gives it."""
+
+from datetime import date, datetime
+
+from pydantic import Field
+
+from cutline.core.diagnosis import Diagnosis
+from cutline.results.advice import Gaps, Recommendation, Record, Savings, SeparateCuts
+
+
+class WindowCosts(Record):
+    """Totals over the latest ``window_days`` settled days, or unsettled ones if none has settled.
+
+    ``best_threshold`` is the cheapest single cut in hindsight among the bin edges.
+    """
+
+    first_day: date
+    last_day: date
+    days: int
+    settled: bool
+    labelled: int
+    cost: float | None
+    cost_naive: float | None
+    best_threshold: float | None
+    best_cost: float
+
+
+class WalkForward(Savings):
+    """Totals over the latest settled days that had advice before them.
+
+    ``assumed`` says that some were backfilled, so when their advice was there is an assumption.
+    """
+
+    days: int
+    assumed: bool
+
+
+class LastChange(Record):
+    """The cut went from ``previous`` to ``threshold`` on ``start``. Negative savings are losses.
+
+    ``saving`` is the total over the settled ``days`` since, and ``expected_per_day`` is by the fit.
+    """
+
+    start: date
+    previous: float
+    threshold: float
+    expected_per_day: float | None
+    days: int
+    saving: float | None
+
+
+def _no_advice() -> Recommendation:
+    return Recommendation(advice="none", reason="no day has settled yet")
+
+
+class Standing(Record):
+    """The latest settled window, judged under the cut and costs in use now.
+
+    ``blind`` says that flagged rows get no outcome, so costs leave them out.
+    """
+
+    recommended: Recommendation = Field(default_factory=_no_advice)
+    window_from: date | None = None
+    window_to: date | None = None
+    diagnosis: Diagnosis | None = None
+    calibration: Gaps | None = None
+    blind: bool = False
+
+
+class Incident(Record):
+    """``opened_on`` is the day whose evidence opened it, and ``since`` when it likely began.
+
+    ``part_of`` is the drift that it is a symptom of.
+    """
+
+    id: int
+    model: str
+    segment: str
+    kind: str
+    topic: str
+    since: date
+    opened_on: date
+    closed_on: date | None = None
+    message: str
+    resolution: str | None = None
+    part_of: int | None = None
+    acknowledged_at: datetime | None = None
+    note: str | None = None
+
+
+class ModelStatus(Standing):
+    """``provisional_cost`` estimates the unsettled days' total, assuming calibration holds."""
+
+    model: str
+    threshold: float | None = None
+    naive_threshold: float | None = None
+    per_row_costs: bool = False
+    costs: WindowCosts | None = None
+    walk_forward: WalkForward | None = None
+    last_change: LastChange | None = None
+    days_between_scores: int = 1
+    provisional_cost: float | None = None
+    segments: dict[str, Standing] = {}
+    separate_cuts: list[SeparateCuts] = []
+    last_day: date | None = None
+    last_settled_day: date | None = None
+    unsettled_days: int = 0
+    rows_after_as_of: int = 0
+    rows_rejected: int = 0
+    outcomes_waiting: int = 0
+    incidents: list[Incident] = []
+    warnings: list[str] = []
+    errors: list[str] = []
+
+
+class Status(Record):
+    as_of: date
+    last_run_at: datetime
+    models: list[ModelStatus]
+    undelivered: list[str] = []
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.undelivered) or any(model.errors for model in self.models)
+
+    @property
+    def alerting(self) -> bool:
+        return any(model.incidents for model in self.models)

@@ -1,0 +1,120 @@
+"""The settings that decide how a file's columns become rows."""
+
+from dataclasses import astuple, dataclass, replace
+from datetime import date
+from itertools import pairwise
+from typing import Literal
+
+from cutline.core.scale import ScoreKind
+from cutline.settings import Model
+
+Role = Literal["scores", "outcomes"]
+
+DEFAULT_ID = ("id",)
+
+
+@dataclass(frozen=True)
+class Amount:
+    """A column of costs or weights, and the days (first, past the last) that need it."""
+
+    column: str
+    signed: bool = False
+    start: date = date.min
+    end: date = date.max
+
+
+@dataclass(frozen=True)
+class Layout:
+    id: tuple[str, ...] = ()
+    time: str | None = None
+    time_format: str | None = None
+    score: str | None = None
+    score_kind: ScoreKind = "probability"
+    label: str | None = None
+    positive: tuple[str, ...] = ()
+    negative: tuple[str, ...] = ()
+    known_at: str | None = None
+    known_at_format: str | None = None
+    positives_need_time: bool = False
+    segments: tuple[str, ...] = ()
+    amounts: tuple[Amount, ...] = ()
+    timezone: str = "UTC"
+    encoding: str = "utf-8"
+    sheet: str | None = None
+    all_positive: bool = False
+
+    @property
+    def has_labels(self) -> bool:
+        return bool(self.label or self.all_positive)
+
+    @property
+    def required(self) -> dict[str, str]:
+        """The columns a file must have, each with the setting that names it."""
+        ids = dict.fromkeys(self.id, "id")
+        named = [(self.time, "time"), (self.score, "score"), (self.label, "label")]
+        named.append((self.known_at, "outcomes.time"))
+        return ids | {column: setting for column, setting in named if column}
+
+    @property
+    def optional(self) -> list[str]:
+        return [*self.segments, *(amount.column for amount in self.amounts)]
+
+
+def segment_field(column: str) -> str:
+    """What a segment column is called in clean rows: a name that is safe in any query."""
+    return f"segment_{column.encode().hex()}"
+
+
+def amount_field(column: str) -> str:
+    return f"amount_{column.encode().hex()}"
+
+
+def layouts(model: Model, timezone: str) -> dict[Role, Layout]:
+    scores, outcomes = model.scores, model.outcomes
+    inline = not outcomes.separate
+    score_layout = Layout(
+        id=scores.id if scores.id is not None else outcomes.id or DEFAULT_ID,
+        time=scores.time,
+        time_format=scores.time_format,
+        score=scores.score,
+        score_kind=model.score_kind,
+        segments=model.segments,
+        amounts=_amounts(model),
+        timezone=timezone,
+        encoding=scores.encoding,
+        sheet=scores.sheet,
+    )
+    labelled = replace(
+        score_layout
+        if inline
+        else Layout(timezone=timezone, encoding=outcomes.encoding, sheet=outcomes.sheet),
+        label=None if outcomes.all_positive else scores.label or outcomes.label or "label",
+        all_positive=outcomes.all_positive,
+        positive=outcomes.positive,
+        negative=outcomes.negative,
+        known_at=outcomes.time,
+        known_at_format=outcomes.time_format or (scores.time_format if inline else None),
+        positives_need_time=outcomes.horizon_days is not None,
+    )
+    if inline:
+        return {"scores": labelled}
+    return {
+        "scores": score_layout,
+        "outcomes": replace(labelled, id=outcomes.id or score_layout.id),
+    }
+
+
+def _amounts(model: Model) -> tuple[Amount, ...]:
+    amounts = [Amount(model.weight)] if model.weight else []
+    starts = sorted({date.min, *(change.start for change in model.changes)})
+    for start, end in pairwise([*starts, date.max]):
+        for cell, column in model.costs_on(start).columns.items():
+            amount = Amount(column, cell in ("cost_tp", "cost_tn"), start, end)
+            # Join adjoining periods, so that a dated change of the cut leaves the layout alone.
+            for earlier in amounts:
+                if replace(earlier, start=start, end=end) == amount and earlier.end == start:
+                    amounts.remove(earlier)
+                    amount = replace(earlier, end=end)
+                    break
+            amounts.append(amount)
+    return tuple(sorted(set(amounts), key=astuple))

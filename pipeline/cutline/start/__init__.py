@@ -1,1 +1,0 @@
-"""Getting started: proposing settings from the data, and checking them."""
