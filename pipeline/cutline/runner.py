@@ -1,15 +1,27 @@
 """One run against the store: its lock, its date, its log, and keeping models apart."""
 
+import logging
+import os
+import sys
 import time
+import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import polars as pl
 
-from cutline.errors import BusyError, CutlineError, UsageError, plain_message
+from cutline.deadline import time_limits
+from cutline.errors import (
+    INTERRUPTIONS,
+    AfterPublishingError,
+    BusyError,
+    CutlineError,
+    UsageError,
+    plain_message,
+)
 from cutline.incidents.episode import Episode
 from cutline.incidents.register import register
 from cutline.log import Journal, log
@@ -23,11 +35,24 @@ from cutline.store.ledger import Ledger
 from cutline.store.manifest import Manifest
 from cutline.store.model_state import State, listed_parts, load_state
 from cutline.store.publish import drafting, flushing, locked
+from cutline.store.scrub import scrub
 from cutline.text.format import count
+from cutline.variables import conceal
 from cutline.work import Work
 
 _LIBRARY_BYTES = 200 * 10**6
 _COUNTS = ("files_read", "files_refused", "rows_read", "rows_rejected", "days_recomputed")
+
+
+def _conceal_record(record: logging.LogRecord) -> bool:
+    """Keep the values of the settings' variables out of the log, and out of its tracebacks."""
+    details = traceback.format_exception(*record.exc_info) if record.exc_info else []
+    record.msg = conceal(f"{record.getMessage()}\n{''.join(details)}".rstrip("\n"))
+    record.args, record.exc_info = (), None
+    return True
+
+
+log.addFilter(_conceal_record)
 
 
 @dataclass
@@ -53,7 +78,9 @@ class Run:
                 warning = self._log_edits(work, state) if state else None
                 stages(work)
                 self._note_failure(journal)
-        except Exception as error:
+        except INTERRUPTIONS:
+            raise
+        except BaseException as error:
             log.debug("%s failed", name, exc_info=True)
             journal.files_read = journal.rows_read = journal.rows_rejected = 0
             journal.days_recomputed = 0
@@ -82,11 +109,12 @@ class Run:
 
     def _note_failure(self, journal: Journal) -> None:
         as_of = self.run_days[self.number]
+        causes = [conceal(error) for error in journal.errors if error not in journal.refusals]
         episodes = [
             Episode(
                 ALL, "failed", as_of, as_of, f"The run failed, so its numbers are stale. {cause}"
             )
-            for cause in [error for error in journal.errors if error not in journal.refusals][:1]
+            for cause in causes[:1]
         ]
         register(self.database, journal.model, episodes, {"failed"}, as_of)
 
@@ -126,14 +154,56 @@ class Run:
 
 @contextmanager
 def reporting_failure(settings: Settings) -> Iterator[None]:
-    """Tell people directly about a run that could publish nothing."""
+    """Hold a run to its time limits, and tell people directly if it cannot record its failure."""
     require_variables(settings)
+    limits = settings.source_timeout_minutes, settings.run_timeout_minutes
     try:
-        yield
-    except Exception as error:
-        if not isinstance(error, UsageError | BusyError):
-            report_failure(settings, plain_message(error))
+        with time_limits(*limits, when_late=lambda: _give_up(settings)):
+            yield
+    except (UsageError, BusyError, *INTERRUPTIONS):
         raise
+    except BaseException as error:
+        outcome = "" if isinstance(error, AfterPublishingError) else "Nothing was published. "
+        report_failure(settings, outcome + plain_message(error))
+        if isinstance(error, Exception):
+            raise
+        raise CutlineError(plain_message(error)) from error
+
+
+def _give_up(settings: Settings) -> None:
+    """Report a run that is past its deadline. Only ending the process can stop one that hangs."""
+    message = (
+        f"The run has not finished after {settings.run_timeout_minutes:g} minutes. See its log for "
+        "where it waits, or raise run_timeout_minutes."
+    )
+    log.error("%s", message)
+    report_failure(settings, message)
+    # A program that calls Cutline as a library is not ours to end.
+    if "cutline.cli" in sys.modules:
+        os._exit(1)
+
+
+@contextmanager
+def _locked_since(settings: Settings, store: Path, command: str) -> Iterator[None]:
+    """Hold the lock and note since when, so that a later run can tell that this one is stuck."""
+    since = store / "locked-since"
+    with ExitStack() as held:
+        try:
+            held.enter_context(locked(store, for_run=command == "run"))
+        except BusyError:
+            with suppress(FileExistsError):
+                since.touch(exist_ok=False)
+            with suppress(FileNotFoundError):
+                minutes = (time.time() - since.stat().st_mtime) / 60
+                if minutes > settings.run_timeout_minutes:
+                    raise CutlineError(
+                        f"Another Cutline process has held the lock on {store} for "
+                        f"{minutes:,.0f} minutes, and seems stuck. End it, then run again."
+                    ) from None
+            raise
+        since.touch()
+        held.callback(since.unlink, missing_ok=True)
+        yield
 
 
 @contextmanager
@@ -143,7 +213,8 @@ def running(
     """``run`` moves the as-of date on, and commands that amend the history keep the last one."""
     store = store or settings.store_folder
     started, clock = datetime.now(UTC), time.monotonic()
-    with locked(store, for_run=command == "run"):
+    with _locked_since(settings, store, command):
+        scrub(settings, store)
         with (
             drafting(store) as draft,
             flushing() as flush,
@@ -163,9 +234,15 @@ def running(
             _log_run(run, command, started, time.monotonic() - clock)
             queue(database, settings, number, run.news_after)
             parts = listed_parts(database)
-        ledger.delete_all_but(parts)
-        if command == "run":
-            deliver(settings)
+        try:
+            if command == "run":
+                deliver(settings)
+            ledger.delete_all_but(parts)
+        except Exception as error:
+            raise AfterPublishingError(
+                "The history was published, but sending its alerts or tidying up failed, and the "
+                f"next run will try again. {plain_message(error)}"
+            ) from error
 
 
 def _engine(settings: Settings, scratch: Path) -> Database:
@@ -202,7 +279,7 @@ def _log_run(run: Run, command: str, started: datetime, seconds: float) -> None:
     counts = {name: sum(getattr(journal, name) for journal in run.journals) for name in _COUNTS}
     run.database.insert("run_log", pl.DataFrame([row | counts]))
     notices = [
-        {"model": journal.model, **asdict(notice)}
+        {"model": journal.model, "level": notice.level, "message": conceal(notice.message)}
         for journal in run.journals
         for notice in journal.notices
     ]

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from datetime import UTC, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -19,6 +20,8 @@ from cutline.settings.cron import next_run
 from cutline.store.history import read_status
 
 _SECONDS_BETWEEN_REREADS = 60
+# A late run reports that and ends by itself, unless it is frozen. It gets this long to do so.
+_SECONDS_OF_GRACE = 300
 
 
 class CronTrigger(BaseTrigger):  # type: ignore[misc]
@@ -70,11 +73,15 @@ class Scheduler:
 
     def _run(self) -> None:
         command = [sys.executable, "-m", "cutline", "run", "--config", str(self._settings.file)]
+        deadline = time.monotonic() + self._settings.run_timeout_minutes * 60 + _SECONDS_OF_GRACE
         with subprocess.Popen(command) as process:
             while process.poll() is None:
                 if self._stopping.wait(0.2):
                     process.terminate()
                     return
+                if time.monotonic() > deadline:
+                    log.error("The run is past run_timeout_minutes, so it is ended.")
+                    process.kill()
         if process.returncode:
             log.error("The run ended with exit code %d.", process.returncode)
         # A run that is killed, or whose settings are broken, cannot say so itself.

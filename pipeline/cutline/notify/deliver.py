@@ -64,7 +64,7 @@ def broadcast(settings: Settings, title: str, body: str, *, model: str | None = 
 def report_failure(settings: Settings, cause: str) -> None:
     """Tell people about a run that could not even record an incident."""
     with suppress(CutlineError):
-        broadcast(settings, "Cutline: the run failed", f"Nothing was published. {cause}")
+        broadcast(settings, "Cutline: the run failed", cause)
 
 
 def send(target: Destination, title: str, body: str) -> str | None:

@@ -21,8 +21,12 @@ def next_run(schedule: str, after: datetime) -> datetime:
     >>> str(next_run("0 2 * * 7", datetime(2026, 3, 2)))
     '2026-03-08 02:00:00'
     """
+    fields = _NICKNAMES.get(schedule.strip(), schedule)
     try:
-        times = CronSim(_NICKNAMES.get(schedule.strip(), schedule), after)
+        # CronSim would take the first of six fields for seconds.
+        if len(fields.split()) != 5:
+            raise CronSimError("it needs five fields: minute, hour, day, month and weekday")
+        times = CronSim(fields, after)
         # In a repeated hour the first match on the clock can already be past.
         return next(time for time in times if time.timestamp() > after.timestamp())
     except (CronSimError, StopIteration) as error:

@@ -2,7 +2,6 @@
 
 import difflib
 import os
-import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -23,6 +22,7 @@ from cutline.settings.schema import (
     Spark,
     Table,
 )
+from cutline.variables import VARIABLE, Expanded, remember
 
 _TABLES: dict[str, type[Table]] = {
     "the top of the file": Settings,
@@ -35,7 +35,9 @@ _TABLES: dict[str, type[Table]] = {
     "[dashboard]": Dashboard,
     "[spark]": Spark,
 }
+# These are filled in when they are used. The places are filled in by their own type.
 _SECRET = ("urls", "database")
+_PLACES = ("path", "query", "table", "store")
 
 
 def load_settings(file: str | Path) -> Settings:
@@ -53,13 +55,24 @@ def load_settings(file: str | Path) -> Settings:
 
 def parse_settings(text: str, file: Path) -> Settings:
     try:
-        settings = Settings.model_validate(_expand_all(tomllib.loads(text), (*_SECRET, "spark")))
+        document = tomllib.loads(text)
+        settings = Settings.model_validate(
+            {k: item if k == "spark" else _expand_all(item, k) for k, item in document.items()}
+        )
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{file} is not valid TOML: {error}") from None
     except ValidationError as error:
         problems = "".join(f"\n  {problem}" for problem in explain(error))
         raise UsageError(f"Fix these in {file}:{problems}") from None
     settings._file = file.absolute()
+    sources = [
+        each for model in settings.models.values() for each in (model.scores, model.outcomes)
+    ]
+    remember(
+        settings.file,
+        paths=[source.path for source in sources if source.path],
+        others=[settings.store, *(text for source in sources for text in source.places.values())],
+    )
     return settings
 
 
@@ -70,21 +83,21 @@ def explain(error: ValidationError) -> list[str]:
 
 def expand(text: str) -> str:
     """Replace each ``${NAME}`` with that environment variable."""
-
-    def value(match: re.Match[str]) -> str:
-        if match[1] not in os.environ:
-            raise UsageError(f"The settings use {match[0]}, but {match[1]} is not set. Set it.")
-        return os.environ[match[1]]
-
-    return re.sub(r"\$\{(\w+)\}", value, text)
+    for name in VARIABLE.findall(text):
+        if name not in os.environ:
+            raise UsageError(f"The settings use ${{{name}}}, but {name} is not set. Set it.")
+    return str(Expanded.of(text))
 
 
-def _expand_all(value: Any, secret: tuple[str, ...] = _SECRET) -> Any:
+def _expand_all(value: Any, key: str) -> Any:
     if isinstance(value, dict):
-        return {k: item if k in secret else _expand_all(item) for k, item in value.items()}
+        return {name: _expand_all(item, name) for name, item in value.items()}
     if isinstance(value, list):
-        return [_expand_all(item) for item in value]
-    return expand(value) if isinstance(value, str) else value
+        return [_expand_all(item, key) for item in value]
+    if not isinstance(value, str) or key in _SECRET:
+        return value
+    expanded = expand(value)
+    return value if key in _PLACES else expanded
 
 
 def _explain(problem: Mapping[str, Any]) -> str:

@@ -13,6 +13,7 @@ from pydantic import (
     ByteSize,
     ConfigDict,
     Field,
+    PlainSerializer,
     field_serializer,
     field_validator,
     model_validator,
@@ -21,9 +22,11 @@ from pydantic import (
 from cutline.core.limits import Limits
 from cutline.core.scale import Scale, ScoreKind
 from cutline.core.surrogates import LossName
+from cutline.deadline import RUN_MINUTES, SOURCE_MINUTES
 from cutline.errors import UsageError
 from cutline.settings.cron import next_run
 from cutline.settings.policy import COST_CELLS, Costs, Policy, Score, Terms
+from cutline.variables import Expanded, as_written
 
 OVERLAP_DAYS = 7
 _DAYS_LABELS_MAY_CHANGE = 90
@@ -71,6 +74,15 @@ def _dotted(table: object) -> object:
     return flat
 
 
+def _expanded(written: str) -> str:
+    if not (text := Expanded.of(as_written(written))):
+        raise ValueError("must not be empty")
+    return text
+
+
+# Where data lives. Code sees it with its variables filled in, and a dump holds it as written.
+Place = Annotated[str, AfterValidator(_expanded), PlainSerializer(as_written)]
+Minutes = Annotated[float, Field(gt=0, le=100_000)]
 Cost = Annotated[float | str, BeforeValidator(_number_or_column)]
 ErrorCost = Annotated[Cost, AfterValidator(_above_zero)]
 Texts = Annotated[tuple[str, ...], BeforeValidator(_texts)]
@@ -85,10 +97,10 @@ class Table(BaseModel):
 class Source(Table):
     """``database`` keeps its ``${NAME}`` until it is opened, and is never shown or stored."""
 
-    path: str | None = Field(default=None, min_length=1)
+    path: Place | None = Field(default=None, repr=False)
     database: str | None = Field(default=None, min_length=1, repr=False)
-    query: str | None = None
-    table: str | None = Field(default=None, min_length=1)
+    query: Place | None = Field(default=None, repr=False)
+    table: Place | None = Field(default=None, repr=False)
     overlap_days: Days | None = None
     id: Texts | None = None
     label: str | None = None
@@ -116,6 +128,12 @@ class Source(Table):
         if bool(self.database) != bool(self.query) or len(places) > 1:
             raise ValueError("give either path, or both database and query, or on Spark a table")
         return self
+
+    @property
+    def places(self) -> dict[str, str]:
+        """Those of the settings that say where the rows are, and that the store keeps."""
+        given = {"path": self.path, "query": self.query, "table": self.table}
+        return {key: text for key, text in given.items() if text}
 
     def unsuited_to(self, engine: str) -> str | None:
         scheme, _, rest = (self.path or "").rpartition("://")
@@ -328,9 +346,11 @@ def _check_terms(terms: Terms, scale: Scale) -> None:
 
 
 class Settings(Table):
-    store: str = "cutline-data"
+    store: Place = "cutline-data"
     timezone: str = "UTC"
     schedule: str = "0 2 * * *"
+    source_timeout_minutes: Minutes = SOURCE_MINUTES
+    run_timeout_minutes: Minutes = RUN_MINUTES
     notify: Notify = Field(default_factory=Notify)
     dashboard: Dashboard = Field(default_factory=Dashboard)
     memory_limit: ByteSize = Field(default=ByteSize(2 * 10**9), ge=10**9)

@@ -8,6 +8,7 @@ from pathlib import Path, PurePath
 from types import ModuleType
 
 from cutline.errors import CutlineError
+from cutline.variables import written_name
 
 _UNFINISHED = (".tmp", ".part", ".partial", ".crdownload", ".crc")
 
@@ -54,8 +55,12 @@ class Found:
 
 
 def file_name(path: Path, folder: Path) -> str:
-    """What a file is called in the store and in messages. It survives moving the whole project."""
-    name = (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
+    """What a file is called in the store and in messages. It survives moving the whole project.
+
+    Where a ``${NAME}`` in the settings leads to the file, the name holds that and not its value.
+    """
+    relative = path.relative_to(folder) if path.is_relative_to(folder) else path
+    name = written_name(str(path)) or relative.as_posix()
     return name.encode(errors="replace").decode()
 
 
