@@ -1,10 +1,16 @@
 """Files as people save them give the clean file's result, or a message naming the cause."""
 
+import gzip
+from dataclasses import replace
 from datetime import date
 
 import polars as pl
 import pytest
 
+from cutline.errors import InputError
+from cutline.read.formats import read_table
+from cutline.read.rows import clean_rows
+from cutline.settings.columns import Layout
 from tests.project import day
 
 CLEAN = "id,time,score,label\n1,2026-03-13,0.9,1\n2,2026-03-13,0.25,0\n3,2026-03-14,0.1,1\n"
@@ -40,6 +46,7 @@ def labelled(yes, no):
         dated("13 Mar 2026", "14 March 2026"),
         dated("20260313", "20260314"),
         dated("1773400000", "1773490000"),
+        dated("1773400000", "1773490000000"),
         dated("1773400000000", "1773490000000"),
         dated("2026-03-12T23:30:00-05:00", "2026-03-14 08:00:00.123"),
         labelled("1.0", "0.0"),
@@ -180,3 +187,84 @@ def test_too_many_segments_are_refused(project):
     project.write("scores/a.parquet", time=day(0), score=0.5, label=1, user=range(50_000))
     project.configure(segments=["user"])
     assert "50,000 values, and the limit is 1,000" in project.run().errors[0]
+
+
+@pytest.mark.parametrize(
+    ("separator", "score", "amounts", "cost"),
+    [
+        (";", "0,1", ["1.234", "7"], 1241),
+        (";", "0,1", ["1,234", "7"], 8.234),
+        (";", "0,1", ["1.234 €", "7 €"], 1241),
+        ("\t", "0,1", ["1.234", "12.000"], 13234),
+        (",", '"0,1"', ["1.234", "7"], 1241),
+        (";", "0", ["1.234", "1.000.000"], 1_001_234),
+        (";", "0,1", ["1.234", "7.5"], 8.734),
+        (";", "0.1", ["1.234", "7"], 8.234),
+        (",", "0", ["1.234", "7"], 8.234),
+        (";", "0", ["1.234", "7"], None),
+        (";", "0,1", ["1.234", "7.5", "7,5"], None),
+    ],
+)
+def test_a_files_columns_share_its_decimal_mark(project, separator, score, amounts, cost):
+    rows = [["time", "score", "label", "amount"], *([f"{day(0)}", score, "1", a] for a in amounts)]
+    project.write("scores/a.csv", "".join(f"{separator.join(row)}\n" for row in rows))
+    project.configure(cost_fn="amount")
+    errors = project.run().errors
+    if cost:
+        assert project.only_day()["cost"] == pytest.approx(cost)
+    else:
+        assert "'1.234' in column 'amount' could have a decimal point" in errors[0]
+
+
+def with_notes(columns, notes):
+    """A file of 1,000 rows, where ``notes`` replaces the field named note on some lines."""
+    names = columns.split(",")
+    usual = {"id": "7", "time": str(day(0)), "score": "0.5", "label": "1"}
+    lines = [[notes.get(1, "note") if name == "note" else name for name in names]]
+    for line in range(2, 1002):
+        lines.append([usual.get(name) or notes.get(line, "1") for name in names])
+    return "".join(f"{','.join(line)}\n" for line in lines).encode()
+
+
+SCORES = Layout(time="time", score="score", label="label")
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.csv.gz"])
+@pytest.mark.parametrize(
+    ("columns", "layout"),
+    [
+        ("time,score,label,note", SCORES),
+        ("note,time,score,label", SCORES),
+        ("time,score,note,label", replace(SCORES, segments=("note",))),
+        ("id,label,note", Layout(id=("id",), label="label")),
+    ],
+)
+@pytest.mark.parametrize(
+    ("notes", "hidden"),
+    [
+        ({60: '"open', 940: '"open'}, 880),
+        ({60: '"open', 61: 'shut"'}, 1),
+        ({60: '5" disk', 940: '3" disk'}, 880),
+        ({121: '"open'}, 880),
+    ],
+)
+def test_a_stray_quote_hides_no_rows(tmp_path, name, columns, layout, notes, hidden):
+    content = with_notes(columns, notes)
+    (tmp_path / name).write_bytes(gzip.compress(content) if "gz" in name else content)
+    # A compressed file is looked into only once it has been parsed.
+    words = f"on line {min(notes)} .* hide {hidden} of the rows" + "|never closed" * ("gz" in name)
+    with pytest.raises(InputError, match=words):
+        read_table(tmp_path / name, layout)
+
+
+def test_a_stray_quote_in_the_header_hides_no_rows(tmp_path):
+    (tmp_path / "a.csv").write_bytes(with_notes("time,score,label,note", {1: '"note', 9: 'x"'}))
+    with pytest.raises(InputError, match=r"on line 1 .* hide 8 of the rows"):
+        read_table(tmp_path / "a.csv", SCORES)
+
+
+@pytest.mark.parametrize("columns", ["time,score,label,note", "note,time,score,label"])
+def test_notes_may_have_quotes_and_line_breaks(tmp_path, columns):
+    notes = {1: '"a\nnote"', 5: '"Ship to:\n12 Main St, Leeds, West Yorkshire, UK\n""soon"""'}
+    (tmp_path / "a.csv").write_bytes(with_notes(columns, notes | {9: '"two\nlines"'}))
+    assert clean_rows(read_table(tmp_path / "a.csv", SCORES), SCORES).frame.height == 1000

@@ -14,6 +14,7 @@ from typing import IO, cast
 import polars as pl
 
 from cutline.errors import InputError
+from cutline.read.quotes import check_quotes, may_span_lines
 from cutline.read.table import MAX_TITLE_LINES, Sheet, header_merit, plain
 from cutline.settings.columns import Layout
 
@@ -33,15 +34,22 @@ _MAX_LINE_LENGTH = 1_000_000
 class _Header:
     names: list[str]
     separator: str
+    first_line: int
     last_line: int
+
+    @property
+    def wrapped(self) -> bool:
+        """Whether it spans lines, in which case a stray quote may have made it run over rows."""
+        return self.first_line < self.last_line
 
 
 def open_delimited(path: Path, layout: Layout) -> Sheet:
     header = _find_header(_first_lines(path, layout), layout)
     source = _source(path, layout)
+    compressed = isinstance(source, Path) and path.suffix.lower() in COMPRESSED_SUFFIXES
     if isinstance(source, bytes):
         _check_complete(source[-_MAX_LINE_LENGTH:], header)
-    elif path.suffix.lower() not in COMPRESSED_SUFFIXES:
+    elif not compressed:
         with path.open("rb") as file:
             file.seek(max(0, path.stat().st_size - _MAX_LINE_LENGTH))
             _check_complete(file.read(), header)
@@ -56,7 +64,22 @@ def open_delimited(path: Path, layout: Layout) -> Sheet:
         raise_if_empty=False,
         glob=False,
     )
-    return Sheet(header.names, rows, header.last_line + 1, has_lines=True)
+
+    def check(places: dict[str, int]) -> None:
+        if compressed or header.wrapped or may_span_lines(source):
+            keys = [layout.time, layout.score] if layout.score else layout.id
+            check_quotes(
+                source,
+                skip=header.first_line - 1 if header.wrapped else header.last_line,
+                separator=header.separator,
+                width=len(header.names),
+                keys=[places[column] for column in keys if column in places],
+            )
+
+    # Looking for line breaks in the fields as they are read saves decompressing the file twice.
+    breaks = pl.any_horizontal(pl.all().str.contains("\n", literal=True))
+    suspect = breaks if compressed and not header.wrapped else None
+    return Sheet(header.names, rows, header.last_line + 1, True, header.separator, check, suspect)
 
 
 def open_json_lines(path: Path, layout: Layout) -> Sheet:
@@ -109,7 +132,10 @@ def _find_header(lines: list[str], layout: Layout) -> _Header:
     headers = []
     for separator in _SEPARATORS:
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        headers += [_Header(names, separator, reader.line_num) for names in reader if names]
+        before = 0
+        for names in reader:
+            headers += [_Header(names, separator, before + 1, reader.line_num)] if names else []
+            before = reader.line_num
     return max(headers, key=lambda header: (*header_merit(header.names, layout), -header.last_line))
 
 

@@ -19,7 +19,7 @@ from cutline.read.delimited import (
     open_delimited,
     open_json_lines,
 )
-from cutline.read.table import Sheet, Table, plain
+from cutline.read.table import MissingColumnsError, Sheet, Table, plain
 from cutline.settings.columns import Layout
 
 # As the time setting, this takes each row's day from its file's path.
@@ -47,8 +47,8 @@ def read_slices(path: Path, layout: Layout, name: str, size: int | None) -> Iter
         sheet, values = open_sheet(path, layout), path_values(name)
         try:
             yield from sheet.slices(layout, supplied_by_path(values, sheet.names, layout), size)
-        except InputError as error:
-            if FROM_PATH in values and "set time to" in str(error):
+        except MissingColumnsError as error:
+            if FROM_PATH in values and "time" in error.settings:
                 hint = f'To date rows by the path, set time = "{FROM_PATH}"'
                 raise InputError(f"{error}. {hint}") from None
             raise

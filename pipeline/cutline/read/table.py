@@ -1,7 +1,7 @@
 """The wanted columns of a file or frame, still as they were written."""
 
 import difflib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -14,12 +14,21 @@ MAX_COLUMNS = 10_000
 MAX_TITLE_LINES = 50
 
 
+class MissingColumnsError(InputError):
+    """A source lacks columns that it must have. ``settings`` are those that name them."""
+
+    def __init__(self, message: str, settings: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.settings = set(settings)
+
+
 @dataclass(frozen=True)
 class Table:
     """Columns under the names that the settings give them.
 
     ``shifted`` marks rows with more fields than the header. ``from_path`` says that some column
-    came from the file's path. ``offset`` counts the file's rows before these.
+    came from the file's path. ``offset`` counts the file's rows before these. Only
+    delimited text has a ``separator``.
     """
 
     columns: dict[str, pl.Series]
@@ -28,6 +37,7 @@ class Table:
     whole: pl.LazyFrame | None = field(default=None, repr=False)
     from_path: bool = False
     offset: int = 0
+    separator: str | None = None
 
     def locate(self, rows: pl.Series) -> pl.DataFrame:
         """The ``line`` that each of these rows starts on, and whether it is ``empty``.
@@ -50,13 +60,17 @@ class Sheet:
     """A file whose header is known and whose rows are yet to be read.
 
     ``rows`` has a column for each of ``names``, in order, and for text one more that catches
-    rows with too many fields.
+    rows with too many fields. ``check`` looks at the whole file, given the place of each wanted
+    column. It runs before the rows are read or, where that is dear, once a row is ``suspect``.
     """
 
     names: list[str]
     rows: pl.LazyFrame
     first_line: int = 1
     has_lines: bool = False
+    separator: str | None = None
+    check: Callable[[dict[str, int]], None] | None = None
+    suspect: pl.Expr | None = None
 
     @classmethod
     def of(cls, frame: pl.LazyFrame) -> "Sheet":
@@ -68,16 +82,23 @@ class Sheet:
     def slices(self, layout: Layout, supplied: dict[str, str], size: int | None) -> Iterator[Table]:
         """Tables of ``size`` rows, or one of all. ``supplied`` has columns that the file lacks."""
         places = find_columns(self.names, layout, supplied)
+        if self.check and self.suspect is None:
+            self.check(places)
         spare = [len(self.names)] if len(self.rows.collect_schema()) > len(self.names) else []
         wanted = sorted({*places.values(), *spare})
-        rows, offset = self.rows.select(pl.nth(wanted)), 0
+        watched = [] if self.suspect is None else [self.suspect.alias("suspect")]
+        rows, offset = self.rows.select(pl.nth(wanted), *watched), 0
         for frame in rows.collect_batches(chunk_size=size) if size else [rows.collect()]:
-            data = dict(zip(wanted, frame, strict=True))
+            if self.check and watched and frame["suspect"].any():
+                self.check(places)
+            data = dict(zip(wanted, frame, strict=False))
             columns = {column: data[place] for column, place in places.items()}
             columns |= {k: pl.repeat(v, frame.height, eager=True) for k, v in supplied.items()}
             shifted = data[spare[0]].str.strip_chars() != "" if spare else None
             whole = self.rows if self.has_lines else None
-            yield Table(columns, shifted, self.first_line, whole, bool(supplied), offset)
+            yield Table(
+                columns, shifted, self.first_line, whole, bool(supplied), offset, self.separator
+            )
             offset += frame.height
         if size and not offset:
             yield from self.slices(layout, supplied, None)
@@ -99,7 +120,10 @@ def find_columns(
     missing = [column for column in layout.required if column not in (*places, *supplied)]
     if missing:
         advice = "; ".join(_name_it(column, layout.required[column], names) for column in missing)
-        raise InputError(f"{advice}. Its columns are {listed(names, most=30)}")
+        raise MissingColumnsError(
+            f"{advice}. Its columns are {listed(names, most=30)}",
+            [layout.required[column] for column in missing],
+        )
     return places
 
 

@@ -12,6 +12,8 @@ from cutline.read.values import as_text
 # Outside these lie placeholders such as 0001-01-01 and 9999-12-31, and two-digit years.
 EARLIEST, LATEST = date(1700, 1, 1), date(2200, 1, 1)
 BLANK_TIMES = ["", "nan", "nat", "null", "na", "none"]
+# Counts since 1970, by ticks a second. Between 1973 and 2286 no number fits two of them.
+EPOCH_UNITS = (1.0, 1e3, 1e6, 1e9)
 
 _NUMERIC_DATES = [
     order.replace("/", mark) for order in ("%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y") for mark in "-/."
@@ -90,10 +92,12 @@ def _from_numbers(numbers: pl.Series) -> pl.Series:
     for spelling, scale in (("%Y%m%d", 1), ("%Y%m%d%H%M%S", 1e6)):
         if 19e6 * scale < size < 22e6 * scale:
             return _parse(numbers.cast(pl.Int64, strict=False).cast(pl.String), spelling)
-    per_second = next((unit for unit in (1e9, 1e6, 1e3) if size >= 1e8 * unit), 1.0)
-    seconds = numbers / per_second
-    recent = seconds.is_between(1e8, 1e10).fill_null(False)
-    micros = (numbers * (1e6 / per_second)).set(~recent, None)
+    micros = numbers.clear(len(numbers))
+    for per_second in sorted(EPOCH_UNITS, key=lambda unit: not 1e8 <= size / unit <= 1e10):
+        fits = numbers.is_between(1e8 * per_second, 1e10 * per_second).fill_null(False)
+        micros = (numbers * (1e6 / per_second)).zip_with(fits, micros)
+        if micros.null_count() == numbers.null_count():
+            break
     return micros.cast(pl.Int64, strict=False).cast(_UTC)
 
 

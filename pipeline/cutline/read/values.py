@@ -1,4 +1,4 @@
-"""Numbers, ids and segment values, read the same whichever type a file gave them."""
+"""Ids and segment values, read the same whichever type a file gave them."""
 
 from collections.abc import Sequence
 
@@ -9,9 +9,6 @@ from cutline.errors import InputError
 MAX_SEGMENTS = 1_000
 _MAX_SEGMENT_LENGTH = 500
 
-_GROUPED = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
-_DECIMAL_COMMA = r"^[-+]?(\d*|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?$"
-_DOT_GROUPED = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+$"
 BLANKS = " \t\r\n\u00a0\u202f"
 
 
@@ -20,43 +17,6 @@ def as_text(values: pl.Series, column: str) -> pl.Series:
         return values.cast(pl.String).str.strip_chars(BLANKS)
     except pl.exceptions.PolarsError:
         raise InputError(f"column {column!r} holds {values.dtype}, not plain values") from None
-
-
-def read_numbers(values: pl.Series, column: str, *, unit: str = "") -> pl.Series:
-    """Float64, and null where a value is no number. ``unit`` or one currency sign may be added."""
-    # A float32 0.7 widens to just under 0.7. By way of its shortest decimal it stays 0.7.
-    if values.dtype.is_integer() or values.dtype in (pl.Float64, pl.Boolean):
-        return values.cast(pl.Float64)
-    text = values.cast(pl.String) if values.dtype in (pl.String, pl.Float32) else None
-    if text is not None:
-        numbers = text.cast(pl.Float64, strict=False)
-        if numbers.null_count() == text.null_count():
-            return numbers
-    text = as_text(values, column).str.strip_suffix(unit).str.replace("\u2212", "-", literal=True)
-    symbols = text.str.extract(r"(\p{Sc})").drop_nulls().unique()
-    if len(symbols) == 1:
-        text = text.str.replace(symbols[0], "", literal=True)
-    text = text.str.replace_all(r"(\d)[ '\u00a0\u202f](\d{3})", "$1$2").str.strip_chars(BLANKS)
-    return _without_commas(text, column).cast(pl.Float64, strict=False)
-
-
-def _without_commas(text: pl.Series, column: str) -> pl.Series:
-    """Read commas one way for the whole column: as decimal marks or between thousands."""
-    grouped, decimal = text.str.contains(_GROUPED), text.str.contains(_DECIMAL_COMMA)
-    dot_grouped = text.str.contains(_DOT_GROUPED)
-    surely_decimal = (decimal & ~grouped).any()
-    surely_point = (text.str.contains(r"\.\d") & ~decimal & ~dot_grouped).any()
-    if surely_decimal:
-        marked = decimal & ~grouped if surely_point else decimal | dot_grouped
-        swapped = text.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
-        return swapped.zip_with(marked.fill_null(False), text)
-    if (grouped & decimal).any() and not (surely_point or (grouped & ~decimal).any()):
-        example = text.filter(grouped & decimal)[0]
-        raise InputError(
-            f"{example!r} in column {column!r} could have a decimal comma or a thousands "
-            "separator. Save the column with a decimal point and no separator"
-        )
-    return text.str.replace_all(",", "", literal=True).zip_with(grouped.fill_null(False), text)
 
 
 def canonical_text(values: pl.Series, column: str) -> pl.Series:

@@ -11,7 +11,7 @@ from pyspark.sql import functions as f
 
 from cutline.core.scale import Scale
 from cutline.errors import InputError
-from cutline.read.checks import HUGE, check_not_percent, mostly_wrong
+from cutline.read.checks import HUGE, Breach, check_mostly_right, check_not_percent
 from cutline.read.formats import path_values
 from cutline.read.sources.file import file_name
 from cutline.read.table import plain
@@ -145,17 +145,9 @@ def _judge(rows: LakeRows, counts: pl.DataFrame, layout: Layout, *, whole: bool)
     if layout.score and above and Scale(layout.score_kind).top == 1:
         highest = max(counts["highest"].drop_nulls())
         check_not_percent(layout.score, rows=scored, above=above, below=below, highest=highest)
-    counted = [number for number, check in enumerate(rows.checks) if check.fix]
-    bad = counts.filter(pl.col("fault").is_in(counted))
-    if bad.is_empty():
-        return
-    commonest = bad.sort(pl.col("rows").sum().over("fault")).row(-1, named=True)
-    check, wrong = rows.checks[commonest["fault"]], int(bad["rows"].sum())
-    total = max(labelled if check.keeps_row else total, wrong)
-    if mostly_wrong(wrong, total) or (whole and wrong == total):
-        raise InputError(
-            f"{wrong:,} of {total:,} rows are wrong, such as: {commonest['reason']}. {check.fix}"
-        )
+    firsts = counts.drop_nulls("fault").group_by("fault").agg(pl.sum("rows"), pl.first("reason"))
+    breaches = [Breach(rows.checks[n], bad, why) for n, bad, why in firsts.sort("fault").rows()]
+    check_mostly_right(breaches, rows=total, labelled=labelled, complete=whole)
 
 
 def _by_day(counts: pl.DataFrame, column: str) -> dict[date, int]:

@@ -7,12 +7,10 @@ import polars as pl
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as f
 
-from cutline.core.scale import Scale
 from cutline.errors import InputError
-from cutline.read import checks
-from cutline.read.checks import HUGE, Check
+from cutline.read.checks import QUOTED_LENGTH, Rule, row_rules
 from cutline.read.formats import TIME_NAME, path_values, supplied_by_path
-from cutline.read.labels import MAX_LABELS, POSITIVE, UNREADABLE, meanings_of, read_labels
+from cutline.read.labels import MAX_LABELS, POSITIVE, meanings_of, read_labels
 from cutline.read.table import find_columns, plain
 from cutline.read.times import BLANK_TIMES, EARLIEST, LATEST
 from cutline.read.values import MAX_SEGMENTS, read_segments
@@ -23,7 +21,7 @@ from cutline.spark.span import Span
 from cutline.spark.values import Raw
 from cutline.store.manifest import Census
 
-_NO_DATE = replace(checks.NO_DATE, fix="Spark needs dates, timestamps, ISO text or epoch numbers")
+_DATE_FIX = "Spark needs dates, timestamps, ISO text or epoch numbers"
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class LakeRows:
     """
 
     frame: DataFrame
-    checks: list[Check]
+    checks: list[Rule]
     label_values: list[str]
     files: pl.DataFrame
 
@@ -46,7 +44,6 @@ class Reader:
     source: Opened
     layout: Layout
     _fields: dict[str, Column] = field(default_factory=dict)
-    _faults: list[tuple[Column, Column, Check]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self._rows = self.source.rows
@@ -79,12 +76,15 @@ class Reader:
         if layout.id:
             self._ids(whole_ids)
         if layout.time:
-            self._times(layout.time, "instant", "day", optional=False)
+            self._times(layout.time, "instant", "day")
         if layout.score:
-            self._scores(self.columns[layout.score])
-        self._amounts()
+            self._fields["score"] = self.columns[layout.score].number
+        for amount in layout.amounts:
+            self._fields[amount_field(amount.column)] = self.columns[amount.column].number
         if layout.known_at:
-            self._times(layout.known_at, "known_at", "known_on", optional=True)
+            self._times(layout.known_at, "known_at", "known_on")
+            written = f.lower(self.columns[layout.known_at].text)
+            self._fields["known_at_written"] = ~written.isin(BLANK_TIMES)
         label_values = (
             self._labels(self.columns[layout.label], before.labels) if layout.label else []
         )
@@ -96,16 +96,16 @@ class Reader:
             # Rows have no order, so any fixed one will do. Among outcomes, a positive wins.
             content = f.xxhash64(*self._fields.values())
             self._fields["row"] = content if layout.score else self._fields["label"].cast("bigint")
-        fault, reason = f.lit(None).cast("int"), f.lit(None).cast("string")
-        for number, (rows, why, _) in reversed(list(enumerate(self._faults))):
-            fault, reason = (
-                f.when(rows, number).otherwise(fault),
-                f.when(rows, why).otherwise(reason),
-            )
+        every = row_rules(layout, tuple(label_values), _DATE_FIX)
+        rules = [rule for rule in every if rule.field in self._fields]
         lag = f.lit(0) if self._partition_day is None else f.datediff(period, self._partition_day)
-        columns = self._fields | {"period": period, "lag": lag, "fault": fault, "reason": reason}
+        reasons = f.array(*map(self._reason, rules))
+        columns = self._fields | {"period": period, "lag": lag, "reason": reasons}
         frame = self._rows.select(*(column.alias(name) for name, column in columns.items()))
-        return LakeRows(frame, [check for *_, check in self._faults], label_values, files)
+        cases = " ".join(f"WHEN {rule.broken} THEN {n}" for n, rule in enumerate(rules))
+        frame = frame.withColumn("fault", f.expr(f"CASE {cases} END"))
+        frame = frame.withColumn("reason", f.get("reason", "fault")).drop("known_at_written")
+        return LakeRows(frame, rules, label_values, files)
 
     def _narrow(self, span: Span, lag: int) -> Column:
         """Keep the span's rows and those with no day. Returns each row's day."""
@@ -144,12 +144,13 @@ class Reader:
         self._fields |= {"batch": f.col("cutline_batch"), "row": f.col("cutline_row")}
         return files
 
-    def _fault(self, rows: Column, raw: Raw | None, check: Check) -> None:
-        reason = f.lit(check.reason)
-        if raw:
-            quoted = [f.lit(f"{raw.name} '"), f.substring(raw.text, 1, 40), f.lit("' "), reason]
-            reason = f.when(raw.text != "", f.concat(*quoted)).otherwise(f"{raw.name} is empty")
-        self._faults.append((rows, reason, check))
+    def _reason(self, rule: Rule) -> Column:
+        if not rule.column:
+            return f.lit(rule.reason)
+        text = self.columns[rule.column].text
+        start = f.substring(text, 1, QUOTED_LENGTH)
+        quoted = f.concat(f.lit(f"{rule.column} '"), start, f.lit(f"' {rule.reason}"))
+        return f.when(text != "", quoted).otherwise(f"{rule.column} is empty")
 
     def _ids(self, whole: bool) -> None:
         first, *others = (self.columns[column] for column in self.layout.id)
@@ -157,29 +158,10 @@ class Reader:
         for raw in others:
             ids = f.concat(ids, f.lit("\x1f"), raw.id_text)
         self._fields["id"] = ids
-        self._fault(ids.isNull(), None, checks.NO_ID)
 
-    def _times(self, column: str, instant: str, day: str, *, optional: bool) -> None:
+    def _times(self, column: str, instant: str, day: str) -> None:
         raw = self.columns[column]
         self._fields |= {instant: raw.instant, day: raw.instant.cast("date")}
-        unread = raw.instant.isNull()
-        self._fault(
-            unread & ~f.lower(raw.text).isin(BLANK_TIMES) if optional else unread, raw, _NO_DATE
-        )
-
-    def _scores(self, raw: Raw) -> None:
-        self._fields["score"] = raw.number
-        self._fault(_outside(raw.number, -HUGE, HUGE), raw, checks.NO_SCORE)
-        if top := Scale(self.layout.score_kind).top:
-            self._fault(_outside(raw.number, 0, top), raw, checks.score_outside(top))
-
-    def _amounts(self) -> None:
-        for amount in self.layout.amounts:
-            raw, day = self.columns[amount.column], self._fields["day"]
-            self._fields[amount_field(amount.column)] = raw.number
-            needed = (day >= max(amount.start, EARLIEST)) & (day < amount.end)
-            bad = _outside(raw.number, -HUGE if amount.signed else 0, HUGE)
-            self._fault(bad & needed, raw, checks.bad_amount(amount))
 
     def _labels(self, raw: Raw, seen: list[str]) -> list[str]:
         distinct = self._distinct(raw, MAX_LABELS)
@@ -192,10 +174,6 @@ class Reader:
             texts = distinct["text"].filter(labels.code.is_in(codes)).to_list()
             label = f.when(raw.column.cast("string").isin(texts), meaning).otherwise(label)
         self._fields["label"] = label
-        if self.layout.positives_need_time:
-            undated = (label == POSITIVE) & self._fields["known_at"].isNull()
-            self._fault(undated, None, checks.UNDATED_POSITIVE)
-        self._fault(label == UNREADABLE, raw, checks.unreadable_label(values, self.layout))
         return values
 
     def _segments(self, raw: Raw) -> None:
@@ -212,10 +190,6 @@ class Reader:
         values = self._rows.where(raw.column.isNotNull()).select(raw.column.alias("value"))
         text = f.col("value").cast("string")
         return fetch(values.distinct().limit(most + 1).withColumn("text", text))
-
-
-def _outside(number: Column, low: float, high: float) -> Column:
-    return number.isNull() | ~number.between(float(low), float(high))
 
 
 def _day_of(partitions: dict[str, Raw]) -> Column | None:

@@ -11,11 +11,12 @@ import polars as pl
 
 from cutline.errors import InputError, UsageError
 from cutline.read.formats import FROM_PATH, open_sheet, path_values, plain_errors
+from cutline.read.numbers import read_numbers
 from cutline.read.sources.file import Found, import_extra
 from cutline.read.sources.locate import locate_path
 from cutline.read.sources.tables import Query
 from cutline.read.table import MAX_COLUMNS, Sheet
-from cutline.read.values import canonical_text, read_numbers
+from cutline.read.values import canonical_text
 from cutline.settings.columns import Layout
 
 _FILES, _ROWS_A_FILE = 8, 100_000
