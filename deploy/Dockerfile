@@ -6,7 +6,7 @@ COPY pipeline pipeline
 COPY dashboard dashboard
 COPY sql sql
 RUN python -m venv /opt/cutline \
-    && /opt/cutline/bin/pip install --no-cache-dir --constraint requirements.lock .
+    && /opt/cutline/bin/pip install --no-cache-dir --constraint requirements.lock '.[s3,delta,postgres]'
 
 FROM python:3.13-slim
 COPY --from=build /opt/cutline /opt/cutline

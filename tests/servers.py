@@ -9,8 +9,10 @@ import tempfile
 import threading
 import time
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from email import message_from_bytes, policy
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -33,27 +35,93 @@ def wait_until(condition, seconds=90):
 
 @contextmanager
 def webhook():
-    """``messages`` holds what it accepted. Set ``status`` to make it refuse."""
+    """``messages`` holds what it accepted.
+
+    Set ``status`` to make it refuse all, ``accepts`` to refuse some, and ``delay`` to slow it.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            if server.status == 200:
-                server.messages.append(body | {"path": self.path})
-            self.send_response(server.status)
+            status = server.status if server.accepts(body) else 400
+            (server.messages if status == 200 else server.refused).append(
+                body | {"path": self.path}
+            )
+            time.sleep(server.delay)
+            self.send_response(status)
             self.end_headers()
+            self.wfile.write(b'{"requestId": "1"}')
 
         def log_message(self, *_):
             pass
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.messages, server.status = [], 200
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.messages, server.refused, server.status = [], [], 200
+        server.accepts, server.delay = lambda _: True, 0
         server.url = f"json://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.05,)).start()
         try:
             yield server
         finally:
             server.shutdown()
+
+
+@contextmanager
+def mail_server():
+    """Its port, and a list of the recipients and the mail for each that arrives."""
+    from aiosmtpd.controller import Controller
+    from aiosmtpd.smtp import AuthResult
+
+    mails = []
+
+    class Inbox:
+        async def handle_DATA(self, server, session, envelope):
+            mail = message_from_bytes(envelope.content, policy=policy.default)
+            mails.append((envelope.rcpt_tos, mail))
+            return "250 OK"
+
+    server = Controller(
+        Inbox(),
+        hostname="127.0.0.1",
+        port=free_port(),
+        auth_require_tls=False,
+        authenticator=lambda *_: AuthResult(success=True),
+    )
+    server.start()
+    try:
+        yield server.port, mails
+    finally:
+        server.stop()
+
+
+@contextmanager
+def pgbouncer(database_url):
+    """The URL of a transaction pooler whose clients all share one session of the database."""
+    program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+    if not program:
+        pytest.skip("PgBouncer is not installed")
+    port, user = free_port(), "postgres" if os.geteuid() == 0 else None
+
+    def listening():
+        with socket.socket() as client:
+            return client.connect_ex(("127.0.0.1", port)) == 0
+
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "users").write_text(f'"team" "{PASSWORD}"\n')
+        Path(folder, "pool.ini").write_text(
+            f"[databases]\npostgres = host=127.0.0.1 port={urlsplit(database_url).port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            f"auth_type = scram-sha-256\nauth_file = {folder}/users\n"
+            "pool_mode = transaction\ndefault_pool_size = 1\n"
+        )
+        if user:
+            shutil.chown(folder, user)
+        with subprocess.Popen([program, "-q", "pool.ini"], user=user, cwd=folder) as process:
+            try:
+                wait_until(listening, 20)
+                yield f"postgresql://team:{PASSWORD}@127.0.0.1:{port}/postgres"
+            finally:
+                process.kill()
 
 
 @contextmanager

@@ -13,6 +13,8 @@ spec:
     spec:
       # Exit 1 can mean one refused file, which the next night retries anyway.
       backoffLimit: 0
+      # A run reports and ends itself after run_timeout_minutes, 6 hours by default. Keep this above.
+      activeDeadlineSeconds: 25200
       template:
         spec:
           restartPolicy: Never

@@ -122,7 +122,9 @@ def passwords(url: str) -> list[str]:
     if "@" not in login and re.fullmatch(r"[^:[]*:(?!\d*$|\$\{).*", login):
         # That is no port, so the password holds a bare /, ? or #.
         login = url[start:]
-    named = re.findall(r"[?&;\s](?:\w*password|pass|token)=([^&;\s]+)", f" {url}")
+    # Spark Connect parts its options by semicolons, which elsewhere may be in a password.
+    named = re.findall(r"\b(?:\w*password|pass)=([^&\s]+)", url)
+    named += re.findall(r"token=([^&;\s]+)", url)
     return list(filter(None, [login.rpartition("@")[0].partition(":")[2], *named]))
 
 

@@ -1,19 +1,10 @@
 import os
-from email import message_from_bytes, policy
 
 import polars as pl
-import pytest
-from aiosmtpd.controller import Controller
 
 from tests.incidents.test_incidents import RIGHT, drifting
 from tests.project import day, simulated_days
-from tests.servers import free_port, webhook
-
-
-@pytest.fixture
-def hook():
-    with webhook() as server:
-        yield server
+from tests.servers import mail_server
 
 
 def notifying(project, *urls, **model):
@@ -56,7 +47,7 @@ def test_what_could_not_be_sent_is_folded_into_the_next_digest(project, hook):
     failed = project.cli("run", "--as-of", day(21), env=environment)
     assert failed.returncode == 1
     status = project.cli("status").stdout
-    assert "1 alert not yet delivered to destination 1 (${HOOK})" in status
+    assert "1 alert not yet delivered to destination 1 (${HOOK}): it answered HTTP 500" in status
     assert "not a URL that Apprise knows" in status
     assert project.table("incidents")["kind"].to_list() == ["data"]
 
@@ -101,17 +92,8 @@ def test_a_run_that_cannot_publish_still_tells_someone(project, hook):
 
 
 def test_email_keeps_a_segments_markup_as_text(project):
-    mails = []
-
-    class Inbox:
-        async def handle_DATA(self, server, session, envelope):
-            mails.append(message_from_bytes(envelope.content, policy=policy.default))
-            return "250 OK"
-
-    server = Controller(Inbox(), hostname="127.0.0.1", port=free_port())
-    server.start()
-    try:
-        url = f"mailto://127.0.0.1:{server.port}?from=cutline@example.com&to=team@example.com"
+    with mail_server() as (port, received):
+        url = f"mailto://127.0.0.1:{port}?from=cutline@example.com&to=team@example.com"
         notifying(project, url, segments=["g"])
         assert project.cli("test-alert").returncode == 0
         rows = simulated_days(20, 200).with_columns(
@@ -121,8 +103,7 @@ def test_email_keeps_a_segments_markup_as_text(project):
             "scores/a.parquet", rows.filter((pl.col("time") < day(19)) | pl.col("g").is_null())
         )
         project.run(19)
-    finally:
-        server.stop()
+    mails = [mail for _, mail in received]
     assert [mail["Subject"] for mail in mails] == [
         "Cutline: a test message",
         "Cutline: 1 incident opened",

@@ -43,3 +43,36 @@ def test_one_object_a_delta_table_and_a_missing_bucket(project, bucket):
     project.configure(scores={"path": "s3://nowhere/scores"})
     [error] = project.run().errors
     assert "s3://nowhere/scores cannot be listed" in error
+
+
+@pytest.mark.parametrize("path", ["s3://lake/files", "s3://lake/files/", "s3://lake/files/*"])
+def test_folder_markers_are_passed_over(project, bucket, path):
+    for marker in ("files/", "files/empty/", "files/export.csv/"):
+        bucket.put_object(Key=marker, Body="")
+    bucket.put_object(Key="files/export.csv/part.csv", Body=ROWS.write_csv())
+    project.configure(scores={"path": path})
+    assert project.run().errors == []
+    assert project.daily()["rows"].sum() == 150
+    assert "Not read" not in project.notices()
+
+
+def test_a_delta_tables_files_are_never_read_without_its_log(project, bucket):
+    ROWS.write_delta("s3://lake/in/table", delta_write_options={"partition_by": ["label"]})
+    ROWS.head(10).write_delta("s3://lake/in/table", mode="overwrite")
+    part = next(each.key for each in bucket.objects.filter(Prefix="in/table/label=false"))
+    for path in ("", "in", "in/table/label=false", "in/table/**/*.parquet", "in/*.parquet", part):
+        project.configure(scores={"path": f"s3://lake/{path}"})
+        [error] = project.run().errors
+        assert 'set path = "s3://lake/in/table"' in error
+    bucket.put_object(Key="in/beside.csv", Body=ROWS.write_csv())
+    project.configure(scores={"path": "s3://lake/in/*.csv"})
+    assert project.run().errors == []
+
+
+def test_a_variable_in_a_path_is_kept_out_of_the_store(project, bucket, monkeypatch):
+    monkeypatch.setenv("TENANT", "k3y-of-tenant")
+    bucket.put_object(Key="k3y-of-tenant/a.csv", Body=ROWS.write_csv() + "1,never,0.5,1\n")
+    project.configure(scores={"path": "s3://lake/${TENANT}/*.csv"})
+    assert project.run().errors == []
+    assert project.table("rejected")["file"].to_list() == ["s3://lake/${TENANT}/a.csv"]
+    assert b"k3y" not in (project.folder / "cutline-data/history.duckdb").read_bytes()

@@ -82,7 +82,8 @@ def apply(
 def test_alert(model: ModelName = None, config: Config = DEFAULT_CONFIG) -> None:
     """Send a test message to each destination."""
     from cutline.notify.deliver import broadcast
+    from cutline.notify.messages import Message
     from cutline.settings import load_settings
 
-    body = "Alerts from Cutline will arrive here."
-    broadcast(load_settings(config), "Cutline: a test message", body, model=model)
+    message = Message("test", "Cutline: a test message", "Alerts from Cutline will arrive here.")
+    broadcast(load_settings(config), message, model=model)

@@ -9,6 +9,7 @@ from cutline.settings import Settings
 from cutline.settings.load import expand
 from cutline.store.database import Database
 from cutline.store.history import load_incidents
+from cutline.variables import VARIABLE, passwords
 
 
 @dataclass(frozen=True)
@@ -25,14 +26,39 @@ def destinations(settings: Settings) -> list[Destination]:
     found: dict[str, Destination] = {}
     for model in settings.models:
         for url in settings.notify_for(model).urls:
-            # A password could be guessed from a digest, and changing one is no new destination.
-            key = hashlib.sha256(re.sub(r":[^/]*@|pass\w*=[^&]*", "", url).encode()).hexdigest()[
-                :16
-            ]
-            name = re.fullmatch(r"\$\{\w+\}", url) or re.match(r"\w+(?=://)", url)
-            label = f"destination {len(found) + 1}" + (f" ({name[0]})" if name else "")
-            found.setdefault(key, Destination(key, label, url)).models.append(model)
+            if url not in found:
+                name = VARIABLE.fullmatch(url) or re.match(r"\w+(?=://)", url)
+                label = f"destination {len(found) + 1}" + (f" ({name[0]})" if name else "")
+                found[url] = Destination(_key(url, earlier=list(found)), label, url)
+            found[url].models.append(model)
     return list(found.values())
+
+
+def _key(url: str, earlier: list[str]) -> str:
+    """A password could be guessed from a digest, and changing one makes no new destination.
+
+    URLs that differ in nothing else are told apart by their order.
+    """
+    public = _without_passwords(url)
+    twins = [_without_passwords(other) for other in earlier].count(public)
+    return hashlib.sha256(f"{twins} {public}".encode()).hexdigest()[:20]
+
+
+def _without_passwords(url: str) -> str:
+    for password in passwords(url):
+        url = re.sub(rf"(?<=[:=]){re.escape(password)}(?=[@&;]|$)", "", url, count=1)
+    return url
+
+
+def _take_over_old_keys(database: Database, targets: list[Destination]) -> None:
+    """Version 0.1.0 gave some different URLs one key, and sent only to the first of them."""
+    for target in targets:
+        public = re.sub(r":[^/]*@|pass\w*=[^&]*", "", target.url)
+        database.run(
+            "UPDATE outbox SET destination = $key WHERE destination = $old",
+            key=target.key,
+            old=hashlib.sha256(public.encode()).hexdigest()[:16],
+        )
 
 
 def require_variables(settings: Settings) -> None:
@@ -45,14 +71,24 @@ def queue(database: Database, settings: Settings, run: int, news_after: dict[str
     """Queue each incident whose state is not what a destination was last told.
 
     One that opened and closed unseen is news only if it did so after its model's ``news_after``.
+    Whoever heard of an opening hears of the closing, even if the model has since left the settings.
     """
     targets = destinations(settings)
+    _take_over_old_keys(database, targets)
     database.run(
         "DELETE FROM outbox WHERE sent_at IS NULL AND destination NOT IN (SELECT unnest($keys))",
         keys=["", *(target.key for target in targets)],
     )
     if not targets:
         return
+    for target in targets:
+        # An opening that is still waiting must not go to somebody whose model it no longer is.
+        database.run(
+            "DELETE FROM outbox WHERE sent_at IS NULL AND opened AND destination = $key AND "
+            "incident IN (SELECT id FROM incident_log WHERE model IN (SELECT unnest($others)))",
+            key=target.key,
+            others=["", *(settings.models.keys() - target.models)],
+        )
     told = {
         (destination, incident): opened
         for destination, incident, opened in database.run(
@@ -63,9 +99,11 @@ def queue(database: Database, settings: Settings, run: int, news_after: dict[str
     open_ids = {incident.id for incident in incidents if incident.closed_on is None}
     rows = []
     for target in targets:
-        for incident in (each for each in incidents if each.model in target.models):
+        for incident in incidents:
             is_open, last = incident.id in open_ids, told.get((target.key, incident.id))
-            if last is None and is_open:
+            if incident.model not in target.models:
+                news = [False] if last and not is_open else []
+            elif last is None and is_open:
                 news = [] if incident.part_of in open_ids else [True]
             elif last is None:
                 fresh = incident.opened_on > news_after.get(incident.model, date.max)

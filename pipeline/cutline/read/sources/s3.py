@@ -2,15 +2,18 @@
 
 import hashlib
 import re
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from cutline.errors import InputError
 from cutline.read.formats import is_data_file
 from cutline.read.sources.file import Found, InputFile, import_extra, is_passed_over
 from cutline.read.sources.local import any_case_suffix
 from cutline.read.sources.secrets import quietly
+from cutline.variables import written_name
 
 
 def find_objects(url: str, scratch: Path) -> Found:
@@ -28,8 +31,15 @@ def find_objects(url: str, scratch: Path) -> Found:
                 if each["path"] == pattern
             ]
     found = Found([], [])
+    folders = {parent for each in objects for parent in PurePosixPath(each["path"]).parents}
+    tables = {folder.parent for folder in folders if folder.name == "_delta_log"}
+    tables |= _tables_around(store, prefix)
     for each in objects:
-        key, name = each["path"], f"s3://{bucket}/{each['path']}"
+        key, address = each["path"], f"s3://{bucket}/{each['path']}"
+        name = written_name(address) or address
+        # A console marks a folder by an empty object, which is listed without its last slash.
+        if not each["size"] and (PurePosixPath(key) in folders or not is_data_file(key)):
+            continue
         if key != pattern and is_passed_over(PurePosixPath(key).relative_to(prefix)):
             continue
         if literal != pattern and not fnmatchcase(key, any_case_suffix(pattern.replace("**/", ""))):
@@ -37,8 +47,14 @@ def find_objects(url: str, scratch: Path) -> Found:
         if literal == pattern and not is_data_file(key):
             found.other_formats.append(name)
             continue
+        if table := next((each for each in PurePosixPath(key).parents if each in tables), None):
+            root = f"s3://{PurePosixPath(bucket, table)}"
+            raise InputError(
+                f"{name} belongs to a Delta table, whose files include rows that it has since "
+                f'deleted. To read the table, set path = "{root}".'
+            )
         suffixes = "".join(PurePosixPath(key).suffixes[-2:])[-20:]
-        path = scratch / f"{hashlib.sha256(name.encode()).hexdigest()[:32]}{suffixes}"
+        path = scratch / f"{hashlib.sha256(address.encode()).hexdigest()[:32]}{suffixes}"
         modified = int(each["last_modified"].timestamp() * 1e9)
         fetch = partial(_download, store, key, path)
         found.files.append(
@@ -53,7 +69,21 @@ def is_delta_table(url: str) -> bool:
         return False
     store = _store(bucket)
     with quietly(f"{url} cannot be listed"):
-        return any(store.list(f"{prefix.rstrip('/')}/_delta_log".lstrip("/"), chunk_size=1))
+        return _has_log(store, PurePosixPath(prefix))
+
+
+def _tables_around(store: Any, prefix: str) -> set[PurePosixPath]:
+    """The Delta tables that the prefix lies inside."""
+    tables = set()
+    for folder in PurePosixPath(prefix).parents:
+        # Keys are often allowed to list one prefix and nothing above it.
+        with suppress(Exception):
+            tables |= {folder} if _has_log(store, folder) else set()
+    return tables
+
+
+def _has_log(store: Any, folder: PurePosixPath) -> bool:
+    return any(store.list(str(folder / "_delta_log"), chunk_size=1))
 
 
 def _store(bucket: str) -> Any:

@@ -1,26 +1,23 @@
 """Delta tables and database queries, read from a point in time on."""
 
-import sqlite3
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
 import polars as pl
 
-from cutline.errors import InputError
+from cutline.deadline import in_time
+from cutline.read.sources.databases import Connection, connected, quoted, readable
 from cutline.read.sources.file import import_extra
 from cutline.read.sources.secrets import quietly
 from cutline.read.table import Sheet, Table, find_columns
 from cutline.settings.columns import Layout
 from cutline.settings.load import expand
-from cutline.store.database import Database
+from cutline.variables import written_name
 
 # Where to read from: a day, or for a column of numbers such as epoch times, a number.
 Start = date | float | None
-
-_OPAQUE = (pl.BaseExtension, pl.Binary)
 
 
 @dataclass(frozen=True)
@@ -28,96 +25,82 @@ class DeltaTable:
     name: str
     location: str
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", written_name(self.location) or self.name)
+
     def version(self) -> str | None:
         deltalake = import_extra("deltalake", "delta")
         with quietly("it cannot be opened"):
-            table = deltalake.DeltaTable(self.location)
+            table = in_time(lambda: deltalake.DeltaTable(self.location))
             return f"{table.metadata().id} {table.version()}"
 
     def read(self, layout: Layout, time: str | None, start: Start) -> Table:
         with quietly("it cannot be read"):
-            rows = pl.scan_delta(self.location)
-            schema = rows.collect_schema()
-            if time and start is not None:
-                name = schema.names()[find_columns(schema.names(), layout)[time]]
-                rows = rows.filter(
-                    pl.col(name).is_null() | (pl.col(name) >= _typed(start, schema[name]))
-                )
-            return Sheet.of(rows).pick(layout)
+            return in_time(lambda: self._read(layout, time, start))
+
+    def _read(self, layout: Layout, time: str | None, start: Start) -> Table:
+        rows = pl.scan_delta(self.location)
+        schema = rows.collect_schema()
+        if time and start is not None:
+            name = schema.names()[find_columns(schema.names(), layout)[time]]
+            rows = rows.filter(
+                pl.col(name).is_null() | (pl.col(name) >= _typed(start, schema[name]))
+            )
+        return Sheet.of(rows).pick(layout)
 
 
 def _typed(start: date | float, dtype: pl.DataType) -> pl.Expr:
     return pl.lit(start).cast(dtype) if isinstance(start, date) else pl.lit(start)
 
 
-def _quoted(name: str) -> str:
-    return '"{}"'.format(name.replace('"', '""'))
-
-
 @dataclass(frozen=True)
 class Query:
-    """``database`` may still hold ``${NAME}``, and is never shown."""
+    """``database`` may still hold ``${NAME}``. Neither it nor ``sql`` is ever shown."""
 
     name: str
-    database: str
-    sql: str
+    database: str = field(repr=False)
+    sql: str = field(repr=False)
     folder: Path
 
     def version(self) -> str | None:
         return None
 
     def read(self, layout: Layout, time: str | None, start: Start) -> Table:
-        url = expand(self.database)
-        with quietly("it failed", url), self._connected(url) as run:
-            schema = run(f"SELECT * FROM {self._rows} LIMIT 0").schema
-            found = find_columns(schema.names(), layout)
-            names = {column: schema.names()[place] for column, place in found.items()}
-            sql = self._select(schema, dict.fromkeys(names.values()))
+        def fetch(connection: Connection) -> pl.DataFrame:
+            header = connection.names(self._rows)
+            names = {column: header[at] for column, at in find_columns(header, layout).items()}
+            sql = self._select(connection, names.values())
             if time and start is not None:
-                column = _quoted(names[time])
+                column = f"source.{quoted(names[time])}"
                 bound = f"'{start}'" if isinstance(start, date) else repr(start)
                 sql += f" WHERE {column} >= {bound} OR {column} IS NULL"
-            return Sheet.of(run(sql).lazy()).pick(layout)
+            return connection.frame(sql)
+
+        return Sheet.of(self._run(fetch, "it failed").lazy()).pick(layout)
 
     def head(self, rows: int) -> pl.DataFrame:
-        url = expand(self.database)
-        with quietly(f"{self.name} failed", url), self._connected(url) as run:
-            schema = run(f"SELECT * FROM {self._rows} LIMIT 0").schema
-            return run(f"{self._select(schema, schema)} LIMIT {rows}")
+        def fetch(connection: Connection) -> pl.DataFrame:
+            sql = self._select(connection, connection.names(self._rows))
+            return connection.frame(f"{sql} LIMIT {rows}")
+
+        return self._run(fetch, f"{self.name} failed")
 
     @property
     def _rows(self) -> str:
         return f"(\n{self.sql.strip().rstrip(';')}\n) AS source"
 
-    def _select(self, schema: pl.Schema, names: Iterable[str]) -> str:
-        # PostgreSQL's numeric and uuid have no Arrow type, and read exactly as text.
-        wanted = [
-            f"CAST({_quoted(name)} AS text) AS {_quoted(name)}"
-            if isinstance(schema[name], _OPAQUE)
-            else _quoted(name)
-            for name in names
-        ]
+    def _select(self, connection: Connection, names: Iterable[str]) -> str:
+        columns = [quoted(name) for name in dict.fromkeys(names)]
+        types = connection.types(self._rows, columns)
+        wanted = [f"{readable(c, kind)} AS {c}" for c, kind in zip(columns, types, strict=True)]
         return f"SELECT {', '.join(wanted)} FROM {self._rows}"
 
-    @contextmanager
-    def _connected(self, url: str) -> Iterator[Callable[[str], pl.DataFrame]]:
-        """Every connection is read-only."""
-        if url.startswith(("postgresql://", "postgres://")):
-            driver = import_extra("adbc_driver_postgresql.dbapi", "postgres")
-            with driver.connect(url, autocommit=True) as connection:
-                with connection.cursor() as cursor:
-                    cursor.execute("SET default_transaction_read_only = on")
-                yield lambda sql: pl.read_database(sql, connection)
-            return
-        file = self.folder / url.removeprefix("sqlite:///").removeprefix("duckdb:///")
-        if not file.is_file():
-            raise InputError("database is neither a postgresql:// URL nor a SQLite or DuckDB file")
-        with file.open("rb") as content:
-            is_sqlite = content.read(6) == b"SQLite"
-        if is_sqlite:
-            with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as connection:
-                yield lambda sql: pl.read_database(sql, connection, infer_schema_length=None)
-        else:
-            with Database.open() as database:
-                database.attach(file, "source")
-                yield database.frame
+    def _run(self, fetch: Callable[[Connection], pl.DataFrame], failure: str) -> pl.DataFrame:
+        url = expand(self.database)
+
+        def connect_and_fetch() -> pl.DataFrame:
+            with connected(url, self.folder) as connection:
+                return fetch(connection)
+
+        with quietly(failure, url):
+            return in_time(connect_and_fetch)
