@@ -1,22 +1,19 @@
-"""Simulated days put through the job's own walk and incident logic, with no files or store."""
+"""Simulated days put through the job's own evaluation, with no files or store."""
 
-from dataclasses import dataclass, field
-from datetime import timedelta
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
 from cutline.core.histogram import SUMS
-from cutline.evaluate.calendar import Calendar
-from cutline.evaluate.monitor import Memory, Watcher
+from cutline.evaluate.inputs import COSTS, ModelHistory, Night
 from cutline.evaluate.series import Series
-from cutline.evaluate.walk_forward import Walk
-from cutline.incidents.detect import fold_segments
-from cutline.incidents.statistical import episodes_of
+from cutline.job import assess
 from cutline.settings import Model
 from tests.project import day
 from tests.simulation import MEAN, draw, histogram
 
+TESTED = ("drift", "gap", "ranking", "excess")
 CUT = 0.091
 
 
@@ -49,28 +46,90 @@ class Scenario:
             yield score, label, segment, miss
 
 
-def detect(scenario, count, seed):
-    """The statistical episodes raised over ``count`` days."""
-    cost_fn = "amount" if scenario.amount else 10
+@dataclass(frozen=True)
+class Archive:
+    """Histograms and the drift tests' memories, held in memory."""
+
+    bins: dict
+    advice: tuple = ()
+
+    def series(self, wanted):
+        for segment, days in wanted.items():
+            yield segment, Series(self.bins[segment].filter(pl.col("day").is_in(days)))
+
+    def pooled(self, segment, days):
+        return Series(self.bins[segment]).over(days)
+
+    def memories(self, before):
+        rows = (row for row in self.advice if row["day"] < before and "memory" in row)
+        return {row["segment"]: row["memory"] for row in rows}
+
+
+def simulate(scenario, count, seed):
+    """The night of the last day, and a history that no night has evaluated yet."""
     model = Model(
-        cost_fn=cost_fn, cost_fp=1, threshold=CUT, scores={"path": "-"}, alerts=scenario.alerts
+        cost_fn="amount" if scenario.amount else 10,
+        cost_fp=1,
+        threshold=CUT,
+        segments=["g"] if scenario.segments else [],
+        scores={"path": "-"},
+        alerts=scenario.alerts,
     )
     names = ["all", *(f"g={place}" for place in range(scenario.segments))]
-    bins = {name: [] for name in names}
+    histograms = {name: [] for name in names}
     for score, label, segment, miss in scenario.days(count, seed):
         for place, name in enumerate(names):
             own = segment == place - 1 if place else slice(None)
-            bins[name].append(histogram(score[own], label[own], miss[own], 1))
+            histograms[name].append(histogram(score[own], label[own], miss[own], 1))
 
     days = [day(number) for number in range(count)]
-    calendar = Calendar(model, days, days, {each: each for each in days}, [])
-    shared, events = [], []
-    for name in names:
-        columns = {c: np.concatenate([getattr(h, c) for h in bins[name]]) for c in ("edge", *SUMS)}
-        dates = np.repeat(np.array(days, "datetime64[D]"), [len(h) for h in bins[name]])
-        watcher = Watcher(calendar, Series(pl.DataFrame({"day": dates, **columns})), Memory())
-        walk = Walk("m", name, watcher, shared if name == "all" else [], shared)
-        for each in days:
-            walk.settled_day(each, 1 if name == "all" else len(names))
-        events += walk.events
-    return fold_segments(episodes_of(events), timedelta(model.window_days), days[-1])
+    bins = {name: _frame(days, each) for name, each in histograms.items()}
+    sums = pl.concat(_sums(each).with_columns(segment=pl.lit(name)) for name, each in bins.items())
+    totals = sums.sort("day", "segment")
+    arrivals = totals.filter(segment="all").select(
+        "day",
+        known_on=pl.lit(None, pl.Date),
+        seen=pl.lit(1, pl.Int32),
+        positives="positives",
+        negatives=pl.col("rows") - pl.col("positives"),
+    )
+    costs = totals.with_columns(policy=pl.lit("in_use")).select(COSTS.names())
+    night = Night("m", model, days[-1], {1: days[-1]}, dict.fromkeys(days, 1))
+    return night, ModelHistory(totals.drop("cost"), arrivals, Archive(bins), costs)
+
+
+def _frame(days, histograms):
+    columns = {c: np.concatenate([getattr(h, c) for h in histograms]) for c in ("edge", *SUMS)}
+    dates = np.repeat(np.array(days, "datetime64[D]"), [len(h) for h in histograms])
+    return pl.DataFrame({"day": dates, **columns})
+
+
+def _sums(bins):
+    flagged, counts = pl.col("edge") >= CUT, pl.col("rows", "labelled", "positives").cast(pl.Int64)
+    sums = bins.group_by("day").agg(
+        counts.sum(),
+        counts.filter(flagged).sum().name.prefix("flagged_"),
+        cost=pl.when(flagged).then("cost_fp").otherwise("cost_fn").sum(),
+    )
+    return sums.rename({"flagged_rows": "flagged"})
+
+
+def after(history, found):
+    """The history as the store would give it on the night after this evaluation."""
+    walked = found.walked
+    kept = [row for row in history.archive.advice if row["day"] < walked.first]
+    return replace(
+        history,
+        archive=replace(history.archive, advice=(*kept, *walked.new_advice)),
+        states=found.settlement.days,
+        advice=walked.advice,
+        costs=walked.costs,
+        events=walked.events,
+        incidents=found.incidents,
+        last_incident=len(found.incidents),
+    )
+
+
+def detect(scenario, count, seed):
+    """The incidents that the drift tests raise over ``count`` days."""
+    return assess(*simulate(scenario, count, seed), TESTED).incidents

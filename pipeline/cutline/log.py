@@ -19,6 +19,14 @@ class Notice:
     message: str
 
 
+@dataclass(frozen=True)
+class Refusal:
+    """An input that could not be used: its name, and a sentence that says why."""
+
+    name: str
+    message: str
+
+
 @dataclass
 class Journal:
     model: str
@@ -27,12 +35,16 @@ class Journal:
     rows_rejected: int = 0
     days_recomputed: int = 0
     rows_too_old: list[int] = field(default_factory=list)
-    refusals: list[str] = field(default_factory=list)
+    refused: list[Refusal] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
 
     @property
     def files_refused(self) -> int:
-        return len(self.refusals)
+        return len(self.refused)
+
+    @property
+    def refusals(self) -> list[str]:
+        return [refusal.message for refusal in self.refused]
 
     @property
     def errors(self) -> list[str]:
@@ -44,8 +56,8 @@ class Journal:
         log.log(severity[level], "%s: %s", self.model, message)
 
     def refuse(self, name: str, cause: Exception) -> None:
-        self.refusals.append(f"{name} was refused: {cause}.")
-        self.say("error", self.refusals[-1])
+        self.refused.append(Refusal(name, f"{name} was refused: {cause}."))
+        self.say("error", self.refused[-1].message)
 
     def progress(self, items: Iterable[_T], total: int, doing: str) -> Iterator[_T]:
         """The items, with a line now and then if they take long."""

@@ -53,7 +53,8 @@ def _model(scope: Scope, chosen: dict[str, float]) -> Model:
     values = scope.model.model_dump(exclude={"changes"}) | scope.terms.settings | chosen
     if scope.model.score_kind == "cost_adjusted":
         values["trained_weight"] = scope.model.scale.trained_weight
-    if (capacity := values.pop("capacity", None)) is not None:
+    values.pop("capacity", None)
+    if (capacity := chosen.get("capacity")) is not None:
         rows = scope.daily.filter(pl.col("day").is_in(scope.window_days))["rows"]
         values["max_flag_rate"] = min(capacity * len(rows) / float(rows.sum()), 1.0)
     return Model.model_validate(values)

@@ -9,12 +9,14 @@ import polars as pl
 
 from cutline.engines import read_and_reduce
 from cutline.evaluate.settle import settle
+from cutline.job import night_of
 from cutline.notify.outbox import require_variables
 from cutline.read.labels import meanings_of
 from cutline.results.advice import ALL
 from cutline.runner import running
 from cutline.settings import load_settings
 from cutline.settings.columns import layouts
+from cutline.store.evaluation import load_history
 from cutline.store.manifest import UNDATED
 from cutline.text.format import count, listed, percent, period
 from cutline.work import Work
@@ -71,11 +73,8 @@ def _sources(work: Work) -> list[str]:
 
 
 def _outcomes(work: Work) -> list[str]:
-    values = {"model": work.name, "all": ALL}
-    totals = work.database.frame(
-        "SELECT * FROM day_totals WHERE model = $model AND segment = $all", **values
-    )
-    arrivals = work.database.frame("SELECT * FROM day_arrivals WHERE model = $model", **values)
+    history = load_history(work.database, work.journal)
+    totals, arrivals = history.totals.filter(segment=ALL), history.arrivals
     if totals.is_empty():
         return []
     rows, heard = (
@@ -103,7 +102,7 @@ def _outcomes(work: Work) -> list[str]:
         lines.append(
             "How long outcomes take cannot be seen from one reading with no outcomes.time."
         )
-    settlement = settle(work)
+    settlement = settle(night_of(work), history)
     lines.append(
         f"{settlement.days['settled_on'].count():,} of {count(totals.height, 'day')} would be "
         "settled."

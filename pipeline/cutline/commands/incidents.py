@@ -37,6 +37,5 @@ def accept(model: str, config: str | Path = "cutline.toml") -> None:
         work.database.insert_rows(
             "accepted_baselines", [{"model": model, "day": start, "run": work.run}]
         )
-        work.restated.add(start)
-        evaluate(work)
+        evaluate(work, refit_from=start)
         work.journal.say("note", f"The days up to {settled_to} are the new baseline.")

@@ -1,14 +1,20 @@
 """Sequential tests that open once on a lasting change, and close once when it is gone.
 
-Each is a CUSUM of daily log-likelihood ratios. No single day can add more than a share of the
-limit, so one wild day opens nothing. A change opens only if the days since it began also differ
-from the baseline allowing for the baseline's own error, and by enough to matter. It closes when
-a second CUSUM shows that less than half of the change tested for remains.
+Each test is a CUSUM (Page 1954, "Continuous inspection schemes") of daily log-likelihood ratios
+of a change of a given size against none::
+
+    score = max(0, score + clip(ratio, -limit / steps, limit / steps))
+
+The clipping means that reaching the limit takes at least ``steps`` days, so one wild day opens
+nothing. Reaching it is not enough either. The days since the score last left zero must also
+differ from the baseline, allowing for the baseline's own error, and by enough to matter. An open
+change closes when a CUSUM of the opposite ratio reaches the limit, which happens once less than
+half of the change tested for remains.
 """
 
 import math
 from collections.abc import Callable
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
 
@@ -43,45 +49,83 @@ class Sensitivity:
 
     @property
     def limit(self) -> float:
-        """Six tests a day; such a CUSUM runs over e^2 times its bound of e^limit days."""
+        """The score at which a CUSUM signals, set by the false alarms allowed in a year.
+
+        With no change, a CUSUM runs for at least ``e^limit`` days between signals (Lorden 1971),
+        and these run for over ``e^2`` times as long. Each stream has six: drift and gap in both
+        directions, ranking and excess. So ``limit = ln(365 * 6 * streams / false_alarms) - 2``.
+        """
         return max(math.log(365 * 6 * self.streams / self.false_alarms_per_year) - 2, 2.0)
 
     @property
     def shift(self) -> float:
-        """Loss grows with the square of a shift, and 0.5 in log-odds typically costs 2 to 3%."""
+        """The shift in log-odds to test for: one that costs about ``min_loss``.
+
+        Loss grows with the square of a shift, and a shift of 0.5 typically costs 2 to 3%.
+        """
         return min(max(0.5 * math.sqrt(self.min_loss / 0.02), 0.15), 0.5)
 
     def convincing(self, difference: float, variance: float) -> bool:
+        """Whether a normal estimate's log-likelihood ratio, ``z^2 / 2``, reaches the limit."""
         return difference > 0 and difference**2 >= 2 * self.limit * variance
 
     def matters(self, share: float, per_day: float) -> bool:
         return share >= self.min_loss and per_day >= self.min_loss_per_day
 
 
+@dataclass(frozen=True)
+class Sums:
+    """Evidence that adds up over days. ``variance`` is that of ``observed``.
+
+    For drift and gap, the last five are those of a ``Residual``. For ranking, ``observed`` is the
+    fall in AUC times its precision, and ``total`` is the precision. For excess, ``observed`` is
+    the loss against the advice, and ``total`` is the advice's cost.
+    """
+
+    days: float = 0.0
+    rows: float = 0.0
+    observed: float = 0.0
+    expected: float = 0.0
+    total: float = 0.0
+    information: float = 0.0
+    variance: float = 0.0
+
+    @property
+    def residual(self) -> Residual:
+        return Residual(self.observed, self.expected, self.total, self.information, self.variance)
+
+    def then(self, new: "Sums", fade: float) -> "Sums":
+        """These sums weighted by ``fade``, which weights a variance by its square, plus the new."""
+        return Sums(
+            **{
+                name: old * (fade**2 if name == "variance" else fade) + getattr(new, name)
+                for name, old in vars(self).items()
+            }
+        )
+
+
 @dataclass
 class Cusum:
-    """``sums`` pools the evidence since the score last left zero. The last is a variance."""
+    """``sums`` pools the evidence of the ``days`` since the score last left zero."""
 
     score: float = 0.0
     since: date | None = None
     days: int = 0
-    sums: list[float] = field(default_factory=list)
+    sums: Sums = Sums()
 
     def add(
-        self, day: date, ratio: float, sums: list[float], steps: int, sensitivity: Sensitivity
+        self, day: date, ratio: float, sums: Sums, steps: int, sensitivity: Sensitivity
     ) -> bool:
         """Whether the score has reached the limit, which takes at least ``steps`` days."""
         limit = sensitivity.limit
         self.score = min(self.score + min(max(ratio, -limit / steps), limit / steps), 1.5 * limit)
         if self.score <= 0:
-            self.score, self.since, self.days, self.sums = 0.0, None, 0, []
+            self.score, self.since, self.days, self.sums = 0.0, None, 0, Sums()
             return False
         self.since, self.days = self.since or day, self.days + 1
         # Past a window's worth of days, old evidence fades, so that a growing change shows.
         fade = 1.0 if self.days <= sensitivity.memory else 1 - 1 / (sensitivity.memory + 1)
-        fades = [*[fade] * (len(sums) - 1), fade**2]
-        before = self.sums or [0.0] * len(sums)
-        self.sums = [old * f + new for old, f, new in zip(before, fades, sums, strict=True)]
+        self.sums = self.sums.then(sums, fade)
         return self.score >= limit * (1 - 1e-9)
 
 
@@ -102,7 +146,7 @@ class Sign:
 
     direction: int
     ratio: float
-    sums: list[float]
+    sums: Sums
 
 
 @dataclass
@@ -127,41 +171,42 @@ class Monitor:
 
         def signs(reach: Reach, shift: float) -> list[Sign]:
             residual = residuals[reach]
-            sums = [1.0, rows, *astuple(residual)]
+            sums = Sums(days=1.0, rows=rows, **vars(residual))
             return [Sign(way, residual.log_likelihood_ratio(way * shift), sums) for way in (1, -1)]
 
-        def shift_since(reach: Reach, direction: int, sums: list[float]) -> float:
-            now, then = Residual(*sums[2:]), baseline.own[reach]
+        def shift_since(reach: Reach, direction: int, sums: Sums) -> float:
+            now, then = sums.residual, baseline.own[reach]
             shift = now.shift - then.shift
-            variance = now.shift_variance + then.shift_variance + baseline.doubt(reach) / sums[0]
+            variance = now.shift_variance + then.shift_variance + baseline.doubt(reach) / sums.days
             return shift if sensitivity.convincing(direction * shift, variance) else 0.0
 
-        def drift(direction: int, sums: list[float]) -> Finding:
+        def drift(direction: int, sums: Sums) -> Finding:
             shift = shift_since("near", direction, sums)
             outcome = baseline.after(shift)
-            per_day = outcome.loss_per_row * sums[1] / sums[0]
+            per_day = outcome.loss_per_row * sums.rows / sums.days
             return (
                 (shift, per_day)
                 if shift and sensitivity.matters(outcome.loss_share, per_day)
                 else None
             )
 
-        def gap(direction: int, sums: list[float]) -> Finding:
+        def gap(direction: int, sums: Sums) -> Finding:
             shift = shift_since("overall", direction, sums)
             return (shift, 0.0) if abs(shift) >= _MATERIAL_GAP_SHIFT else None
 
-        def ranking(_: int, sums: list[float]) -> Finding:
-            drop = sums[0] / sums[1]
-            sure = sensitivity.convincing(drop, sums[2] / sums[1] ** 2 + baseline.auc_variance)
+        def ranking(_: int, sums: Sums) -> Finding:
+            drop = sums.observed / sums.total
+            sure = sensitivity.convincing(
+                drop, sums.variance / sums.total**2 + baseline.auc_variance
+            )
             return (-drop, 0.0) if sure and drop >= _MATERIAL_AUC_DROP else None
 
         events = self._step("drift", day, signs("near", sensitivity.shift), drift, sensitivity)
         events += self._step("gap", day, signs("overall", _GAP_SHIFT), gap, sensitivity)
         if area := baseline.area(bins):
             drop, weight = baseline.auc - area[0], 1 / area[1]
-            sign = Sign(
-                -1, _normal_ratio(drop, _AUC_DROP, area[1]), [drop * weight, weight, weight]
-            )
+            sums = Sums(observed=drop * weight, total=weight, variance=weight)
+            sign = Sign(-1, _normal_ratio(drop, _AUC_DROP, area[1]), sums)
             events += self._step("ranking", day, [sign], ranking, sensitivity)
         return events
 
@@ -178,15 +223,16 @@ class Monitor:
             # Once open, it lasts until the advice has been to keep the cut for some days running.
             ratio = math.inf if moving else -math.inf
 
-        def losing(_: int, sums: list[float]) -> Finding:
-            days, loss, cost, variance = sums
+        def losing(_: int, sums: Sums) -> Finding:
+            days, loss, cost = sums.days, sums.observed, sums.total
             share = loss / cost if cost > 0 else math.inf
-            real = moving and sensitivity.convincing(loss, variance)
+            real = moving and sensitivity.convincing(loss, sums.variance)
             return (
                 (share, loss / days) if real and sensitivity.matters(share, loss / days) else None
             )
 
-        sign = Sign(1, ratio, [1.0, excess.loss, excess.cost, excess.variance])
+        sums = Sums(days=1.0, observed=excess.loss, total=excess.cost, variance=excess.variance)
+        sign = Sign(1, ratio, sums)
         return self._step("excess", day, [sign], losing, sensitivity)
 
     def _step(
@@ -194,13 +240,13 @@ class Monitor:
         topic: Topic,
         day: date,
         signs: list[Sign],
-        confirm: Callable[[int, list[float]], Finding],
+        confirm: Callable[[int, Sums], Finding],
         sensitivity: Sensitivity,
     ) -> list[Event]:
         watch = self.watches.setdefault(topic, Watch())
         if watch.open:
             ratio = next(sign.ratio for sign in signs if sign.direction == watch.open)
-            if not watch.fading.add(day, -ratio, [0.0], _DAYS_TO_CLOSE, sensitivity):
+            if not watch.fading.add(day, -ratio, Sums(), _DAYS_TO_CLOSE, sensitivity):
                 return []
             self.watches[topic] = Watch()
             return [Event(topic, False, watch.fading.since or day)]
@@ -238,4 +284,5 @@ class Excess:
 
 
 def _normal_ratio(observed: float, hoped: float, variance: float) -> float:
+    """The log-likelihood ratio of a normal mean of ``hoped`` against one of zero."""
     return hoped * (observed - hoped / 2) / variance

@@ -1,1 +1,1 @@
-"""What each day means: whether it is settled, and what to make of it."""
+"""From a model's day figures to its advice and status. Nothing here reads or writes a store."""

@@ -5,32 +5,28 @@ from datetime import date
 import numpy as np
 import polars as pl
 
+from cutline.evaluate.inputs import ModelHistory, Night
 from cutline.evaluate.settle import Settlement
 from cutline.results.advice import ALL
-from cutline.work import Work
 
 _RATIO, _STANDARD_ERRORS = 1.5, 5
 
 
-def early_warning(work: Work, settlement: Settlement) -> str | None:
-    is_settled, size = pl.col("settled_on").is_not_null(), work.model.window_days
+def early_warning(night: Night, history: ModelHistory, settlement: Settlement) -> str | None:
+    is_settled, size = pl.col("settled_on").is_not_null(), night.model.window_days
     settled = settlement.days.filter(is_settled).tail(size)["day"]
     young = settlement.days.filter(pl.col("day") > max(settled, default=date.max)).tail(size)["day"]
-    if not work.model.outcomes.time or young.is_empty():
+    if not night.model.outcomes.time or young.is_empty():
         return None
-    values = {"model": work.name, "all": ALL, "first": settled[0], "as_of": work.as_of}
-    totals = work.database.frame(
-        "SELECT day, rows, $as_of - day AS age FROM day_totals "
-        "WHERE model = $model AND segment = $all AND day >= $first",
-        **values,
-    )
-    arrivals = work.database.frame(
-        "SELECT day, positives, known_on - day AS age FROM day_arrivals "
-        "WHERE model = $model AND day >= $first AND known_on <= $as_of ORDER BY age",
-        **values,
-    )
+    totals = history.totals.filter(segment=ALL)
+    totals = totals.with_columns(age=(night.as_of - pl.col("day")).dt.total_days())
+    arrivals = history.arrivals.filter(pl.col("known_on") <= night.as_of)
+    arrivals = arrivals.with_columns(age=(pl.col("known_on") - pl.col("day")).dt.total_days())
     (rows_then, then), (rows_now, now) = (
-        [frame.filter(pl.col("day").is_in(days.implode())) for frame in (totals, arrivals)]
+        [
+            frame.filter(pl.col("day").is_in(days.implode()))
+            for frame in (totals, arrivals.sort("age"))
+        ]
         for days in (settled, young)
     )
     by_age = np.r_[0, then["positives"].to_numpy().cumsum()]

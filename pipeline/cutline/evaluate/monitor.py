@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from functools import cache
+
+from pydantic import TypeAdapter
 
 from cutline.core.baseline import Baseline
 from cutline.core.drift import Event, Excess, Monitor, Sensitivity, Topic, Watch
@@ -27,13 +30,27 @@ class Memory:
     restart: date = date.min
     monitor: Monitor = field(default_factory=Monitor)
 
+    @staticmethod
+    def loads(text: str) -> "Memory":
+        return _memories().validate_json(text)
+
+    def dumps(self) -> str:
+        return _memories().dump_json(self, exclude_defaults=True).decode()
+
     def baseline_days(self, calendar: Calendar, before: date) -> list[date]:
         days = calendar.between(self.baseline_from, self.baseline_to or before - timedelta(1))
         return days[-_LONGEST_BASELINE * calendar.model.window_days :]
 
 
+@cache
+def _memories() -> TypeAdapter[Memory]:
+    return TypeAdapter(Memory)
+
+
 @dataclass
 class Watcher:
+    """Fits a segment's baseline when one is due, and runs the drift tests on its settled days."""
+
     calendar: Calendar
     series: Series
     memory: Memory
@@ -59,7 +76,7 @@ class Watcher:
         days = [] if self.baseline else memory.baseline_days(calendar, day)
         if len(days) >= calendar.model.window_days:
             terms = calendar.model.terms_on(day)
-            window = judge_days(self.series, days, calendar.model, terms)
+            window = judge_days(self.series.over(days), days, calendar.model, terms)
             if window.advice.curve:
                 by_day = [self.series.on(each).repriced(terms.costs.cells) for each in days]
                 self.baseline = Baseline(window.bins, by_day, window.question, window.advice)

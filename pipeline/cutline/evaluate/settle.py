@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from cutline.core.delay import arrival_delay, nearly_complete
+from cutline.evaluate.inputs import STATES, ModelHistory, Night
 from cutline.results.advice import ALL
 from cutline.text.format import count
-from cutline.work import Work
 
 _RECENT_DAYS = 28
 _QUIET_DAYS = 3
@@ -17,31 +17,25 @@ _QUIET_DAYS = 3
 
 @dataclass(frozen=True)
 class Settlement:
-    """``days`` has ``day``, ``settled_on``, ``settled_on_assumed`` and ``unsettled_reason``.
+    """Each reported day's state, in the columns of ``STATES``.
 
-    ``age`` is how old a day must be to settle. ``blocked`` says that flagged rows get no outcome.
+    ``changed`` are the days that are new to the report, gone from it, or differently settled.
     """
 
     days: pl.DataFrame
-    age: int
-    blocked: bool
+    changed: frozenset[date]
     warning: str | None
 
 
-def settle(work: Work) -> Settlement:
-    outcomes = work.model.outcomes
-    values = {"model": work.name, "all": ALL, "as_of": work.as_of}
-    totals = work.database.frame(
-        "SELECT * FROM day_totals WHERE model = $model AND segment = $all AND day <= $as_of "
-        "ORDER BY day",
-        **values,
-    ).with_columns(age=(work.as_of - pl.col("day")).dt.total_days())
-    arrivals = work.database.frame(
-        "SELECT * FROM day_arrivals WHERE model = $model AND positives > 0", **values
-    )
+def settle(night: Night, history: ModelHistory) -> Settlement:
+    """A day settles once it is old enough and its outcomes are in, or are known not to come."""
+    outcomes = night.model.outcomes
+    totals = history.totals.filter(pl.col("day") <= night.as_of, segment=ALL)
+    totals = totals.with_columns(age=(night.as_of - pl.col("day")).dt.total_days())
+    arrivals = history.arrivals.filter(pl.col("positives") > 0)
 
     blocked = outcomes.missing == "unknown" and _flagged_rows_get_no_outcome(totals)
-    delay, reasons = _delay(work, totals, arrivals), []
+    delay, reasons = _delay(night, totals, arrivals), []
     if outcomes.settle_days is None:
         age = max(delay, outcomes.horizon_days or 0)
         reasons.append(_incomplete(totals, blocked))
@@ -51,9 +45,14 @@ def settle(work: Work) -> Settlement:
         too_young = f"it is less than {count(age, 'day')} old"
     reasons.append(pl.when(pl.col("age") < age).then(pl.lit(too_young)))
     if outcomes.missing == "negative":
-        reasons.append(_feed_silent(work, arrivals, age))
+        reasons.append(_feed_silent(night, arrivals, age))
     days = totals.with_columns(unsettled_reason=pl.coalesce(reasons))
-    return Settlement(_dated(work, days, age), age, blocked, _warning(work, days, age, delay))
+    states = _states(night, days, history.states, age)
+    before, now = (
+        set(each.select("day", "settled_on").rows()) for each in (history.states, states)
+    )
+    changed = frozenset(day for day, _ in before ^ now)
+    return Settlement(states, changed, _warning(night, days, age, delay))
 
 
 def _counts(totals: pl.DataFrame, *, passed_only: bool) -> list[pl.Series]:
@@ -82,21 +81,21 @@ def _incomplete(totals: pl.DataFrame, blocked: bool) -> pl.Expr:
     return pl.when(~pl.lit(pl.Series(complete))).then(reason)
 
 
-def _delay(work: Work, totals: pl.DataFrame, arrivals: pl.DataFrame) -> int:
+def _delay(night: Night, totals: pl.DataFrame, arrivals: pl.DataFrame) -> int:
     """How long positives take, by their own time or else by the run that first saw them."""
     if arrivals.is_empty() or totals.is_empty():
         return 0
-    until = work.as_of
-    if work.model.outcomes.time:
-        late = arrivals.filter(pl.col("known_on") <= max(date.today(), work.as_of))
+    until = night.as_of
+    if night.model.outcomes.time:
+        late = arrivals.filter(pl.col("known_on") <= _last_credible(night))
         totals = totals.with_columns(watched_from=0)
         until = max([until, *late["known_on"]])
     else:
         # What came in the run that first had both a day's scores and any outcomes is backfill.
-        first_runs = _first_runs(work)
+        first_runs = _first_runs(night)
         first_run = pl.col("day").replace_strict(first_runs, return_dtype=pl.Int32)
-        watched_from = first_run.replace_strict(work.run_days, return_dtype=pl.Date) + timedelta(1)
-        seen_on = pl.col("seen").replace_strict(work.run_days, return_dtype=pl.Date)
+        watched_from = first_run.replace_strict(night.run_days, return_dtype=pl.Date) + timedelta(1)
+        seen_on = pl.col("seen").replace_strict(night.run_days, return_dtype=pl.Date)
         late = arrivals.filter(pl.col("seen") > first_run)
         late = late.with_columns(known_on=pl.max_horizontal(seen_on, watched_from))
         totals = totals.with_columns(watched_from=(watched_from - pl.col("day")).dt.total_days())
@@ -104,25 +103,30 @@ def _delay(work: Work, totals: pl.DataFrame, arrivals: pl.DataFrame) -> int:
         (late["known_on"] - late["day"]).dt.total_days().clip(0).to_numpy(),
         late["positives"].to_numpy().astype(float),
         totals["watched_from"].to_numpy().astype(np.intp),
-        totals["age"].to_numpy() + (until - work.as_of).days,
+        totals["age"].to_numpy() + (until - night.as_of).days,
         totals["positives"].to_numpy().astype(float),
     )
 
 
-def _first_runs(work: Work) -> dict[date, int]:
-    start = min((run for run, _ in work.outcome_readings()), default=work.run)
-    return {day: max(record.first_run, start) for day, record in work.manifest.days.items()}
+def _last_credible(night: Night) -> date:
+    """An outcome cannot have become known after it was written. A later date is a mistake."""
+    return max([night.as_of, *(written for _, written in night.outcome_readings)])
 
 
-def _feed_silent(work: Work, arrivals: pl.DataFrame, age: int) -> pl.Expr:
+def _first_runs(night: Night) -> dict[date, int]:
+    start = min((run for run, _ in night.outcome_readings), default=max(night.run_days))
+    return {day: max(run, start) for day, run in night.first_runs.items()}
+
+
+def _feed_silent(night: Night, arrivals: pl.DataFrame, age: int) -> pl.Expr:
     """Silence means negative only if positives were still being reported when a day came of age."""
-    if work.model.outcomes.time:
+    if night.model.outcomes.time:
         signs = arrivals["known_on"].drop_nulls()
-        alive = max(signs.filter(signs <= max(date.today(), work.as_of)), default=None)
+        alive = max(signs.filter(signs <= _last_credible(night)), default=None)
         last_day = date.max
     else:
-        runs, readings = set(arrivals["seen"]), work.outcome_readings()
-        dates = (min(written, work.run_days[run]) for run, written in readings if run in runs)
+        runs, readings = set(arrivals["seen"]), night.outcome_readings
+        dates = (min(written, night.run_days[run]) for run, written in readings if run in runs)
         alive = max(dates, default=None)
         # A stale file may have been copied just now, so also ask for a positive from that late.
         last_day = max(arrivals["day"], default=date.min)
@@ -134,49 +138,48 @@ def _feed_silent(work: Work, arrivals: pl.DataFrame, age: int) -> pl.Expr:
     return pl.when(pl.col("day") > reached).then(pl.lit(reason))
 
 
-def _dated(work: Work, days: pl.DataFrame, age: int) -> pl.DataFrame:
+def _states(night: Night, days: pl.DataFrame, before: pl.DataFrame, age: int) -> pl.DataFrame:
     """A day seen to settle keeps that date. A backfilled one is assumed to have settled on time."""
-    before = work.database.frame(
-        "SELECT day, TRUE AS watched, settled_on, settled_on_assumed, unsettled_reason AS "
-        "reason_then "
-        "FROM day_states WHERE model = $model",
-        model=work.name,
-    )
     settled = pl.col("unsettled_reason").is_null()
     newest = days.filter(settled)["day"].last()
-    if work.model.outcomes.settle_days is None and newest not in (None, days["day"].last()):
+    if night.model.outcomes.settle_days is None and newest not in (None, days["day"].last()):
         # Days younger than this are still short of outcomes, so that is how long they take.
         waiting = days.filter(pl.col("day") > newest)
         age = max(age, waiting["age"][0] + 1)
-    on_time = pl.min_horizontal(pl.col("day") + timedelta(age), pl.lit(work.as_of))
-    keep = pl.lit(not work.contract_edited) & (pl.col("settled_on") <= work.as_of)
-    just_now = pl.lit(not work.contract_edited) & pl.col("watched")
-    days = days.join(before, on="day", how="left", maintain_order="left")
-    frozen = days.filter(pl.col("day") <= work.frozen_to).select(
-        "day",
-        unsettled_reason="reason_then",
-        settled_on="settled_on",
-        settled_on_assumed="settled_on_assumed",
-    )
-    movable = days.filter(pl.col("day") > work.frozen_to).select(
-        "day",
-        "unsettled_reason",
+    on_time = pl.min_horizontal(pl.col("day") + timedelta(age), pl.lit(night.as_of))
+    keep = pl.lit(not night.resettle) & (pl.col("settled_on") <= night.as_of)
+    just_now = pl.lit(not night.resettle) & pl.col("watched")
+    frozen = before.filter(pl.col("day") <= night.frozen_to).join(days, on="day", how="semi")
+    watched = before.select("day", "settled_on", "settled_on_assumed", watched=True)
+    days = days.join(frozen, on="day", how="anti").join(watched, on="day", how="left")
+    dated = days.select(
         settled_on=pl.when(settled).then(
-            pl.when(keep).then("settled_on").when(just_now).then(work.as_of).otherwise(on_time)
+            pl.when(keep).then("settled_on").when(just_now).then(night.as_of).otherwise(on_time)
         ),
         settled_on_assumed=pl.when(settled).then(
             pl.when(keep)
             .then("settled_on_assumed")
             .when(just_now)
             .then(False)
-            .otherwise(on_time < work.as_of)
+            .otherwise(on_time < night.as_of)
         ),
+        unsettled_reason="unsettled_reason",
     )
-    return pl.concat([frozen, movable], how="vertical_relaxed")
+    rows = [
+        (day, *_terms(night, day), *state)
+        for day, state in zip(days["day"], dated.rows(), strict=True)
+    ]
+    return pl.concat([frozen, pl.DataFrame(rows, STATES, orient="row")]).sort("day")
 
 
-def _warning(work: Work, days: pl.DataFrame, age: int, delay: int) -> str | None:
-    outcomes = work.model.outcomes
+def _terms(night: Night, day: date) -> tuple[float | str | None, ...]:
+    scale, terms = night.model.scale, night.model.terms_on(day)
+    bayes = scale.outward(terms.costs.bayes_cut(scale))
+    return terms.policy.threshold, bayes, *map(str, terms.costs.cells.values())
+
+
+def _warning(night: Night, days: pl.DataFrame, age: int, delay: int) -> str | None:
+    outcomes = night.model.outcomes
     unsettled = days.filter(pl.col("unsettled_reason").is_not_null())
     labelled, positives = days["labelled"].sum(), days["positives"].sum()
     if outcomes.missing == "unknown" and 0 < labelled == positives < days["rows"].sum():

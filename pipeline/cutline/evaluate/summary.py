@@ -1,116 +1,140 @@
 """Boiling a model's history down to its status."""
 
-from datetime import date
+from datetime import date, timedelta
 
+import numpy as np
 import polars as pl
 
+from cutline.core.advice import flags
 from cutline.core.sweep import cheapest
-from cutline.evaluate.advise import Outlook
-from cutline.evaluate.change import last_change
 from cutline.evaluate.early import early_warning
+from cutline.evaluate.inputs import Archive, ModelHistory, Night
+from cutline.evaluate.out_of_sample import savings, separate_cuts
 from cutline.evaluate.settle import Settlement
-from cutline.evaluate.window import separate_cuts
-from cutline.results.advice import ALL, SeparateCuts
-from cutline.results.status import ModelStatus, Standing, WalkForward, WindowCosts
+from cutline.evaluate.walk_forward import Walked
+from cutline.results.advice import ALL
+from cutline.results.status import LastChange, ModelStatus, Standing, WalkForward, WindowCosts
 from cutline.text.advice import lookalike_segments
 from cutline.text.format import days_between
-from cutline.work import Work
-from cutline_sql import query
+
+_SETTLED = pl.col("settled_on").is_not_null()
 
 
-def summarise(work: Work, settlement: Settlement, outlook: Outlook) -> ModelStatus:
-    every = work.database.frame(query("summary_days"), model=work.name)
-    daily = every.filter(segment=ALL)
-    advised = daily.filter("settled", ~pl.col("blind")).drop_nulls("cost_recommended")
-    advised = advised.tail(work.model.window_days)
-    recent = every.filter(pl.col("day").is_in(advised["day"].implode()))
-    unsettled = daily.filter(~pl.col("settled"))["cost_provisional"]
-    standings = dict(outlook.standings)
+def summarise(
+    night: Night, history: ModelHistory, settlement: Settlement, walked: Walked
+) -> ModelStatus:
+    model, whole = night.model, history.totals.filter(segment=ALL)
+    daily = settlement.days.join(whole, on="day", maintain_order="left")
+    daily = daily.join(walked.advice.filter(segment=ALL), on="day", maintain_order="left")
+    # Scores from before a retrain say nothing about the cut for those since.
+    comparable = daily.filter(pl.col("day") >= model.comparable_from(night.today))
+    priced = walked.costs.filter(segment=ALL, policy="recommended")
+    advised = comparable.filter(_SETTLED, ~pl.col("blind"), _among(priced)).tail(model.window_days)
+    recent = walked.costs.filter(_among(advised))
+    provisional = daily.filter(~_SETTLED)["cost_provisional"]
+    estimated = len(provisional) and not provisional.has_nulls()
+    standings, policy = dict(walked.standings), model.policy_on(night.today)
+    warnings = [settlement.warning, early_warning(night, history, settlement)]
     return ModelStatus(
         **dict(standings.pop(ALL, Standing())),
         segments=standings,
-        walk_forward=_walk_forward(advised),
+        walk_forward=_walk_forward(advised, recent),
         separate_cuts=[
-            _separate(column, recent) for column in work.model.segments if recent.height
+            separate_cuts(column, recent, "day") for column in model.segments if advised.height
         ],
-        provisional_cost=_total(unsettled) if len(unsettled) else None,
-        model=work.name,
-        threshold=work.model.policy_on(work.today).threshold,
-        naive_threshold=work.model.scale.naive,
-        per_row_costs=bool(work.model.costs_on(work.today).columns),
-        costs=_costs(work, daily),
+        provisional_cost=float(provisional.sum()) if estimated else None,
+        model=night.name,
+        threshold=policy.threshold,
+        threshold_assumed=policy.assumed and policy.threshold is not None,
+        naive_threshold=model.scale.naive,
+        per_row_costs=bool(model.costs_on(night.today).columns),
+        costs=_window_costs(night, comparable, walked.costs, history.archive),
         last_day=max(daily["day"], default=None),
-        last_settled_day=max(daily.filter("settled")["day"], default=None),
-        unsettled_days=len(unsettled),
-        rows_after_as_of=work.database.value(
-            "SELECT coalesce(sum(rows), 0) FROM day_totals "
-            "WHERE model = $model AND segment = $all AND day > $as_of",
-            model=work.name,
-            all=ALL,
-            as_of=work.as_of,
-        ),
-        rows_rejected=work.rows_rejected(),
-        outcomes_waiting=work.manifest.waiting,
-        last_change=last_change(work, outlook.judged),
+        last_settled_day=max(daily.filter(_SETTLED)["day"], default=None),
+        unsettled_days=len(provisional),
+        rows_after_as_of=whole.filter(pl.col("day") > night.as_of)["rows"].sum(),
+        last_change=_last_change(night, daily, walked, history.archive),
         days_between_scores=days_between(daily["day"].to_list()),
-        warnings=[
-            *filter(None, [settlement.warning, early_warning(work, settlement)]),
-            *outlook.hints,
-            *lookalike_segments(standings),
-        ],
+        warnings=[*filter(None, warnings), *walked.hints, *lookalike_segments(standings)],
     )
 
 
-def _total(costs: pl.Series) -> float | None:
-    return None if costs.has_nulls() else float(costs.sum())
+def _among(days: pl.DataFrame) -> pl.Expr:
+    return pl.col("day").is_in(days["day"].implode())
 
 
-def _walk_forward(days: pl.DataFrame) -> WalkForward | None:
+def _totals(costs: pl.DataFrame, days: pl.DataFrame) -> dict[str, float]:
+    """The whole model's cost over these days, under each policy that has one on all of them."""
+    by_policy = costs.filter(_among(days), segment=ALL).partition_by("policy", as_dict=True)
+    return {
+        str(policy): float(part["cost"].sum())
+        for (policy,), part in by_policy.items()
+        if part.height == days.height
+    }
+
+
+def _walk_forward(days: pl.DataFrame, costs: pl.DataFrame) -> WalkForward | None:
     if days.is_empty():
         return None
-    advised = days["cost_recommended"]
-    return WalkForward(
-        days=days.height,
-        assumed=days["settled_on_assumed"].any(),
-        against_current=_total(days["cost"] - advised),
-        against_naive=_total(days["cost_naive"] - advised),
-        against_trivial=float((days["cost_trivial"] - advised).sum()),
-        against_bayes=_total(days["cost_bayes"] - advised),
-    )
+    saved = savings(_totals(costs, days))
+    return WalkForward(**dict(saved), days=days.height, assumed=days["settled_on_assumed"].any())
 
 
-def _separate(column: str, recent: pl.DataFrame) -> SeparateCuts:
-    """A segment too thin for advice of its own keeps the shared cut, and so saves nothing."""
-    own = recent.filter(pl.col("segment").str.starts_with(f"{column}="))
-    saved = (pl.col("cost_shared") - pl.col("cost_recommended")).sum()
-    by_day = own.group_by("day").agg(saved=saved)
-    return separate_cuts(column, by_day["saved"].to_list(), float(own["cost_shared"].sum()))
-
-
-def _costs(work: Work, daily: pl.DataFrame) -> WindowCosts | None:
+def _window_costs(
+    night: Night, daily: pl.DataFrame, costs: pl.DataFrame, archive: Archive
+) -> WindowCosts | None:
     labelled = daily.filter(pl.col("labelled") > 0)
-    settled = labelled.filter("settled")
-    window = (labelled if settled.is_empty() else settled).tail(work.model.window_days)
+    settled = labelled.filter(_SETTLED)
+    window = (labelled if settled.is_empty() else settled).tail(night.model.window_days)
     if window.is_empty():
         return None
     days: list[date] = window["day"].to_list()
-    bins = work.database.frame(
-        query("window_costs"), model=work.name, segment=ALL, first=days[0], days=days
-    )
-    best = cheapest(*(bins[name].to_numpy() for name in ("edge", "if_flagged", "if_passed")))
-    best_threshold, best_cost = work.model.scale.outward(best.cut), best.cost
-    cost, cost_naive = _total(window["cost"]), _total(window["cost_naive"])
+    bins, totals = archive.pooled(ALL, days), _totals(costs, window)
+    bins = bins.where(bins.labelled > 0)
+    best = cheapest(bins.edge, bins.if_flagged, bins.if_passed)
+    best_threshold, best_cost = night.model.scale.outward(best.cut), best.cost
     # The cut in use may lie between two edges and beat them both.
-    if cost is not None and cost < best_cost and window["threshold"].n_unique() == 1:
-        best_threshold, best_cost = window["threshold"][0], cost
+    if totals.get("in_use", np.inf) < best_cost and window["threshold"].n_unique() == 1:
+        best_threshold, best_cost = window["threshold"][0], totals["in_use"]
     return WindowCosts(
         first_day=days[0],
         last_day=days[-1],
         days=len(days),
         settled=not settled.is_empty(),
         labelled=int(window["labelled"].sum()),
-        cost=cost,
-        cost_naive=cost_naive,
+        cost=totals.get("in_use"),
+        cost_naive=totals.get("naive"),
         best_threshold=best_threshold,
         best_cost=best_cost,
+    )
+
+
+def _last_change(
+    night: Night, daily: pl.DataFrame, walked: Walked, archive: Archive
+) -> LastChange | None:
+    """What the latest change of cut should save and has saved, unless a retrain came since."""
+    model, judged = night.model, walked.judged
+    threshold = model.policy_on(night.today).threshold
+    starts = [each.start for each in model.changes if date.min < each.start <= night.today]
+    before = {start: model.policy_on(start - timedelta(1)).threshold for start in starts}
+    start = max((start for start in starts if before[start] != threshold), default=None)
+    if start is None or threshold is None or model.comparable_from(night.today) >= start:
+        return None
+    if (previous := before[start]) is None:
+        return None
+    old, new = model.scale.inward(previous), model.scale.inward(threshold)
+    expected = judged.window.saving_between(old, new) if judged else None
+    days = daily.filter(pl.col("day") >= start, _SETTLED, ~pl.col("blind"))["day"].to_list()
+    saving = None
+    if days:
+        bins = archive.pooled(ALL, days)
+        newly_flagged = flags(bins, new).astype(int) - flags(bins, old)
+        saving = float(newly_flagged @ (bins.if_passed - bins.if_flagged))
+    return LastChange(
+        start=start,
+        previous=previous,
+        threshold=threshold,
+        expected_per_day=expected / len(judged.days) if judged and expected is not None else None,
+        days=len(days),
+        saving=saving,
     )

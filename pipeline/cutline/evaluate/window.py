@@ -20,7 +20,6 @@ from cutline.core.diagnosis import (
 )
 from cutline.core.histogram import Histogram
 from cutline.core.sweep import cheapest
-from cutline.evaluate.series import Series
 from cutline.results.advice import Gaps, SeparateCuts
 from cutline.settings import Model, Terms
 from cutline.text import format as wording
@@ -143,7 +142,7 @@ def judge(bins: Histogram, model: Model, terms: Terms, in_use: Iterable[float | 
     cuts = {scale.inward(threshold) for threshold in in_use if threshold is not None}
     silence = model.outcomes.missing == "negative"
     blind = blind_from(bins, cuts, silence_is_negative=silence)
-    undeclared = _undeclared_block(bins, model, blind)
+    undeclared = _undeclared_block(bins, model, terms, blind)
     blind = blind if undeclared is None else undeclared
     cut = None if terms.policy.threshold is None else scale.inward(terms.policy.threshold)
     question = Question(scale, cut, model.limits, model.weight is not None, blind)
@@ -159,10 +158,11 @@ def judge(bins: Histogram, model: Model, terms: Terms, in_use: Iterable[float | 
     return Window(model, terms, bins, seen, question, advice, quality(seen, scale))
 
 
-def _undeclared_block(bins: Histogram, model: Model, blind: float | None) -> float | None:
+def _undeclared_block(
+    bins: Histogram, model: Model, terms: Terms, blind: float | None
+) -> float | None:
     """With no threshold set, where rows seem to be blocked, unless that is the naive cut."""
-    thresholds = [model.threshold, *(change.threshold for change in model.changes)]
-    if model.weight or any(threshold is not None for threshold in thresholds):
+    if model.weight or not terms.policy.assumed:
         return None
     found = cliff(bins, silence_is_negative=model.outcomes.missing == "negative")
     if found is None or blind is None:
@@ -171,9 +171,10 @@ def _undeclared_block(bins: Histogram, model: Model, blind: float | None) -> flo
     return found if flagged > 1.5 * by_naive else None
 
 
-def judge_days(series: Series, days: list[date], model: Model, terms: Terms) -> Window:
+def judge_days(bins: Histogram, days: Sequence[date], model: Model, terms: Terms) -> Window:
+    """Judge the sum of these days, which were decided by the cuts then in force."""
     in_use = {model.policy_on(day).threshold for day in (days if model.changes else days[:1])}
-    return judge(series.over(days), model, terms, in_use)
+    return judge(bins, model, terms, in_use)
 
 
 def separate_cuts(column: str, savings: Sequence[float], cost: float) -> SeparateCuts:

@@ -1,1 +1,1 @@
-"""Incidents: finding them, keeping track of them, and telling people."""
+"""Finding what is wrong in a model's history, and matching it to the incidents on record."""

@@ -1,48 +1,56 @@
 """Gathering every episode in a model's history, with a model-wide one counted once."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 
 import polars as pl
 
-from cutline.incidents.change import costly_change
+from cutline.evaluate.inputs import ModelHistory, Night
+from cutline.evaluate.settle import Settlement
+from cutline.evaluate.walk_forward import Walked
 from cutline.incidents.episode import Episode
 from cutline.incidents.freshness import last_day_due, missing_scores, stalled_outcomes
-from cutline.incidents.statistical import limit_episodes, tested_episodes
+from cutline.incidents.statistical import costly_change, limit_episodes, tested_episodes
 from cutline.incidents.volume import volume_episodes
+from cutline.log import Refusal
 from cutline.results.advice import ALL
-from cutline.results.status import ModelStatus
-from cutline.text.format import count
-from cutline.work import Work
+from cutline.results.facts import Refused
+from cutline.results.status import Incident, ModelStatus
 
 
-def find_episodes(work: Work, status: ModelStatus) -> list[Episode]:
-    totals = work.database.frame(
-        "SELECT segment, day, rows, labelled, flagged, threshold, settled_on "
-        "FROM day_totals JOIN day_states USING (model, day) WHERE model = $model ORDER BY day",
-        model=work.name,
-    )
-    whole, due = totals.filter(segment=ALL), last_day_due(work)
-    episodes = [*tested_episodes(work), *limit_episodes(work), *_refused_files(work)]
-    episodes += costly_change(work, status, episodes)
+def find_episodes(
+    night: Night, history: ModelHistory, settlement: Settlement, walked: Walked, status: ModelStatus
+) -> list[Episode]:
+    """Every episode from the first day to tonight, in the order in which they opened."""
+    states = settlement.days.select("day", "threshold", "settled_on")
+    totals = history.totals.join(states, on="day", maintain_order="left")
+    whole, due = totals.filter(segment=ALL), last_day_due(night)
+    episodes = tested_episodes(night, walked.events, history.accepted)
+    episodes += limit_episodes(night.model, walked.advice)
+    episodes += _refusals(night, history.incidents)
+    episodes += costly_change(night, status, episodes)
     if not whole.is_empty():
         episodes += missing_scores(whole["day"].to_list(), due)
-        episodes += stalled_outcomes(work, whole)
-        episodes += volume_episodes(totals.filter(pl.col("day") <= due), work.model)
-    return fold_segments(episodes, timedelta(work.model.window_days), work.as_of)
+        episodes += stalled_outcomes(night, whole, history.arrivals)
+        episodes += volume_episodes(totals.filter(pl.col("day") <= due), night.model)
+    return _fold_segments(episodes, timedelta(night.model.window_days), night.as_of)
 
 
-def _refused_files(work: Work) -> list[Episode]:
-    if not work.journal.refusals:
-        return []
-    message = (
-        f"{count(len(work.journal.refusals), 'file')} could not be used, so costs and advice "
-        f"leave those rows out. {work.journal.refusals[0]} Each run tries again."
-    )
-    return [Episode(ALL, "refused", work.as_of, work.as_of, message)]
+def _refusals(night: Night, incidents: Sequence[Incident]) -> list[Episode]:
+    """The files first refused on one night are one episode, which lasts while any is refused."""
+    known = [each for each in incidents if each.topic == "refused" and not each.closed_on]
+    groups: dict[int | None, list[Refusal]] = {}
+    for refusal in night.refusals:
+        incident = next((each.id for each in known if each.covers([refusal.name])), None)
+        groups.setdefault(incident, []).append(refusal)
+    return [
+        Episode(ALL, "refused", night.as_of, night.as_of, Refused(tuple(group)))
+        for group in groups.values()
+    ]
 
 
-def fold_segments(episodes: list[Episode], grace: timedelta, as_of: date) -> list[Episode]:
+def _fold_segments(episodes: list[Episode], grace: timedelta, as_of: date) -> list[Episode]:
     """Drop a segment's episode that a model-wide one explains, unless it long outlives that."""
     wide = [episode for episode in episodes if episode.segment == ALL]
     kept = list(wide)

@@ -1,8 +1,12 @@
 """A stretch of days during which something was wrong."""
 
+import hashlib
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
+
+from cutline.results.facts import Facts, Failed, Refused, Resolution
 
 # Each topic is one test, and reports under one kind.
 KINDS = {
@@ -26,8 +30,8 @@ KINDS = {
 
 # These describe the moment of a run, and cannot be replayed from the history.
 MOMENTARY = {"change", "stalled", "refused", "failed"}
-
-BACK_TO_NORMAL = "it is back to normal"
+REPLAYED = KINDS.keys() - MOMENTARY
+NIGHTLY = KINDS.keys() - {"failed"}
 
 
 @dataclass(frozen=True)
@@ -38,9 +42,20 @@ class Episode:
     topic: str
     since: date
     opened_on: date
-    message: str
+    facts: Facts | str
     closed_on: date | None = None
-    resolution: str | None = None
+    resolution: Resolution | None = None
+
+    @property
+    def causes(self) -> list[str]:
+        """What tells this refusal or failure from another: the files' names, or the error."""
+        if isinstance(self.facts, Refused):
+            return [refusal.name for refusal in self.facts.refusals]
+        if isinstance(self.facts, Failed):
+            # Dates, counts and ids in an error change from night to night while its cause lasts.
+            error = re.sub(r"\w*\d\w*", "", self.facts.cause)
+            return [hashlib.sha256(error.encode()).hexdigest()[:16]]
+        return []
 
 
 def spells(
@@ -48,19 +63,19 @@ def spells(
     segment: str,
     topic: str,
     opens: Sequence[bool | None],
-    ends: Callable[[int, int], str | None],
-    message: Callable[[int], str],
+    ends: Callable[[int, int], Resolution | None],
+    facts: Callable[[int], Facts],
 ) -> list[Episode]:
     """Episodes that start where ``opens``, and last until ``ends(start, now)`` gives a reason."""
     found, start = [], None
     for now, day in enumerate(days):
         if start is not None and (resolution := ends(start, now)):
             found.append(
-                Episode(segment, topic, days[start], days[start], message(start), day, resolution)
+                Episode(segment, topic, days[start], days[start], facts(start), day, resolution)
             )
             start = None
         elif start is None and opens[now]:
             start = now
     if start is not None:
-        found.append(Episode(segment, topic, days[start], days[start], message(start)))
+        found.append(Episode(segment, topic, days[start], days[start], facts(start)))
     return found

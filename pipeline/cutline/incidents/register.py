@@ -1,66 +1,98 @@
 """Matching tonight's episodes to the incidents on record, so that each keeps its identity."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import date
 
-from cutline.incidents.episode import BACK_TO_NORMAL, KINDS, MOMENTARY, Episode
+from cutline.incidents.episode import KINDS, MOMENTARY, Episode
 from cutline.results.advice import ALL
+from cutline.results.facts import Failed, Resolution
 from cutline.results.status import Incident
 from cutline.store.database import Database
-from cutline.store.history import load_incidents
-
-_WITHDRAWN = "new or corrected data no longer shows it"
-_SUPERSEDED = "the cut or the advice has changed, or its own days have settled"
+from cutline.store.history import last_incident, load_incidents, save_incidents
+from cutline.text.incidents import RESOLUTIONS, Subject, incident_message
 
 # A drift brings these with it, and they are no separate news while it is open.
 _SYMPTOMS = ("gap", "excess")
 
 
+def reconcile(
+    model: str,
+    before: Sequence[Incident],
+    episodes: Sequence[Episode],
+    *,
+    topics: Collection[str],
+    as_of: date,
+    last_id: int,
+) -> list[Incident]:
+    """The model's incidents, with those of these topics brought in line with the episodes.
+
+    An episode that matches an incident keeps its id and acknowledgement. A new one takes the next
+    id after ``last_id``, and an open incident with no episode is closed.
+    """
+    unmatched = [incident for incident in before if incident.topic in topics]
+    after = [incident for incident in before if incident.topic not in topics]
+    for episode in (episode for episode in episodes if episode.topic in topics):
+        found = _incident(model, episode, last_id + 1)
+        known = next((each for each in reversed(unmatched) if _same(each, found)), None)
+        if known is None:
+            last_id += 1
+            after.append(found)
+            continue
+        unmatched.remove(known)
+        kept = ["id", "acknowledged_at", "note"]
+        kept += ["since", "opened_on"] if episode.topic in MOMENTARY else []
+        after.append(found.model_copy(update={name: getattr(known, name) for name in kept}))
+    for incident in unmatched:
+        resolution = RESOLUTIONS[_why_gone(incident, episodes)]
+        closed = {"closed_on": max(as_of, incident.opened_on), "resolution": resolution}
+        after.append(incident if incident.closed_on else incident.model_copy(update=closed))
+    drifts = [incident for incident in after if incident.topic == "drift"]
+    return sorted((_with_cause(incident, drifts) for incident in after), key=lambda each: each.id)
+
+
 def register(
     database: Database, model: str, episodes: list[Episode], topics: Collection[str], as_of: date
 ) -> None:
-    """Bring the record of these topics in line with the episodes, and leave the others alone."""
-    before = load_incidents(database, model)
-    unmatched = [incident for incident in before if incident.topic in topics]
-    after = [incident for incident in before if incident.topic not in topics]
-    last_id = database.value("SELECT coalesce(max(id), 0) FROM incident_log") if episodes else 0
-    for episode in (episode for episode in episodes if episode.topic in topics):
-        values = vars(episode) | {
-            "message": f"{_subject(model, episode.segment)}: {episode.message}"
-        }
-        known = next((each for each in reversed(unmatched) if _same(each, episode)), None)
-        if known is None:
-            last_id += 1
-            after.append(Incident(id=last_id, model=model, kind=KINDS[episode.topic], **values))
-            continue
-        unmatched.remove(known)
-        if episode.topic in MOMENTARY:
-            values |= {"since": known.since, "opened_on": known.opened_on}
-        after.append(known.model_copy(update=values))
-    for incident in unmatched:
-        resolution = BACK_TO_NORMAL if incident.topic in MOMENTARY else _WITHDRAWN
-        resolution = _SUPERSEDED if incident.topic == "change" else resolution
-        closed = {"closed_on": max(as_of, incident.opened_on), "resolution": resolution}
-        after.append(incident if incident.closed_on else incident.model_copy(update=closed))
-
-    drifts = [incident for incident in after if incident.topic == "drift"]
-    after = sorted((_with_cause(incident, drifts) for incident in after), key=lambda each: each.id)
-    if after != before:
-        database.run("DELETE FROM incident_log WHERE model = $model", model=model)
-        database.insert_rows("incident_log", [vars(incident) for incident in after])
+    """Record a run's failure, or that it did not fail."""
+    episodes = [
+        replace(each, facts=Failed(str(each.facts).partition("stale. ")[2])) for each in episodes
+    ]
+    before, last = load_incidents(database, model), last_incident(database)
+    after = reconcile(model, before, episodes, topics=topics, as_of=as_of, last_id=last)
+    save_incidents(database, model, before, after)
 
 
-def _subject(model: str, segment: str) -> str:
-    return model if segment == ALL else f"{model}, {segment}"
+def _incident(model: str, episode: Episode, number: int) -> Incident:
+    assert not isinstance(episode.facts, str)
+    about = Subject(model, episode.segment, episode.topic, episode.since)
+    return Incident(
+        **vars(about),
+        id=number,
+        kind=KINDS[episode.topic],
+        opened_on=episode.opened_on,
+        closed_on=episode.closed_on,
+        message=incident_message(about, episode.facts),
+        resolution=episode.resolution and RESOLUTIONS[episode.resolution],
+        causes=episode.causes,
+    )
 
 
-def _same(incident: Incident, episode: Episode) -> bool:
-    if (incident.segment, incident.topic) != (episode.segment, episode.topic):
+def _same(known: Incident, found: Incident) -> bool:
+    if (known.segment, known.topic) != (found.segment, found.topic):
         return False
-    if episode.topic in MOMENTARY:
-        return incident.closed_on is None
-    ends = incident.closed_on or date.max, episode.closed_on or date.max
-    return incident.since == episode.since or max(incident.since, episode.since) < min(ends)
+    if found.topic in MOMENTARY:
+        return known.closed_on is None and known.covers(found.causes)
+    ends = known.closed_on or date.max, found.closed_on or date.max
+    return known.since == found.since or max(known.since, found.since) < min(ends)
+
+
+def _why_gone(incident: Incident, episodes: Sequence[Episode]) -> Resolution:
+    if incident.topic == "change":
+        return "superseded"
+    if incident.topic == "failed" and any(each.topic == "failed" for each in episodes):
+        return "other"
+    return "normal" if incident.topic in MOMENTARY else "withdrawn"
 
 
 def _with_cause(incident: Incident, drifts: list[Incident]) -> Incident:

@@ -5,16 +5,15 @@ from datetime import date, timedelta
 
 import polars as pl
 
-from cutline.incidents.episode import BACK_TO_NORMAL, Episode, spells
+from cutline.incidents.episode import Episode, spells
 from cutline.results.advice import ALL
+from cutline.results.facts import Collapse, FlagRate, Resolution
 from cutline.settings import Model
-from cutline.text.format import amount, percent
+from cutline.text.incidents import NEW_NORMAL_DAYS
 
 _COLLAPSE, _RECOVERY = 0.3, 0.6
 _LEAST_USUAL_ROWS = 50
 _JUMP = math.log(2)
-_NEW_NORMAL_DAYS = 28
-_NEW_NORMAL = f"it has lasted {_NEW_NORMAL_DAYS} days, and is now the normal level"
 
 
 def volume_episodes(totals: pl.DataFrame, model: Model) -> list[Episode]:
@@ -70,54 +69,39 @@ def _with_references(every: pl.DataFrame, model: Model) -> pl.DataFrame:
 def _episodes(segment: str, part: pl.DataFrame, model: Model) -> list[Episode]:
     days, rows = part["day"].to_list(), part.to_dicts()
 
-    def lasted(start: int, now: int) -> str | None:
-        return _NEW_NORMAL if days[now] - days[start] >= timedelta(_NEW_NORMAL_DAYS) else None
+    def lasted(start: int, now: int) -> Resolution | None:
+        return "new_normal" if days[now] - days[start] >= timedelta(NEW_NORMAL_DAYS) else None
 
-    def recovered(start: int, now: int) -> str | None:
+    def recovered(start: int, now: int) -> Resolution | None:
         # Later references would be made of collapsed days, so use that weekday's first one.
         same = next(row for row in rows[start:] if row["day"].weekday() == days[now].weekday())
         usual = same["usual_rows"] or rows[start]["usual_rows"]
-        return BACK_TO_NORMAL if rows[now]["rows"] >= _RECOVERY * usual else lasted(start, now)
+        return "normal" if rows[now]["rows"] >= _RECOVERY * usual else lasted(start, now)
 
-    def steadied(start: int, now: int) -> str | None:
+    def steadied(start: int, now: int) -> Resolution | None:
         if rows[now]["era"] != rows[start]["era"]:
-            return "a change was recorded"
+            return "changed"
         odds, usual = rows[now]["odds"], rows[start]["usual_odds"]
         return (
-            BACK_TO_NORMAL
-            if odds is not None and abs(odds - usual) < _JUMP / 2
-            else lasted(start, now)
+            "normal" if odds is not None and abs(odds - usual) < _JUMP / 2 else lasted(start, now)
         )
 
-    def within(_: int, now: int) -> str | None:
+    def within(_: int, now: int) -> Resolution | None:
         recent, limit = rows[max(now - 2, 0) : now + 1], 1.05 * (model.max_flag_rate or 1.0)
-        return BACK_TO_NORMAL if all(r["flagged"] <= limit * r["rows"] for r in recent) else None
+        return "normal" if all(r["flagged"] <= limit * r["rows"] for r in recent) else None
 
-    def collapse(at: int) -> str:
-        return (
-            f"Volume collapsed on {days[at]}: {rows[at]['rows']:,} rows were scored, against the "
-            f"usual {amount(rows[at]['usual_rows'])}. The missing rows are in no cost. Likely "
-            "cause: a partial export or an outage. Check the job that writes the scores."
-        )
+    def collapse(at: int) -> Collapse:
+        return Collapse(rows[at]["rows"], rows[at]["usual_rows"])
 
-    def flag_rate(at: int) -> str:
-        return percent(rows[at]["flagged"] / rows[at]["rows"])
+    def flag_rate(at: int, reference: float) -> FlagRate:
+        assumed = model.policy_on(days[at]).assumed
+        return FlagRate(rows[at]["rows"], rows[at]["flagged"], reference, assumed)
 
-    def jump(at: int) -> str:
-        usual = 1 / (1 + math.exp(-rows[at]["usual_odds"]))
-        extra = rows[at]["flagged"] - usual * rows[at]["rows"]
-        return (
-            f"The flag rate went from {percent(usual)} to {flag_rate(at)} on {days[at]} at the "
-            f"same cut: {abs(extra):,.0f} {'more' if extra > 0 else 'fewer'} rows a day. The cost "
-            "will be known when outcomes arrive. Likely cause: a new model, a broken input or new "
-            "traffic. Check the model's inputs and its last release."
-        )
+    def jump(at: int) -> FlagRate:
+        return flag_rate(at, 1 / (1 + math.exp(-rows[at]["usual_odds"])))
 
-    def over(at: int) -> str:
-        return (
-            f"The flag rate was {flag_rate(at)} on {days[at]}, past max_flag_rate = "
-            f"{model.max_flag_rate:g}. Run `cutline status` for a cut that meets the limit."
-        )
+    def over(at: int) -> FlagRate:
+        return flag_rate(at, model.max_flag_rate or 1.0)
 
     return [
         *spells(days, segment, "volume", part["collapsed"].to_list(), recovered, collapse),

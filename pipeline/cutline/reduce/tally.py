@@ -13,16 +13,34 @@ from cutline.store.frames import slices
 
 _GROUP = ["segment", "day"]
 _COUNTS = ["rows", "labelled", "positives"]
-_AT_CUT = ["flagged", "flagged_labelled", "flagged_positives", "tp", "fp", "fn", "tn"]
-_COSTS = ["cost", "cost_naive", "cost_bayes"]
+_ACTIONS = ("flag", "pass")
+
+# The sums in histogram.sql that give each count of the policy in use, for each action.
+_IN_USE = {
+    "flag": {
+        "rows": pl.col("flagged"),
+        "labelled": pl.col("flagged_labelled"),
+        "positives": pl.col("flagged_positives"),
+        "positive_weight": pl.col("tp"),
+        "negative_weight": pl.col("fp"),
+    },
+    "pass": {
+        "rows": pl.col("rows") - pl.col("flagged"),
+        "labelled": pl.col("labelled") - pl.col("flagged_labelled"),
+        "positives": pl.col("positives") - pl.col("flagged_positives"),
+        "positive_weight": pl.col("fn"),
+        "negative_weight": pl.col("tn"),
+    },
+}
 
 
 @dataclass(frozen=True)
 class Tally:
-    """``bins`` has a row for each segment, day and bin; ``totals`` for each segment and day."""
+    """Each segment's days: by bin in ``bins``, whole in ``totals``, and by policy and action."""
 
     bins: pl.DataFrame
     totals: pl.DataFrame
+    results: pl.DataFrame
 
 
 @dataclass(frozen=True)
@@ -37,9 +55,27 @@ def tally(queries: Queries) -> Tally:
     found = histograms(queries)
     bins = found.bins.with_columns(sweep=pl.struct(_GROUP).rle_id())
     optima = _optima(bins, found.splits, queries)
-    totals = _totals(bins, queries).join(optima, on="sweep", how="left")
     text = pl.col("segment").cast(pl.String)
-    return Tally(bins.select(text, "day", "edge", *SUMS), totals.drop("sweep").with_columns(text))
+    sums = bins.group_by("sweep").agg(pl.col(_GROUP).first(), pl.exclude(*_GROUP, "edge").sum())
+    sums = sums.with_columns(text)
+    totals = sums.select("sweep", *_GROUP, *_COUNTS).join(optima, on="sweep", how="left")
+    results = _results(sums, queries)
+    cost = pl.when(pl.col("cost").is_not_null()).then("cost")
+    nested = results.group_by(_GROUP).agg(
+        results=pl.struct(pl.exclude(_GROUP)),
+        **{
+            name: pl.when(cost.filter(policy=policy).count() > 0).then(
+                cost.filter(policy=policy).sum()
+            )
+            for name, policy in [
+                ("cost", "in_use"),
+                ("cost_naive", "naive"),
+                ("cost_bayes", "bayes"),
+            ]
+        },
+    )
+    totals = totals.drop("sweep").join(nested, on=_GROUP, how="left")
+    return Tally(bins.select(text, "day", "edge", *SUMS), totals, results)
 
 
 def histograms(queries: Queries) -> Histograms:
@@ -62,17 +98,26 @@ def histograms(queries: Queries) -> Histograms:
     )
 
 
-def _totals(bins: pl.DataFrame, queries: Queries) -> pl.DataFrame:
-    scale, terms = queries.model.scale, queries.terms
-    sums = pl.col(*_COUNTS, *_AT_CUT, *_COSTS).sum()
-    totals = bins.group_by("sweep").agg(pl.col(_GROUP).first(), sums)
-    totals = totals.with_columns(pl.when(pl.col("labelled") > 0).then(name) for name in _COSTS)
-    undefined = [
-        *([*_AT_CUT, "cost"] if terms.policy.threshold is None else []),
-        *(["cost_naive"] if scale.naive is None else []),
-        *([] if scale.has_probability else ["cost_bayes"]),
+def _results(sums: pl.DataFrame, queries: Queries) -> pl.DataFrame:
+    """A row for each policy that this model has, and each action. No outcome means no cost."""
+    scale = queries.model.scale
+    defined = {
+        "in_use": queries.terms.policy.threshold is not None,
+        "naive": scale.naive is not None,
+        "bayes": scale.has_probability,
+    }
+    frames = [
+        sums.select(
+            *_GROUP,
+            policy=pl.lit(policy),
+            action=pl.lit(action),
+            **(_IN_USE[action] if policy == "in_use" else {}),
+            cost=pl.when(pl.col("labelled") > 0).then(f"{policy}_{action}"),
+        ).head(sums.height if defined[policy] else 0)
+        for policy in defined
+        for action in _ACTIONS
     ]
-    return totals.with_columns(pl.lit(None, totals[name].dtype).alias(name) for name in undefined)
+    return pl.concat(frames, how="diagonal")
 
 
 def _optima(

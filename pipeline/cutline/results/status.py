@@ -1,5 +1,6 @@
 """Where each model stands, as ``cutline status --json`` gives it."""
 
+from collections.abc import Iterable
 from datetime import date, datetime
 
 from pydantic import Field
@@ -86,13 +87,23 @@ class Incident(Record):
     part_of: int | None = None
     acknowledged_at: datetime | None = None
     note: str | None = None
+    causes: list[str] = Field(default=[], exclude=True, repr=False)
+
+    def covers(self, causes: Iterable[str]) -> bool:
+        """Whether this is about any of these files or errors. One that names none covers all."""
+        return not self.causes or any(cause in self.causes for cause in causes)
 
 
 class ModelStatus(Standing):
-    """``provisional_cost`` estimates the unsettled days' total, assuming calibration holds."""
+    """One model's advice, costs and data as of the last run.
+
+    ``threshold_assumed`` says that the settings name no cut, so the naive one stands in.
+    ``provisional_cost`` estimates the unsettled days' total, assuming calibration holds.
+    """
 
     model: str
     threshold: float | None = None
+    threshold_assumed: bool = False
     naive_threshold: float | None = None
     per_row_costs: bool = False
     costs: WindowCosts | None = None

@@ -76,6 +76,14 @@ class Database:
     ) -> None:
         """Swap a model's rows on these days for the frame's."""
         days = sorted(days)
+        if table == "day_totals":
+            # A day's results travel with its totals, as a list in one column.
+            results = frame
+            if frame.height:
+                results = frame.select("segment", "day", "results").explode("results")
+                results = results.drop_nulls("results").unnest("results")
+                frame = frame.drop("results", "^cost.*$")
+            self.replace_days("day_results", model, days, results)
         if days:
             self.run(
                 f"DELETE FROM {table} WHERE model = $model AND day BETWEEN $first AND $last "
@@ -86,15 +94,6 @@ class Database:
                 days=days,
             )
         self.insert(table, frame, model=model)
-
-    def replace_from(
-        self, table: str, model: str, first: date, rows: Sequence[Mapping[str, object]]
-    ) -> None:
-        """Swap a model's rows from this day on."""
-        self.run(
-            f"DELETE FROM {table} WHERE model = $model AND day >= $first", model=model, first=first
-        )
-        self.insert_rows(table, rows, model=model)
 
     def insert_rows(
         self, table: str, rows: Sequence[Mapping[str, object]], **constants: object

@@ -1,6 +1,6 @@
 """Reading the published history."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC
 from pathlib import Path
 
@@ -58,6 +58,18 @@ class History:
 def load_incidents(database: Database, model: str | None = None) -> list[Incident]:
     sql = "SELECT * FROM incident_log WHERE $model IS NULL OR model = $model ORDER BY id"
     return [Incident(**row) for row in database.records(sql, model=model)]
+
+
+def last_incident(database: Database) -> int:
+    return int(database.value("SELECT coalesce(max(id), 0) FROM incident_log"))
+
+
+def save_incidents(
+    database: Database, model: str, before: Sequence[Incident], after: Sequence[Incident]
+) -> None:
+    if after != before:
+        database.run("DELETE FROM incident_log WHERE model = $model", model=model)
+        database.insert_rows("incident_log", [vars(incident) for incident in after])
 
 
 def read_status(settings: Settings) -> Status:

@@ -16,6 +16,11 @@ _DIAGNOSES = {
 }
 
 
+def the_cut(assumed: bool) -> str:
+    """With no threshold in the settings, nobody has said that the naive cut is really in use."""
+    return "the assumed cut" if assumed else "the cut in use"
+
+
 def advice_sentence(advice: Recommendation, current: float | None, *, per: str) -> str:
     if advice.advice == "none":
         return f"No advice: {advice.reason}."

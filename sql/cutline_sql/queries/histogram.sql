@@ -27,9 +27,12 @@ SELECT
     sum(CASE WHEN flagged AND label = 0 THEN weight ELSE 0 END) AS fp,
     sum(CASE WHEN NOT flagged AND label = 1 THEN weight ELSE 0 END) AS fn,
     sum(CASE WHEN NOT flagged AND label = 0 THEN weight ELSE 0 END) AS tn,
-    sum(CASE WHEN flagged THEN if_flagged ELSE if_passed END) AS cost,
-    sum(CASE WHEN flagged_naive THEN if_flagged ELSE if_passed END) AS cost_naive,
-    sum(CASE WHEN flagged_bayes THEN if_flagged ELSE if_passed END) AS cost_bayes,
+    sum(CASE WHEN flagged THEN if_flagged ELSE 0 END) AS in_use_flag,
+    sum(CASE WHEN flagged THEN 0 ELSE if_passed END) AS in_use_pass,
+    sum(CASE WHEN flagged_naive THEN if_flagged ELSE 0 END) AS naive_flag,
+    sum(CASE WHEN flagged_naive THEN 0 ELSE if_passed END) AS naive_pass,
+    sum(CASE WHEN flagged_bayes THEN if_flagged ELSE 0 END) AS bayes_flag,
+    sum(CASE WHEN flagged_bayes THEN 0 ELSE if_passed END) AS bayes_pass,
     sum(least(if_flagged, if_passed)) AS cost_floor
 FROM ({priced})
 GROUP BY day, segment, edge

@@ -1,0 +1,78 @@
+"""Pricing advice on rows that it has not seen: a later day in the job, a fold in an analysis."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from cutline.core.advice import NEAR
+from cutline.core.histogram import Histogram
+from cutline.core.sweep import FLAG_NOBODY
+from cutline.results.advice import Savings, SeparateCuts
+
+# The policies that follow advice: a segment's own, the whole model's, and the cheaper of flagging
+# all and nobody on the rows behind the advice. The reduction prices in_use, naive and bayes.
+ADVISED = ("recommended", "shared", "trivial")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What some training rows advise. ``cut`` is inward, and None if they gave no advice."""
+
+    cut: float | None
+    flag_all_is_cheaper: bool
+
+
+@dataclass(frozen=True)
+class Result:
+    """What the rows that a policy gave one action cost."""
+
+    policy: str
+    action: str
+    cost: float
+
+
+def price_advice(unseen: Histogram, own: Rule | None, shared: Rule | None) -> list[Result]:
+    """What a segment's own advice and the whole model's would have cost on these rows."""
+    cuts = {}
+    if own and own.cut is not None:
+        cuts["recommended"] = own.cut
+        cuts["trivial"] = -np.inf if own.flag_all_is_cheaper else FLAG_NOBODY
+    if shared and shared.cut is not None:
+        cuts["shared"] = shared.cut
+    results = []
+    for policy, cut in cuts.items():
+        flagged = unseen.edge >= cut
+        results.append(Result(policy, "flag", float(unseen.if_flagged[flagged].sum())))
+        results.append(Result(policy, "pass", float(unseen.if_passed[~flagged].sum())))
+    return results
+
+
+def savings(costs: Mapping[str, float]) -> Savings:
+    """What the advice saved, given each policy's cost on the same unseen rows."""
+    saved = {policy: cost - costs["recommended"] for policy, cost in costs.items()}
+    return Savings(
+        against_current=saved.get("in_use"),
+        against_naive=saved.get("naive"),
+        against_trivial=saved["trivial"],
+        against_bayes=saved.get("bayes"),
+    )
+
+
+def separate_cuts(column: str, costs: pl.DataFrame, block: str) -> SeparateCuts:
+    """Whether a cut for each value of a column saved more than chance explains, and over 1%.
+
+    ``costs`` has a ``cost`` by ``segment``, ``policy`` and block. A segment too thin for advice of
+    its own keeps the shared cut, and so saves nothing. With ``n`` blocks, the total must be over
+    ``2 + 3 / n`` standard errors, which is close to Student's t at 97.5%.
+    """
+    costs = costs.filter(pl.col("segment").str.starts_with(f"{column}="))
+    shared, own = (costs.filter(policy=policy) for policy in ("shared", "recommended"))
+    both = shared.join(own, on=["segment", block], how="left", suffix="_own")
+    saved = both.group_by(block).agg(saved=(pl.col("cost") - pl.col("cost_own")).sum()).sort(block)
+    total, count = float(saved["saved"].sum()), saved.height
+    error = float(np.std(saved["saved"].to_numpy(), ddof=1) * np.sqrt(count)) if count > 2 else None
+    least = NEAR * abs(float(shared["cost"].sum()))
+    pays = error is not None and total > max((2 + 3 / count) * error, least)
+    return SeparateCuts(column=column, saving=total, standard_error=error, pays=pays)

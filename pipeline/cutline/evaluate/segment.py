@@ -1,0 +1,204 @@
+"""Walking one segment forward through its days, as if each were the latest."""
+
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
+from datetime import date
+from operator import attrgetter
+
+from cutline.core.blocking import visible_bins
+from cutline.core.diagnosis import Diagnosis, diagnose
+from cutline.core.histogram import Histogram
+from cutline.evaluate.findings import facts_of
+from cutline.evaluate.monitor import Watcher
+from cutline.evaluate.out_of_sample import Rule, price_advice
+from cutline.evaluate.window import Window, judge_days
+from cutline.results.advice import Gaps, Recommendation
+from cutline.results.status import Standing
+from cutline.settings import Terms
+
+Row = dict[str, object]
+
+_DAY = attrgetter("day")
+
+
+@dataclass(frozen=True)
+class Given(Rule):
+    """The advice from the window that ended on ``day``, and when all of that had settled."""
+
+    day: date
+    available_on: date
+    restarted_on: date | None
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A window of settled days, with its calibration and how it compares with the baseline."""
+
+    days: list[date]
+    window: Window
+    diagnosis: Diagnosis | None
+    gaps: Gaps
+
+    @property
+    def recommendation(self) -> Recommendation:
+        return Recommendation.of(self.window.advice, self.window.model.scale, days=len(self.days))
+
+
+class SegmentWalk:
+    """Takes a segment's days in order, and gathers its ``advice``, ``results`` and ``events``.
+
+    ``given`` is this segment's advice so far, and ``shared`` is the whole model's.
+    """
+
+    def __init__(
+        self, segment: str, watcher: Watcher, given: list[Given], shared: list[Given]
+    ) -> None:
+        self.advice: list[Row] = []
+        self.results: list[Row] = []
+        self.events: list[Row] = []
+        self._segment, self._watcher, self._given, self._shared = segment, watcher, given, shared
+        self._calendar, self._series = watcher.calendar, watcher.series
+        self._model = self._calendar.model
+        self._judged: Judged | None = None
+
+    def settled_day(self, day: date, streams: int) -> None:
+        """``streams`` is how many ways this segment's share of false alarms is split."""
+        bins, watcher, key = self._series.on(day), self._watcher, self._key(day)
+        watcher.prepare(day)
+        events = watcher.test_baseline(day, bins, streams)
+        self._judged = judged = self._judge(day, self._model.terms_on(day))
+        window, earlier = judged.window, self._available(self._given, day)
+        events += watcher.test_excess(day, bins, earlier.cut if earlier else None, window, streams)
+        for event in events:
+            facts = facts_of(event, watcher, window, judged.days) if event.opened else None
+            self.events.append(key | vars(event) | {"facts": facts and facts.model_dump_json()})
+
+        restart, baseline = watcher.memory.restart, watcher.baseline
+        given = Given(
+            cut=window.advice.cut,
+            flag_all_is_cheaper=window.bins.flag_all_is_cheaper,
+            day=day,
+            available_on=max(self._calendar.settled_on[each] for each in judged.days),
+            restarted_on=None if restart == date.min else restart,
+        )
+        self._given.append(given)
+        self._price(day, bins)
+        self.advice.append(
+            key
+            | vars(given)
+            | _columns(judged)
+            | {
+                "day_gap": _day_gap(bins, window),
+                "memory": watcher.memory.dumps(),
+                "baseline_threshold": baseline and self._model.scale.outward(baseline.cut),
+            }
+        )
+
+    def unsettled_day(self, day: date, reason: str) -> None:
+        bins, latest = self._series.on(day), self.latest(day)
+        self._price(day, bins)
+        self.advice.append(
+            self._key(day)
+            | {
+                "advice": "none",
+                "advice_reason": f"not settled: {reason}",
+                "cost_provisional": latest and latest.window.expected_cost(bins),
+            }
+        )
+
+    def latest(self, day: date) -> Judged | None:
+        """The last settled window under this day's terms, if its scores still mean the same.
+
+        It is fitted only when asked for, which a night that settles a new day never does.
+        """
+        if not self._given or self._given[-1].day < self._model.comparable_from(day):
+            return None
+        return self._last_window(self._model.terms_on(day))
+
+    def standing(self, today: date) -> Standing:
+        judged = self.latest(today)
+        if judged is None:
+            if not self._given:
+                return Standing()
+            reason = f"no day has settled since the change on {self._model.comparable_from(today)}"
+            return Standing(recommended=Recommendation(advice="none", reason=reason))
+        return Standing(
+            recommended=judged.recommendation,
+            window_from=judged.days[0],
+            window_to=judged.days[-1],
+            diagnosis=judged.diagnosis,
+            calibration=judged.gaps,
+            blind=judged.window.blind,
+        )
+
+    def hints(self, today: date) -> list[str]:
+        """Signs of a wrong setting. One that the baseline lacks is a drift, and is left out."""
+        judged, baseline = self.latest(today), self._watcher.baseline_window
+        return judged.window.hints() if judged and (not baseline or baseline.hints()) else []
+
+    def _last_window(self, terms: Terms) -> Judged:
+        if self._judged is None:
+            self._watcher.prepare(self._given[-1].day)
+        if self._judged is None or self._judged.window.terms != terms:
+            self._judged = self._judge(self._given[-1].day, terms)
+        return self._judged
+
+    def _judge(self, day: date, terms: Terms) -> Judged:
+        days = self._window(day)
+        window = judge_days(self._series.over(days), days, self._model, terms)
+        baseline = self._watcher.baseline_window
+        then = baseline.quality if baseline and baseline.blind == window.blind else None
+        diagnosis = diagnose(window.advice, window.quality, then) if window.quality else None
+        return Judged(days, window, diagnosis, window.gaps(self._series.on(day)))
+
+    def _window(self, day: date) -> list[date]:
+        """A drift of the whole model restarts each segment's window too."""
+        place, memory = bisect_right(self._shared, day, key=_DAY), self._watcher.memory
+        if place and self._shared is not self._given:
+            memory.restart = max(memory.restart, self._shared[place - 1].restarted_on or date.min)
+        return self._calendar.window(day, memory.restart)
+
+    def _price(self, day: date, bins: Histogram) -> None:
+        """Price the day at the advice that was there on the morning it began."""
+        if bins.labelled.any():
+            own, shared = (self._available(advice, day) for advice in (self._given, self._shared))
+            self.results += [self._key(day) | vars(r) for r in price_advice(bins, own, shared)]
+
+    def _available(self, advice: list[Given], day: date) -> Given | None:
+        earlier = (advice[i] for i in reversed(range(bisect_left(advice, day, key=_DAY))))
+        latest = next((given for given in earlier if given.available_on < day), None)
+        return latest if latest and latest.day >= self._model.comparable_from(day) else None
+
+    def _key(self, day: date) -> Row:
+        return {"segment": self._segment, "day": day}
+
+
+def _columns(judged: Judged) -> Row:
+    advice = judged.recommendation
+    return vars(judged.gaps) | {
+        "window_from": judged.days[0],
+        "window_days": len(judged.days),
+        "blind": judged.window.blind,
+        "advice": advice.advice,
+        "advice_reason": advice.reason,
+        "recommended": advice.threshold,
+        "recommended_low": advice.low,
+        "recommended_high": advice.high,
+        "near_low": advice.near_low,
+        "near_high": advice.near_high,
+        "saving_per_day": advice.saving,
+        "extra_flagged_per_day": advice.extra_flagged,
+        "binding_limit": advice.binding_limit,
+        "limit_cost_per_day": advice.limit_cost,
+        "diagnosis": judged.diagnosis,
+    }
+
+
+def _day_gap(bins: Histogram, window: Window) -> float | None:
+    """One day's observed outcome rate minus the rate that its scores predict."""
+    scale = window.question.scale
+    weight = bins.labelled_weight * visible_bins(bins, window.question.blind)
+    if not scale.has_probability or weight.sum() == 0:
+        return None
+    observed = bins.positive_weight[weight > 0].sum()
+    return float((observed - weight @ scale.probability(bins.score)) / weight.sum())

@@ -1,0 +1,219 @@
+"""Each incident's message: what moved, what it costs, the likely cause, and what to do."""
+
+import math
+import shlex
+from dataclasses import dataclass
+from datetime import date
+
+from cutline.results import facts as f
+from cutline.results.advice import ALL
+from cutline.text.advice import capital, rounded, the_cut
+from cutline.text.format import amount, count, cut, listed, per_day, percent
+
+NEW_NORMAL_DAYS = 28
+
+RESOLUTIONS: dict[f.Resolution, str] = {
+    "normal": "it is back to normal",
+    "new_normal": f"it has lasted {NEW_NORMAL_DAYS} days, and is now the normal level",
+    "scores_came": "scores came again",
+    "changed": "a change was recorded",
+    "accepted": "a new baseline was accepted",
+    "withdrawn": "new or corrected data no longer shows it",
+    "superseded": "the cut or the advice has changed, or its own days have settled",
+    "other": "the run now fails for another reason",
+}
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The model, segment and test that an incident is about, and when it began."""
+
+    model: str
+    segment: str
+    topic: str
+    since: date
+
+    def command(self, verb: str, options: str = "") -> str:
+        return f"`cutline {verb} {shlex.quote(self.model)}{options}`"
+
+
+def incident_message(about: Subject, facts: f.Facts) -> str:
+    name = about.model if about.segment == ALL else f"{about.model}, {about.segment}"
+    return (
+        f"{name}: {_tested(about, facts) if isinstance(facts, f.Tested) else _other(about, facts)}"
+    )
+
+
+def _tested(about: Subject, facts: f.Tested) -> str:
+    accept = f"To take this as the new normal instead, run {about.command('accept')}."
+    match facts:
+        case f.Drift():
+            return f"{_drift(about, facts)} {accept}"
+        case f.GapShift():
+            return (
+                f"Calibration has shifted since {about.since}: {percent(facts.observed)} of rows "
+                f"are positive, where the baseline expects {percent(facts.expected)} at the same "
+                f"scores. {_price(facts)} Likely cause: a new base rate, or a change in how "
+                "outcomes are recorded. Check the outcome feed, then recalibrate whatever reads "
+                f"the scores as probabilities. {accept}"
+            )
+        case f.RankingFall():
+            return (
+                f"The scores rank worse since {about.since}: AUC fell from {facts.auc_before:.3f} "
+                f"to {facts.auc_after:.3f}. {_price(facts)} No cut can win back lost ranking. "
+                "Likely cause: a broken input, or a model that has aged. Check its inputs, then "
+                f"retrain and record that with {about.command('apply', ' --retrained')}."
+            )
+    assert isinstance(facts, f.ExcessCost)
+    return _excess(about, facts)
+
+
+def _drift(about: Subject, facts: f.Drift) -> str:
+    advice, times = facts.advice, f"{math.exp(min(facts.shift, 20)):.2g} times"
+    cause = {
+        "odds": f"near the cut, the odds of a positive are {times} what they were",
+        "ranking": "the scores rank worse than before, so also consider retraining",
+        "stakes": f"a miss costs {times} as much as before, relative to a false alarm",
+    }[facts.cause]
+    action = {
+        "keep": f"{_cut_named(facts)} suits the new state.",
+        "none": f"There is no advice yet: {advice.reason}.",
+    }.get(advice.advice, _move(about, facts.after))
+    held = f", as far as {advice.binding_limit} allows," if advice.binding_limit else ""
+    return (
+        f"The best cut moved from {cut(facts.before)} to {cut(facts.after)}{held} since "
+        f"{about.since}. Staying at the old one costs about {_rate(facts.loss_per_day, facts)}. "
+        f"Likely cause: {cause}. {action}"
+    )
+
+
+def _excess(about: Subject, facts: f.ExcessCost) -> str:
+    if facts.assumed:
+        cause = "no threshold is set, so set it if another cut is in use"
+    elif facts.rate_at_cut is None:
+        cause = "the cut does not suit the costs"
+    elif facts.break_even is None:
+        cause = "the cut does not suit the amounts at stake"
+    else:
+        cause = (
+            f"{percent(facts.rate_at_cut)} of rows at the cut are positive, while flagging breaks "
+            f"even at {percent(facts.break_even)}"
+        )
+    return (
+        f"{_cut_named(facts)} has lost about {_rate(facts.loss_per_day, facts)} "
+        f"({percent(facts.loss_share)} extra) against the advice since {about.since}, on days the "
+        f"advice had not seen. Likely cause: {cause}. {_move(about, facts.advice.threshold)}"
+    )
+
+
+def _cut_named(facts: f.Tested) -> str:
+    return f"{capital(the_cut(facts.assumed))}, {cut(facts.threshold)},"
+
+
+def _rate(cost: float, facts: f.Tested | f.CostlyChange) -> str:
+    return rounded(cost) + per_day(facts.days_between_scores)
+
+
+def _price(facts: f.Tested) -> str:
+    saving, subject = facts.advice.saving, capital(the_cut(facts.assumed))
+    if saving is None:
+        return "Its cost is not known yet."
+    if facts.advice.advice == "keep":
+        return f"{subject} is still about the best."
+    return f"{subject} costs about {_rate(saving, facts)} more than the best."
+
+
+def _move(about: Subject, threshold: float | None) -> str:
+    if threshold is None:
+        return "Flagging nobody is now cheapest: check the costs and the model."
+    if about.segment != ALL:
+        return f"Consider a cut of {cut(threshold)} for this segment."
+    return (
+        f"Move the cut to {cut(threshold)}, or to the latest advice in `cutline status`, and "
+        f"record that with {about.command('apply', f' --threshold {threshold!r}')}."
+    )
+
+
+def _other(about: Subject, facts: f.Facts) -> str:
+    match facts:
+        case f.PastLimit():
+            return _past_limit(about.topic, facts)
+        case f.CostlyChange(change=change):
+            return (
+                f"The cut recorded from {change.start}, {cut(change.threshold)}, should cost about "
+                f"{_rate(-(change.expected_per_day or 0), facts)} more than {cut(change.previous)} "
+                f"did, going by the settled days. The advice is {cut(facts.advised)}. "
+                "Check the cut where the model is served, and in the settings."
+            )
+        case f.MissingScores():
+            return (
+                f"No scores have arrived for {about.since} or after, though this model's rhythm "
+                f"expects them; the last were for {facts.last_day}. Costs and advice stand still "
+                "until they do. Check the job that writes the scores, and scores.path."
+            )
+        case f.QuietFeed() | f.LowCoverage():
+            return _stalled(about.since, facts)
+        case f.Collapse():
+            return (
+                f"Volume collapsed on {about.since}: {facts.rows:,} rows were scored, against the "
+                f"usual {amount(facts.usual)}. The missing rows are in no cost. Likely cause: a "
+                "partial export or an outage. Check the job that writes the scores."
+            )
+        case f.FlagRate():
+            return _flag_rate(about, facts)
+        case f.Refused(refusals=(first, *others)):
+            also = f" Also refused: {listed([each.name for each in others])}." if others else ""
+            return (
+                f"{count(len(facts.refusals), 'file')} could not be used, so costs and advice "
+                f"leave those rows out. {first.message}{also} Each run tries again."
+            )
+        case f.Failed():
+            return f"The run failed, so its numbers are stale. {facts.cause}"
+    assert isinstance(facts, f.Worded)
+    return facts.message
+
+
+def _past_limit(topic: str, facts: f.PastLimit) -> str:
+    what = {
+        "max_cut_change": f"The advised cut moved from {cut(facts.baseline)} to "
+        f"{cut(facts.advised)}",
+        "max_excess_per_day": f"{capital(the_cut(facts.assumed))} costs {amount(facts.value)} a "
+        f"day more than the advised {cut(facts.advised)}",
+        "max_gap": f"Observed and predicted outcome rates differ by {amount(facts.value)}",
+        "min_auc": f"AUC is {facts.value:.3f}",
+    }[topic]
+    return (
+        f"{what} over the window from {facts.window_from}, which passes your limit "
+        f"{topic} = {facts.limit:g}. Run `cutline status` for the advice and the diagnosis."
+    )
+
+
+def _stalled(since: date, facts: f.QuietFeed | f.LowCoverage) -> str:
+    if isinstance(facts, f.QuietFeed):
+        what = f"no positive has been reported for {count(facts.days, 'day')}, since {since}"
+    else:
+        what = (
+            f"{percent(facts.share)} of the rows scored from {since} to {facts.last_day} have one, "
+            f"where {percent(facts.usual)} usually do by now"
+        )
+    return (
+        f"Outcomes have stalled: {what}. Advice and drift alerts cannot follow those days. "
+        "Check the job that writes the outcomes, and that its ids still match the scores."
+    )
+
+
+def _flag_rate(about: Subject, facts: f.FlagRate) -> str:
+    rate, assumed = percent(facts.flagged / facts.rows), " assumed" if facts.assumed else ""
+    if about.topic == "max_flag_rate":
+        where = " at the assumed cut" if facts.assumed else ""
+        return (
+            f"The flag rate was {rate}{where} on {about.since}, past max_flag_rate = "
+            f"{facts.reference:g}. Run `cutline status` for a cut that meets the limit."
+        )
+    extra = facts.flagged - facts.reference * facts.rows
+    return (
+        f"The flag rate went from {percent(facts.reference)} to {rate} on {about.since} at the "
+        f"same{assumed} cut: {abs(extra):,.0f} {'more' if extra > 0 else 'fewer'} rows a day. The "
+        "cost will be known when outcomes arrive. Likely cause: a new model, a broken input or "
+        "new traffic. Check the model's inputs and its last release."
+    )

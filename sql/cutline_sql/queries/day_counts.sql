@@ -1,0 +1,10 @@
+-- Each segment's rows by day, and those of them that the policy in use flagged.
+SELECT
+    segment, day, t.rows, t.labelled, t.positives,
+    f.rows AS flagged, f.labelled AS flagged_labelled, f.positives AS flagged_positives
+FROM day_totals AS t
+LEFT JOIN (
+    FROM day_results WHERE model = $model AND policy = 'in_use' AND action = 'flag'
+) AS f USING (model, segment, day)
+WHERE model = $model
+ORDER BY day, segment
