@@ -23,14 +23,16 @@ from cutline.errors import (
     plain_message,
 )
 from cutline.incidents.episode import Episode
-from cutline.incidents.register import register
+from cutline.incidents.register import reconcile
 from cutline.log import Journal, log
 from cutline.notify.deliver import deliver, report_failure
 from cutline.notify.outbox import queue, require_variables
 from cutline.results.advice import ALL
+from cutline.results.facts import Failed
 from cutline.settings import Model, Settings
 from cutline.settings.edits import edits_between, restatement, restore, snapshot
 from cutline.store.database import Database
+from cutline.store.history import last_incident, load_incidents, save_incidents
 from cutline.store.ledger import Ledger
 from cutline.store.manifest import Manifest
 from cutline.store.model_state import State, listed_parts, load_state
@@ -110,13 +112,11 @@ class Run:
     def _note_failure(self, journal: Journal) -> None:
         as_of = self.run_days[self.number]
         causes = [conceal(error) for error in journal.errors if error not in journal.refusals]
-        episodes = [
-            Episode(
-                ALL, "failed", as_of, as_of, f"The run failed, so its numbers are stale. {cause}"
-            )
-            for cause in causes[:1]
-        ]
-        register(self.database, journal.model, episodes, {"failed"}, as_of)
+        episodes = [Episode(ALL, "failed", as_of, as_of, Failed(cause)) for cause in causes[:1]]
+        name, last_id = journal.model, last_incident(self.database)
+        before = load_incidents(self.database, name)
+        after = reconcile(name, before, episodes, topics={"failed"}, as_of=as_of, last_id=last_id)
+        save_incidents(self.database, name, before, after)
 
     def _journal(self, name: str) -> Journal:
         self.journals.append(Journal(name))

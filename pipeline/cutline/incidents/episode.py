@@ -42,7 +42,7 @@ class Episode:
     topic: str
     since: date
     opened_on: date
-    facts: Facts | str
+    facts: Facts
     closed_on: date | None = None
     resolution: Resolution | None = None
 

@@ -1,15 +1,12 @@
 """Matching tonight's episodes to the incidents on record, so that each keeps its identity."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from datetime import date
 
 from cutline.incidents.episode import KINDS, MOMENTARY, Episode
 from cutline.results.advice import ALL
-from cutline.results.facts import Failed, Resolution
+from cutline.results.facts import Resolution
 from cutline.results.status import Incident
-from cutline.store.database import Database
-from cutline.store.history import last_incident, load_incidents, save_incidents
 from cutline.text.incidents import RESOLUTIONS, Subject, incident_message
 
 # A drift brings these with it, and they are no separate news while it is open.
@@ -51,20 +48,7 @@ def reconcile(
     return sorted((_with_cause(incident, drifts) for incident in after), key=lambda each: each.id)
 
 
-def register(
-    database: Database, model: str, episodes: list[Episode], topics: Collection[str], as_of: date
-) -> None:
-    """Record a run's failure, or that it did not fail."""
-    episodes = [
-        replace(each, facts=Failed(str(each.facts).partition("stale. ")[2])) for each in episodes
-    ]
-    before, last = load_incidents(database, model), last_incident(database)
-    after = reconcile(model, before, episodes, topics=topics, as_of=as_of, last_id=last)
-    save_incidents(database, model, before, after)
-
-
 def _incident(model: str, episode: Episode, number: int) -> Incident:
-    assert not isinstance(episode.facts, str)
     about = Subject(model, episode.segment, episode.topic, episode.since)
     return Incident(
         **vars(about),

@@ -14,7 +14,7 @@ from cutline.store.manifest import DayRecord
 from cutline.text.format import count
 from cutline.work import Work
 
-_TABLES = ("day_bins", "day_totals", "day_arrivals")
+_TABLES = ("day_bins", "day_totals", "day_results", "day_arrivals")
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,7 @@ def _reduce(work: Work, chunks: list[Chunk]) -> Reduced:
         counted = tally(Queries(engine, rows, work.model, terms, grid))
         arrivals = engine.frame(query("arrivals").format(rows=rows))
     return Reduced(
-        tables=(counted.bins, counted.totals, arrivals),
+        tables=(counted.bins, counted.totals, counted.results, arrivals),
         matches={day: count for each in joined for day, count in each.matches.items()},
         replaced=sum(each.replaced for each in joined),
     )

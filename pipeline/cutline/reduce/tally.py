@@ -62,7 +62,6 @@ def tally(queries: Queries) -> Tally:
     results = _results(sums, queries)
     cost = pl.when(pl.col("cost").is_not_null()).then("cost")
     nested = results.group_by(_GROUP).agg(
-        results=pl.struct(pl.exclude(_GROUP)),
         **{
             name: pl.when(cost.filter(policy=policy).count() > 0).then(
                 cost.filter(policy=policy).sum()

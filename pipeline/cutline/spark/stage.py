@@ -120,7 +120,7 @@ def _reduce(work: Work, spark: Spark, sizes: pl.DataFrame, inputs: Inputs) -> li
         arrivals = with_earlier_arrivals(work, spark.frame(query("arrivals").format(rows=rows)))
         reduced.append(
             Reduced(
-                tables=(tallied.bins, tallied.totals, arrivals),
+                tables=(tallied.bins, tallied.totals, tallied.results, arrivals),
                 matches=dict(own.select("day", "matches").iter_rows()),
                 replaced=max(sum(read.get(day, 0) for day in days) - int(own["rows"].sum()), 0),
             )

@@ -76,14 +76,7 @@ class Database:
     ) -> None:
         """Swap a model's rows on these days for the frame's."""
         days = sorted(days)
-        if table == "day_totals":
-            # A day's results travel with its totals, as a list in one column.
-            results = frame
-            if frame.height:
-                results = frame.select("segment", "day", "results").explode("results")
-                results = results.drop_nulls("results").unnest("results")
-                frame = frame.drop("results", "^cost.*$")
-            self.replace_days("day_results", model, days, results)
+        frame = frame.drop("cost", "cost_naive", "cost_bayes", strict=False)
         if days:
             self.run(
                 f"DELETE FROM {table} WHERE model = $model AND day BETWEEN $first AND $last "

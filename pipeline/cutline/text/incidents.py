@@ -88,9 +88,7 @@ def _drift(about: Subject, facts: f.Drift) -> str:
 
 
 def _excess(about: Subject, facts: f.ExcessCost) -> str:
-    if facts.assumed:
-        cause = "no threshold is set, so set it if another cut is in use"
-    elif facts.rate_at_cut is None:
+    if facts.rate_at_cut is None:
         cause = "the cut does not suit the costs"
     elif facts.break_even is None:
         cause = "the cut does not suit the amounts at stake"
@@ -99,10 +97,12 @@ def _excess(about: Subject, facts: f.ExcessCost) -> str:
             f"{percent(facts.rate_at_cut)} of rows at the cut are positive, while flagging breaks "
             f"even at {percent(facts.break_even)}"
         )
+    unset = " If another cut is in use, set threshold to it." if facts.assumed else ""
     return (
         f"{_cut_named(facts)} has lost about {_rate(facts.loss_per_day, facts)} "
         f"({percent(facts.loss_share)} extra) against the advice since {about.since}, on days the "
         f"advice had not seen. Likely cause: {cause}. {_move(about, facts.advice.threshold)}"
+        f"{unset}"
     )
 
 
