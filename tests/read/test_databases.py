@@ -56,6 +56,19 @@ def test_intervals_and_infinite_dates_fail_nothing(project, postgres, engine, ki
     assert Query("The query", database, query, project.folder).head(3).shape == (3, 5)
 
 
+def test_an_outcome_dated_infinity_has_not_happened(project, postgres):
+    project.write("scores/a.csv", id=range(200), time=day(0), score=0.5)
+    query = (
+        f"SELECT n AS id, CASE n WHEN 0 THEN 'infinity' ELSE DATE '{day(0)}' END AS cancelled_at "
+        "FROM generate_series(0, 150) AS n"
+    )
+    silence = {"all_positive": True, "missing": "negative", "settle_days": 1}
+    source = {"database": postgres, "query": query, "time": "cancelled_at"}
+    project.configure(outcomes=source | silence)
+    assert project.run(5).errors == []
+    assert project.only_day()["positives"] == 150
+
+
 def test_a_locked_table_ends_in_an_alert(project, postgres):
     execute(
         postgres, f"CREATE TABLE busy AS SELECT DATE '{day(0)}' AS time, 0.1 AS score, 1 AS label"

@@ -40,8 +40,10 @@ def readable(column: str, kind: str) -> str:
     if _AS_THEY_ARE.fullmatch(kind):
         return column
     if _DATES.fullmatch(kind):
-        # 'infinity' stands for "never" or "not yet", and lies outside every calendar.
-        return f"CASE WHEN isfinite({column}) THEN {column} END"
+        # polars panics on 'infinity'. A placeholder date is set aside like any other, whereas a
+        # null would pass for an outcome whose date is merely unknown.
+        never = "2262-01-01" if kind == "timestamp_ns" else "9999-12-30"
+        return f"CASE WHEN NOT isfinite({column}) THEN '{never}' ELSE {column} END"
     if kind == "money":
         # The driver would give whole cents, and the text would follow the server's locale.
         return f"CAST(CAST({column} AS numeric) AS text)"
