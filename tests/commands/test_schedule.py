@@ -5,11 +5,11 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from cutline.commands.schedule import CronTrigger
+from cutline.commands.schedule import CronTrigger, Scheduler
 from cutline.errors import UsageError
 from cutline.settings import load_settings
 from tests.project import simulated_days
-from tests.servers import wait_until
+from tests.servers import wait_until, webhook
 
 
 def fire_times(project, schedule, zone, start, count):
@@ -42,7 +42,7 @@ def test_one_run_a_day_across_clock_changes(project, zone, schedule):
     assert days == [days[0] + timedelta(n) for n in range(365)]
 
 
-@pytest.mark.parametrize("schedule", ["nightly", "0 25 * * *", "0 0 31 2 *"])
+@pytest.mark.parametrize("schedule", ["nightly", "0 25 * * *", "0 0 31 2 *", "0 2 * * * *"])
 def test_a_bad_schedule_is_a_settings_error(project, schedule):
     project.configure(top={"schedule": schedule})
     with pytest.raises(UsageError, match="is not a schedule"):
@@ -73,12 +73,26 @@ def test_a_missed_run_is_caught_up_once(project):
     assert project.table("runs").height == 1
 
 
+@pytest.mark.slow
 def test_a_failed_run_does_not_end_it_and_settings_are_reread(project):
-    every_few_seconds = {"schedule": "*/3 * * * * *"}
-    project.configure(top=every_few_seconds, scores={"path": "wrong"})
+    every_minute = {"schedule": "* * * * *"}
+    project.configure(top=every_minute, scores={"path": "wrong"})
     project.write("scores/a.csv", simulated_days(2, 5))
     log = scheduled(
         project,
-        [("exit code 1", lambda: project.configure(top=every_few_seconds)), ("read 10 rows", list)],
+        [("exit code 1", lambda: project.configure(top=every_minute)), ("read 10 rows", list)],
     )
     assert log.endswith("The scheduler has stopped.\n")
+
+
+def test_a_run_that_cannot_end_itself_is_killed_and_reported(project, monkeypatch):
+    monkeypatch.setattr("cutline.commands.schedule._SECONDS_OF_GRACE", 0)
+    with webhook() as hook:
+        project.configure(top={"run_timeout_minutes": 1e-6, "notify": {"urls": [hook.url]}})
+        scheduler = Scheduler(project.config)
+        scheduler.start()
+        try:
+            wait_until(lambda: hook.messages)
+        finally:
+            scheduler.stop()
+    assert "exit code -9" in hook.messages[0]["message"]

@@ -3,7 +3,6 @@
 import os
 import sqlite3
 import time
-from datetime import UTC, datetime
 
 import polars as pl
 import pytest
@@ -11,7 +10,6 @@ import pytest
 from cutline import job, runner
 from cutline.errors import BusyError, CutlineError
 from cutline.settings import load_settings
-from cutline.settings.cron import next_run
 from tests.notify.test_services import configure
 from tests.project import simulated_days
 
@@ -71,8 +69,3 @@ def test_a_lock_that_is_held_too_long_is_reported(project, hook):
         with pytest.raises(CutlineError, match="seems stuck"):
             job.run(project.config)
     assert "for 1,440 minutes" in hook.messages[0]["message"]
-
-
-def test_a_schedule_with_six_fields_is_refused():
-    with pytest.raises(ValueError, match="five fields"):
-        next_run("0 0 2 * * *", datetime(2026, 3, 1, tzinfo=UTC))
