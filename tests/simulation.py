@@ -17,6 +17,30 @@ SHAPES = {
     "wavy": lambda x: x + 0.5 * np.sin(1.5 * x),
     "forest": lambda x: logit(expit(x) ** 1.6 * 0.98) + 1.2,
 }
+# Outcome rates that jump. No jump lies on a bin's edge.
+STEPS = {
+    "sharp step": lambda x: np.where(x < -1.5, -40.0, 40.0),
+    "noisy step": lambda x: np.where(x < -1.8, -4.5, 0.5),
+    "step on a slope": lambda x: x - 1 + 2.5 * (x >= -2.2),
+    "staircase": lambda x: -5 + 2.0 * (x >= -3.3) + 1.5 * (x >= -2.4) + 2.0 * (x >= -1.2),
+}
+# Scores that are not smooth: the outcome's log-odds, and the score reported, for each x.
+DISTORTED = {
+    "separated": (STEPS["sharp step"], lambda x: expit(np.where(x < -1.5, x - 1, x + 3))),
+    "clipped to 0 and 1": (
+        SHAPES["calibrated"],
+        lambda x: np.where(x < -4, 0.0, np.where(x > -1, 1.0, expit(x))),
+    ),
+    "failures scored 0": (
+        lambda x: np.where(x < -4.5, -3.9, x),
+        lambda x: np.where(x < -4.5, 0.0, expit(x)),
+    ),
+    "separated piles": (
+        STEPS["sharp step"],
+        lambda x: np.clip(np.where(x < -1.5, (x + 2) / 10, 1.05 + x / 10), 0, 1),
+    ),
+}
+EVERY_SHAPE = {name: (odds, expit) for name, odds in (SHAPES | STEPS).items()} | DISTORTED
 MEAN, SPREAD = -3.7, 1.4
 
 
@@ -32,7 +56,8 @@ EDGES = edges_of(fixed_grid(Scale()))
 def draw(rng, rows, shape="calibrated", *, mean=MEAN, spread=SPREAD, shift=0.0):
     """Scores with about 5% positives, and their labels."""
     x = rng.normal(mean, spread, rows)
-    return expit(x), rng.random(rows) < expit(SHAPES[shape](x) + shift)
+    log_odds, score = EVERY_SHAPE[shape]
+    return score(x), rng.random(rows) < expit(log_odds(x) + shift)
 
 
 def histogram(score, label, cost_fn, cost_fp, weight=1.0):
@@ -54,13 +79,27 @@ class Truth:
         x = np.linspace(mean - 7 * spread, mean + 7 * spread, 40_001)
         mass = np.exp(-(((x - mean) / spread) ** 2) / 2)
         mass /= mass.sum()
-        rate = expit(SHAPES[shape](x))
+        log_odds, score = EVERY_SHAPE[shape]
+        rate = expit(log_odds(x))
         miss = miss(x) if callable(miss) else miss
         passed, flagged = mass * rate * miss, mass * (1 - rate) * alarm
-        self.cuts = expit(x)
-        self.costs = np.cumsum(passed - flagged) + flagged.sum()
+        scores, first = np.unique(score(x), return_index=True)
+        self.cuts = np.append(scores, np.inf)
+        self.costs = (np.append(0, np.cumsum(passed - flagged)) + flagged.sum())[[*first, -1]]
         self.best = self.cuts[self.costs.argmin()]
+
+    def loss(self, cut):
+        """How much more than the best this cut costs, for each row."""
+        return self.costs[np.searchsorted(self.cuts, cut)] - self.costs.min()
+
+    def covered(self, low, high):
+        """Whether a best cut lies in this range. All cuts in a gap between scores are as good."""
+        return (
+            np.searchsorted(self.cuts, low)
+            <= self.costs.argmin()
+            <= np.searchsorted(self.cuts, high)
+        )
 
     def excess(self, cut):
         """How much more than the best this cut costs, as a share."""
-        return np.interp(min(cut, 1.0), self.cuts, self.costs) / self.costs.min() - 1
+        return self.loss(cut) / self.costs.min()

@@ -1,4 +1,5 @@
 import json
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 
 import cutline
 from cutline.core.arrays import logit
+from tests.project import day
 from tests.simulation import draw
 
 COSTS = {"cost_fn": 10, "cost_fp": 1}
@@ -204,3 +206,100 @@ def test_separate_cuts_pay_only_when_segments_differ(differ):
 def test_bad_arguments_name_the_cause(arguments, words):
     with pytest.raises(cutline.CutlineError, match=words):
         analyze(**arguments)
+
+
+def test_silent_rows_count_as_negatives_in_every_figure():
+    rows = {"score": [0.95, 0.6, 0.55, 0.4, 0.1], "label": [1, None, None, 1, None]}
+    result = cutline.analyze(rows, **COSTS, missing="negative")
+    assert (result.naive.tp, result.naive.fp, result.naive.fn, result.naive.tn) == (1, 2, 1, 1)
+    assert result.calibration.auc == pytest.approx(4 / 6)
+    assert result.calibration.brier == pytest.approx((0.0025 + 0.36 + 0.3025 + 0.36 + 0.01) / 5)
+
+
+def test_a_cut_on_a_sharp_step_is_kept():
+    score = np.random.default_rng(5).beta(1, 3, 500)
+    advice = analyze(score, score >= 0.5).recommended
+    assert (advice.advice, advice.saving) == ("keep", 0)
+
+
+def test_separated_classes_are_cut_in_the_gap():
+    score = np.r_[np.zeros(300), np.arange(1, 7) / 100, np.arange(85, 100) / 100, np.ones(15)]
+    result = analyze(score, score > 0.5, threshold=0.0)
+    assert (result.recommended.advice, result.at_recommended.cost) == ("move", 0)
+    assert 0.06 < result.recommended.threshold <= 0.85
+
+
+_CONTRACT = ("positive", "negative", "missing")
+_COLUMNS = ("score", "label", "encoding")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"threshold": 0.1234},
+        {"cost_tp": 2, "cost_tn": 0.25},
+        {"cost_fn": "amount", "cost_fp": "fee", "cost_tp": "fee"},
+        {"weight": "fee"},
+        {"label": "sparse"},
+        {"label": "silent", "missing": "negative"},
+        {"label": "silent", "missing": "negative", "weight": "fee", "segments": ["shop"]},
+        {"label": "word", "positive": "débit", "negative": "paid", "encoding": "latin-1"},
+        {"segments": ["shop"]},
+        {"score": "percent", "score_kind": "percent"},
+        {"score": "odds", "score_kind": "logit"},
+        {"score": "odds", "score_kind": "margin"},
+        {"score": "percent", "score_kind": "rank", "threshold": 20},
+        {"score_kind": "cost_adjusted", "trained_weight": 3},
+        {"score": "safety", "low_is_positive": True},
+        {"max_flag_rate": 0.05},
+        {"min_recall": 0.9},
+        {"min_precision": 0.35},
+        {"loss": "hinge"},
+    ],
+    ids=lambda options: "-".join(map(str, chain(*options.items()))),
+)
+def test_analyze_equals_the_job(project, options):
+    rng, score, label = np.random.default_rng(6), SCORE[:4000], LABEL[:4000]
+    rows = pl.DataFrame(
+        {
+            "time": day(0),
+            "score": score,
+            "percent": 100 * score,
+            "odds": logit(score),
+            "safety": 1 - score,
+            "label": label,
+            "sparse": np.where(rng.random(4000) < 0.8, label.astype(int), None).tolist(),
+            "silent": np.where(label, 1, None).tolist(),
+            "word": np.where(label, "débit", rng.choice(["paid", "open"], 4000, p=[0.9, 0.1])),
+            "amount": 3 + rng.lognormal(2, 1, 4000),
+            "fee": rng.uniform(0.5, 2, 4000),
+            "shop": rng.choice(["a", "b"], 4000),
+        }
+    )
+    path = project.write("scores/a.csv", rows.write_csv().encode(options.get("encoding", "utf-8")))
+    project.configure(
+        scores={name: options[name] for name in _COLUMNS if name in options},
+        outcomes={name: options[name] for name in _CONTRACT if name in options}
+        | {"settle_days": 0},
+        **{name: value for name, value in options.items() if name not in _CONTRACT + _COLUMNS},
+    )
+    status, whole = project.run(as_of=2), cutline.analyze(path, **COSTS | options)
+    assert whole.segments.keys() == status.segments.keys()
+    for name, result in {"all": whole, **whole.segments}.items():
+        standing = status.segments.get(name, status)
+        [daily] = project.daily(name).to_dicts()
+        figures = result.current.model_dump(include={"tp", "fp", "fn", "tn", "cost"})
+        figures |= result.model_dump(include={"rows", "labelled", "positives", "cost_bayes"})
+        figures |= {"best_cost": result.best.cost, "best_threshold": result.best.threshold}
+        assert figures == pytest.approx({column: daily[column] for column in figures})
+        advice = result.recommended.model_dump()
+        assert advice == pytest.approx(standing.recommended.model_dump(), abs=0.01)
+        assert advice["threshold"] == standing.recommended.threshold
+        assert result.diagnosis == standing.diagnosis
+        # The job measures calibration on bins, and an analysis on distinct scores.
+        measures = {"base_rate", "gap", "gap_at_cut", "brier", "auc", "surrogate_gap"}
+        exact, binned = (
+            each.calibration.model_dump(include=measures) for each in (result, standing)
+        )
+        assert exact == pytest.approx(binned, abs=1e-3)

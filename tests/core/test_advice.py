@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from cutline.core.advice import Question, advise
+from cutline.core.advice import MIN_RARER, Question, advise
 from cutline.core.scale import Scale
 from cutline.core.sweep import cheapest
-from tests.simulation import SHAPES, Truth, draw, histogram
+from tests.simulation import DISTORTED, EDGES, EVERY_SHAPE, SHAPES, STEPS, Truth, draw, histogram
 
 
 def test_advice_beats_the_raw_optimum_and_its_interval_covers_the_truth():
@@ -63,3 +63,64 @@ def test_amounts_that_grow_with_the_score_lower_the_cut():
     truth = Truth("calibrated", mean_amount, 1)
     assert advice.low <= truth.best <= advice.high
     assert truth.excess(advice.cut) < 0.002
+
+
+def awkward_rows(rng):
+    """Scores and labels of a random size and shape, with steps, gaps, piles and rounding."""
+    rows = int(10 ** rng.uniform(2, 5))
+    if rng.random() < 0.4:
+        return draw(rng, rows, rng.choice(list(EVERY_SHAPE)), mean=rng.uniform(-3.7, 0))
+    score = rng.beta(*rng.uniform(0.2, 3, 2), rows)
+    steps = np.sort(rng.choice([0.5, *rng.random(7)], rng.integers(1, 8), replace=False))
+    rates = np.sort(rng.choice([0, 0.01, 0.1, 0.5, 0.9, 1], len(steps) + 1))
+    rates[[0, -1]] = rng.choice([0, 0.01]), rng.choice([0.9, 1])
+    label = rng.random(rows) < rates[np.searchsorted(steps, score)]
+    if rng.random() < 0.3:
+        score = np.where(label, 0.7 + 0.3 * score, 0.2 * score)
+    if rng.random() < 0.4:
+        score = np.clip(1.6 * score - 0.3, 0, 1)
+    return score.round(rng.choice([1, 2, 9])), label
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_advice_never_contradicts_the_rows(seed):
+    rng, moves = np.random.default_rng(seed), 0
+    for _ in range(100):
+        score, label = awkward_rows(rng)
+        miss = rng.choice([0.1, 1, 10, 100]) * rng.lognormal(0, rng.choice([0, 1]), len(score))
+        weight = rng.uniform(0.05, 1, len(score)) if rng.random() < 0.3 else 1.0
+        bins = histogram(score, label, miss, 1, weight)
+        mistake = weight * np.where(label, miss, 1)
+        hindsight = cheapest(bins.edge, bins.if_flagged, bins.if_passed)
+        for cut in (0.5, hindsight.cut, rng.choice(EDGES)):
+            advice = advise(bins, Question(Scale(), cut))
+            if advice.verdict == "none":
+                assert min(label.sum(), (~label).sum()) < MIN_RARER
+                continue
+            now, advised = (mistake[(score >= each) != label].sum() for each in (cut, advice.cut))
+            assert advice.low <= advice.cut <= advice.high
+            assert advice.saving <= now - hindsight.cost + 1e-6
+            assert advised <= 1.5 * hindsight.cost + 1e-6
+            if advice.verdict != "keep":
+                moves += 1
+                assert advised < now and advice.saving > 0
+    assert moves > 80
+
+
+@pytest.mark.parametrize("rows", [400, 5000, 300_000])
+@pytest.mark.parametrize("cost_fn", [0.1, 1, 10])
+def test_a_perfect_cut_inside_a_bin_is_kept(rows, cost_fn):
+    rng = np.random.default_rng(rows)
+    for cut in rng.uniform(0.2, 0.8, 10):
+        score = rng.random(rows)
+        advice = advise(histogram(score, score >= cut, cost_fn, 1), Question(Scale(), cut))
+        assert advice.verdict == "keep"
+        assert advice.saving == pytest.approx(0, abs=1e-6)
+
+
+@pytest.mark.parametrize("shape", [*STEPS, *DISTORTED])
+def test_the_interval_covers_the_best_cut_at_steps_gaps_and_piles(shape):
+    rng, truth = np.random.default_rng(4), Truth(shape, 10, 1)
+    samples = (histogram(*draw(rng, 10_000, shape), 10, 1) for _ in range(40))
+    advised = [advise(bins, Question(Scale(), 0.5)) for bins in samples]
+    assert np.mean([truth.covered(each.low, each.high) for each in advised]) >= 0.9

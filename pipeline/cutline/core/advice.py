@@ -1,17 +1,25 @@
-"""Which cut to run, how sure that is, and whether moving is worth it."""
+"""Which cut to run, how sure that is, and whether moving is worth it.
+
+With n rows in a bin, a fitted outcome rate p, and the mean stakes of a miss and a false alarm,
+
+    cost(cut) = sum(n * p * miss, below the cut) + sum(n * (1 - p) * alarm, from the cut up).
+
+The advice minimises this (Elkan 2001), and its interval comes from doing so for each posterior
+draw of the fit. A fit can be wrong, so the same sum over the outcomes as observed has a veto.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from cutline.core.arrays import Floats, Mask, divide
+from cutline.core.arrays import Floats, Ints, Mask, divide, logit, sums_from
 from cutline.core.blocking import sample_stands_for_the_rest, visible_bins
 from cutline.core.curve import Curve, Fit, fit_curve
+from cutline.core.draws import DRAWS
 from cutline.core.histogram import Histogram
 from cutline.core.limits import NO_LIMITS, Limits, within
 from cutline.core.scale import Scale
-from cutline.core.spline import DRAWS
 from cutline.core.sweep import FLAG_NOBODY, cost_curve
 
 Verdict = Literal["keep", "move", "flag_nobody", "none"]
@@ -19,11 +27,22 @@ Verdict = Literal["keep", "move", "flag_nobody", "none"]
 MIN_RARER = 20
 NEAR = 0.01
 TOO_FEW = "too few outcomes"
+# Hindsight flatters the window's cheapest cut, but a cut this many times as dear is plainly worse.
+_PLAINLY_WORSE = 1.5
+# A rise in log-odds from the bin before to the bin after.
+_STEEP = 0.5
+# Standard errors by which the rows must surprise the fit.
+_SURPRISE = 2.0
+# The share of draws left out at each end. Smoothing flatters the fit, so it is under 2.5%.
+_TAIL = 0.015
 
 
 @dataclass(frozen=True)
 class Question:
-    """Cuts are inward. Outcomes are unseen from ``blind`` up, if it is set."""
+    """What the advice must allow for: the ``cut`` in use, and any limits.
+
+    Cuts are inward (see ``scale.py``). Outcomes are unseen from ``blind`` up, if it is set.
+    """
 
     scale: Scale
     cut: float | None
@@ -42,8 +61,9 @@ class Question:
 
 @dataclass(frozen=True)
 class Advice:
-    """Cuts are inward; savings and row counts are totals over the window, by the fitted curve.
+    """The advised cut. Cuts are inward, and savings and row counts are totals over the window.
 
+    ``saving`` is by the fitted curve, but at most what any cut would have saved on the rows.
     ``low`` to ``high`` is a 95% interval for the best cut. Cuts from ``near_low`` to ``near_high``
     cost within 1% of it. ``limit_cost`` is what the ``binding`` limit adds to the cost.
     """
@@ -79,35 +99,48 @@ def advise(bins: Histogram, question: Question) -> Advice:
     observed = divide(bins.positive_weight, bins.labelled_weight * visible, otherwise=curve.rate)
     met = question.limits.met(population, population * observed)
     allowed = within(costs, met)
-    best, free = int(allowed.argmin()), int(costs.argmin())
-    if np.isinf(allowed[best]):
+    if np.isinf(allowed.min()):
         return Advice("none", f"no cut meets {' and '.join(met)}; loosen a limit", curve=curve)
 
+    paid = _paid(bins, visible, population, curve)
+    best, free = _best(costs, within(paid, met)), _best(costs, paid)
     cuts = _cuts(bins)
-    if question.blind is not None and cuts[best] > question.blind:
+    blind = np.inf if question.blind is None else question.blind
+    if cuts[best] > blind:
         return Advice("none", _BLIND, curve=curve)
     low, high = _interval(fit, bins, population, question.limits, best)
+    rivals = _rivals(bins.labelled * visible, population, curve, best, allowed, paid)
+    low, high = int(rivals.min(initial=low)), int(rivals.max(initial=high))
     near = np.flatnonzero(allowed <= costs[best] + NEAR * abs(costs[best]))
     binding = " and ".join(name for name, ok in met.items() if not ok[free]) or None
-    now = None if question.cut is None else int(np.searchsorted(curve.score, nudged(question.cut)))
-    verdict, reason = _verdict(now, best, (low, high), costs, met)
+    lowest, highest = _widened(bins, curve, low, high)
+    verdict: Verdict = "move"
+    reason, saving, saving_share, extra_flagged = "no cut is in use yet", None, None, None
+    if question.cut is not None:
+        now = int(np.searchsorted(curve.score, nudged(question.cut)))
+        paid_now = paid[_either_end(bins, question.cut) or [now]].min()
+        verdict, reason = _verdict(
+            inside=low <= now <= high or cuts[lowest] < question.cut < cuts[highest],
+            broken=[name for name, ok in met.items() if not ok[now]],
+            worthwhile=costs[now] - costs[best] > NEAR * abs(costs[best]),
+            borne_out=paid[best] < paid_now,
+        )
+        saving = float(min(costs[now] - costs[best], paid_now - paid.min()))
+        saving_share = float(divide(costs[now], costs[best], otherwise=2)) - 1
+        extra_flagged = float(population[best:].sum() - population[now:].sum())
     if len(bins) == 1:
         reason = "the score does not rank: all rows share it, so flag all or none"
     return Advice(
         "flag_nobody" if verdict == "move" and best == len(bins) else verdict,
         reason,
         cut=float(cuts[best]),
-        low=float(cuts[low]),
-        high=float(cuts[high]) if question.blind is None or cuts[high] <= question.blind else None,
+        low=float(cuts[lowest]),
+        high=float(min(cuts[highest], blind)) if cuts[high] <= blind else None,
         near_low=float(cuts[near[0]]),
         near_high=float(cuts[near[-1]]),
-        saving=None if now is None else float(costs[now] - costs[best]),
-        saving_share=None
-        if now is None
-        else float(divide(costs[now], costs[best], otherwise=2)) - 1,
-        extra_flagged=None
-        if now is None
-        else float(population[best:].sum() - population[now:].sum()),
+        saving=saving,
+        saving_share=saving_share,
+        extra_flagged=extra_flagged,
         binding=binding,
         limit_cost=float(costs[best] - costs[free]) if binding else None,
         curve=curve,
@@ -131,13 +164,79 @@ def nudged(cut: float) -> float:
 
 
 def _cuts(bins: Histogram) -> Floats:
+    """The cut that flags each bin and those above it, followed by "flag nobody"."""
     return np.append(np.where(np.isinf(bins.edge), bins.score, bins.edge), FLAG_NOBODY)
+
+
+def _paid(bins: Histogram, visible: Mask, population: Floats, curve: Curve) -> Floats:
+    """What each cut's mistakes cost on the window's own rows.
+
+    A bin's rows with an outcome stand for those without. The fit fills in a bin that has none.
+    """
+    seen = bins.labelled_weight * visible
+    flagged = divide(bins.alarm, seen, otherwise=curve.if_flagged)
+    passed = divide(bins.miss, seen, otherwise=curve.if_passed)
+    return cost_curve(population * flagged, population * passed)
+
+
+def _best(costs: Floats, paid: Floats) -> int:
+    """The cheapest cut by the fit, among those that the rows do not show to be plainly worse."""
+    plausible = paid <= paid.min() + (_PLAINLY_WORSE - 1) * abs(paid.min())
+    return int(np.where(plausible, costs, np.inf).argmin())
+
+
+def _rivals(
+    labelled: Floats, population: Floats, curve: Curve, best: int, costs: Floats, paid: Floats
+) -> Ints:
+    """The cuts that beat the advice on the rows, by more than the fit can put down to chance.
+
+    The fit may have rounded off a step that it had too few rows to prove. By the fit, the gap
+    between two cuts has the variance ``rate * (1 - rate) * (miss + alarm)^2`` for each row between.
+    """
+    variance = curve.rate * (1 - curve.rate) * (population * (curve.miss + curve.alarm)) ** 2
+    variance = sums_from(divide(variance, labelled))
+    error = np.sqrt(np.abs(variance - variance[best]))
+    gain, expected = paid[best] - paid, costs[best] - costs
+    surprising = np.isfinite(costs) & (gain - expected > _SURPRISE * error)
+    return np.flatnonzero(surprising & (gain > 0))
+
+
+def _spread(bins: Histogram) -> Mask:
+    """The bins that may hold several scores, so that a cut inside one can part its rows.
+
+    A score that stands alone, as a decile or a tree's leaf does, lies much nearer its own edge
+    than the next. So do sparse scores, but a few rows of both classes get the benefit of the doubt.
+    """
+    cuts = _cuts(bins)
+    depth = bins.score - cuts[:-1]
+    few_mixed = (bins.rows <= 10) & (bins.positives > 0) & (bins.positives < bins.labelled)
+    return (depth > np.diff(cuts) / 8) | (few_mixed & (depth > 0))
+
+
+def _either_end(bins: Histogram, cut: float) -> list[int]:
+    """The two ends of the bin whose rows this cut may part, if there is one.
+
+    Such a cut's exact cost is unknown, so advice must beat the cheaper end.
+    """
+    place = int(np.searchsorted(bins.edge, cut, side="right")) - 1
+    parts = place >= 0 and cut > bins.edge[place] and _spread(bins)[place]
+    return [place, place + 1] if parts else []
+
+
+def _widened(bins: Histogram, curve: Curve, low: int, high: int) -> tuple[int, int]:
+    """Take in the bin at each end of an interval, where bins are too coarse to place the cut.
+
+    They are if the interval is at most a bin wide, or the odds rise steeply about the bin.
+    """
+    odds = logit(np.concatenate([curve.rate[:1], curve.rate, curve.rate[-1:]]))
+    coarse = _spread(bins) & ((high - low <= 1) | (odds[2:] - odds[:-2] > _STEEP))
+    return low - int(low > 0 and coarse[low - 1]), high + int(high < len(bins) and coarse[high])
 
 
 def _interval(
     fit: Fit, bins: Histogram, population: Floats, limits: Limits, best: int
 ) -> tuple[int, int]:
-    """Where the best cut falls in 95% of the posterior draws."""
+    """The range of the best cut over the posterior draws, less the tails."""
     mass = (population / population.sum()).astype(np.float32)
     costs = np.zeros((DRAWS, len(bins) + 1), dtype=fit.rate.dtype)
     gain = np.multiply(fit.rate, fit.miss + fit.alarm, out=costs[:, 1:])
@@ -153,20 +252,20 @@ def _interval(
     places = np.sort(places[np.isfinite(costs[np.arange(DRAWS), places])])
     if not len(places):
         return best, best
-    tail = int(0.025 * len(places))
+    tail = int(_TAIL * len(places))
     return min(int(places[tail]), best), max(int(places[-1 - tail]), best)
 
 
 def _verdict(
-    now: int | None, best: int, interval: tuple[int, int], costs: Floats, met: dict[str, Mask]
+    *, inside: bool, broken: list[str], worthwhile: bool, borne_out: bool
 ) -> tuple[Verdict, str]:
-    if now is None:
-        return "move", "no cut is in use yet"
-    if interval[0] <= now <= interval[1]:
+    """Whether to leave the cut in use, and why."""
+    if inside:
         return "keep", "the cut in use is within the interval"
-    broken = [name for name, ok in met.items() if not ok[now]]
     if broken:
         return "move", f"the cut in use breaks {' and '.join(broken)}"
-    if costs[now] - costs[best] <= NEAR * abs(costs[best]):
+    if not worthwhile:
         return "keep", "moving would save under 1%"
+    if not borne_out:
+        return "keep", "moving would have saved nothing on these rows"
     return "move", "the cut in use is outside the interval and costs over 1% more"

@@ -47,7 +47,7 @@ class Steps:
 
 
 def isotonic(positive: Floats, negative: Floats) -> Steps:
-    """The non-decreasing outcome rate that fits best, by pooling adjacent violators.
+    """The non-decreasing outcome rate that fits best, by pooling adjacent violators (Ayer 1955).
 
     >>> isotonic(np.array([3.0, 0.0]), np.array([0.0, 1.0])).rate
     array([0.75])
@@ -65,7 +65,12 @@ def isotonic(positive: Floats, negative: Floats) -> Steps:
 def assess(
     probability: Floats | None, positive: Floats, negative: Floats, *, steps: Steps | None = None
 ) -> Calibration:
-    """Every group must have some weight. Pass ``steps`` if the isotonic fit is already at hand."""
+    """Measure calibration and ranking. Every group must have some weight.
+
+    With r the Brier score after isotonic recalibration, ``unc = base_rate * (1 - base_rate)``,
+    ``mcb = brier - r`` and ``dsc = unc - r``. ECE is the mean absolute gap over ten groups of
+    equal weight. Pass ``steps`` if the isotonic fit is already at hand.
+    """
     positives, negatives = float(positive.sum()), float(negative.sum())
     total = positives + negatives
     steps = steps or isotonic(positive, negative)

@@ -1,4 +1,8 @@
-"""What the costs alone say about where to cut."""
+"""What the costs alone say about where to cut.
+
+A row that is positive with probability eta is worth flagging when
+``eta * (cost_fn - cost_tp) >= (1 - eta) * (cost_fp - cost_tn)`` (Elkan 2001).
+"""
 
 from dataclasses import dataclass
 

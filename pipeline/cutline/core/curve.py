@@ -1,13 +1,17 @@
-"""The smooth picture of a window: at each score, the outcome rate and what a mistake costs."""
+"""The fitted picture of a window: at each score, the outcome rate and what a mistake costs.
+
+Weighted rows count as ``sum(w)^2 / sum(w^2)`` plain ones, their effective number (Kish 1965).
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from cutline.core.arrays import Floats, Mask, expit, floats, logit
+from cutline.core.draws import DRAWS, Draws, draw_amounts, draw_rates
 from cutline.core.histogram import Histogram
 from cutline.core.scale import Scale
-from cutline.core.spline import DRAWS, Basis, fit_draws
+from cutline.core.spline import Basis
 
 # With this few distinct scores, each has rows enough to stand on its own.
 _FEW_SCORES = 12
@@ -24,7 +28,7 @@ class Curve:
     alarm: Floats
 
     def at(self, score: Floats) -> "Curve":
-        """The curve at other scores. Past its ends, its distance from the scores' claim holds."""
+        """The curve at other scores. Past its ends, it runs parallel to the claimed log-odds."""
         claims = [self._claimed(self.score), self._claimed(score)]
         offset = np.interp(score, self.score, logit(self.rate) - claims[0])
         miss, alarm = (np.interp(score, self.score, stake) for stake in (self.miss, self.alarm))
@@ -70,7 +74,7 @@ def fit_curve(bins: Histogram, scale: Scale, visible: Mask) -> Fit:
     dispersion = (1 - rough) * basis.local_ratio(positive_squares, positive)
     dispersion += rough * basis.local_ratio(negative_squares, negative)
     if np.count_nonzero(total) > _FEW_SCORES or not visible.all():
-        rate = fit_draws(basis, positive / dispersion, total / dispersion, "logit", stream=0)
+        rate = draw_rates(basis, positive / dispersion, total / dispersion)
     else:
         rate = _unsmoothed(positive / dispersion, negative / dispersion, rough)
     miss = _stakes(
@@ -89,10 +93,8 @@ def fit_curve(bins: Histogram, scale: Scale, visible: Mask) -> Fit:
         negative_squares,
         stream=2,
     )
-    # Where few rows back a stake, its draws are wild, and a plain mean would follow the wildest.
-    stakes = (np.exp(np.log(s).mean(axis=0)) if len(s) > 1 else s[0] for s in (miss, alarm))
-    means = (np.broadcast_to(floats(mean), x.shape) for mean in (rate.mean(axis=0), *stakes))
-    return Fit(Curve(scale, bins.score, *means), rate, miss, alarm)
+    means = (np.broadcast_to(floats(each.mean), x.shape) for each in (rate, miss, alarm))
+    return Fit(Curve(scale, bins.score, *means), rate.curves, miss.curves, alarm.curves)
 
 
 def _axis(bins: Histogram, scale: Scale) -> Floats:
@@ -107,11 +109,12 @@ def _axis(bins: Histogram, scale: Scale) -> Floats:
     return np.concatenate([[0.0], np.cumsum(steps)])
 
 
-def _unsmoothed(positive: Floats, negative: Floats, rough: Floats) -> Floats:
-    """Each bin's own rate, with one row's worth of its neighbourhood's as the prior."""
+def _unsmoothed(positive: Floats, negative: Floats, rough: Floats) -> Draws:
+    """Each bin's own beta posterior, with one row at the nearby ``rough`` rate as the prior."""
     rough = np.clip(rough, 1e-6, 1 - 1e-6)
     shape = (DRAWS, len(positive))
-    return np.random.default_rng(0).beta(positive + rough, negative + 1 - rough, shape)
+    rates = np.random.default_rng(0).beta(positive + rough, negative + 1 - rough, shape)
+    return Draws(rates.mean(axis=0), rates)
 
 
 def _stakes(
@@ -121,14 +124,13 @@ def _stakes(
     weight: Floats,
     weight_squares: Floats,
     stream: int,
-) -> Floats:
+) -> Draws:
     """Draws of the mean stake of one class in each bin; a single number if all rows share it."""
     mean = stake.sum() / weight.sum()
     spread = squares.sum() / weight_squares.sum() - mean**2
     if mean <= 0 or np.abs(stake - mean * weight).sum() <= 1e-9 * stake.sum():
-        return np.full((1, 1), mean, dtype=np.float32)
+        return Draws(np.full(1, mean), np.full((1, 1), mean, dtype=np.float32))
     dispersion = max(spread / mean**2, 1e-3) * weight_squares.sum() / weight.sum()
     relative = np.maximum(stake, 0) / mean / dispersion
-    draws = fit_draws(basis, relative, weight / dispersion, "log", stream=stream)
-    draws *= np.float32(mean)
-    return draws
+    draws = draw_amounts(basis, relative, weight / dispersion, stream=stream)
+    return Draws(draws.mean * mean, draws.curves * np.float32(mean))

@@ -52,6 +52,7 @@ class Quality:
 
 
 def quality(bins: Histogram, scale: Scale) -> Quality | None:
+    """The calibration and class counts of the rows with an outcome, if there are any."""
     bins = bins.where(bins.labelled_weight > 0)
     if not len(bins):
         return None
@@ -76,6 +77,7 @@ def gap_at(cut: float, curve: Curve) -> float | None:
 def wrong_side(
     bins: Histogram, population: Floats, curve: Curve, cut: float, loss: LossName
 ) -> WrongSide | None:
+    """The rows that this cut flags though passing is cheaper by the curve, or the reverse."""
     if population.sum() == 0:
         return None
     here = curve.at(bins.score)
@@ -86,7 +88,11 @@ def wrong_side(
 
 
 def diagnose(advice: Advice, now: Quality, baseline: Quality | None) -> Diagnosis | None:
-    """Discrimination also falls with the base rate, so only a falling AUC says "retrain"."""
+    """Name what most needs attention: the ranking, then the base rate, then the cut.
+
+    A change counts if it is both large and over three standard errors. The Brier score's
+    discrimination term also falls with the base rate, so only a falling AUC says "retrain".
+    """
     if advice.curve is None:
         return None
     if baseline and min(baseline.positives, baseline.negatives) > 0:

@@ -48,7 +48,7 @@ class Operating:
         return divide(self.tp + self.fp, self.tp[0] + self.fp[0], otherwise=np.nan)
 
     def net_benefit(self, cuts: Ints | int, ratios: Floats) -> Floats:
-        """Positives caught per row, less false alarms at ``1 / ratio`` of a positive each."""
+        """``(tp - fp / ratio) / rows``, as in a decision curve (Vickers and Elkin 2006)."""
         return divide(self.tp[cuts] - self.fp[cuts] / ratios, self.tp[0] + self.fp[0])
 
 

@@ -3,7 +3,8 @@
 A margin ``t`` predicts positive when ``t > 0``. With ``A = cost_fn * eta`` and
 ``B = cost_fp * (1 - eta)``, a loss ``phi`` has the weighted risk ``A * phi(t) + B * phi(-t)``.
 Its gap at ``eta`` is the least risk among margins on the wrong side of zero, minus the least risk
-of all. A loss is cost-calibrated if its gap is positive wherever ``A != B``.
+of all. A loss is cost-calibrated if its gap is positive wherever ``A != B``
+(Bartlett, Jordan and McAuliffe 2006; Scott 2012).
 
 Each function takes the name of a built-in loss, which uses its closed form, or any function of a
 numpy array, which is minimised numerically.

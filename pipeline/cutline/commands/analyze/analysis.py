@@ -140,6 +140,9 @@ class _Rows:
 
     @classmethod
     def reduce(cls, frame: pl.DataFrame, model: Model) -> "_Rows":
+        if model.outcomes.missing == "negative":
+            # The exact figures read the rows themselves, so they too need the final labels.
+            frame = frame.with_columns(pl.col("label").fill_null(0))
         one_day = "(SELECT *, DATE '2000-01-01' AS day FROM given)"
         by_fold = (
             f"(SELECT *, DATE '2000-01-01' + CAST(hash(row) % {FOLDS} AS INT) AS day FROM given)"
