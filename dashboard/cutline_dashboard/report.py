@@ -11,7 +11,7 @@ from plotly.offline import get_plotlyjs
 from cutline.commands.analyze.describe import cut_rows, findings, segment_rows
 from cutline.commands.analyze.result import Analysis
 from cutline.settings import Model
-from cutline.text.advice import capital
+from cutline.text.advice import capital, cut_label
 from cutline.text.format import amount, count, listed, percent
 from cutline_dashboard import blocks
 from cutline_dashboard.blocks import Block, Chart, Lead, Notice, Table
@@ -55,7 +55,10 @@ def analysis_report(result: Analysis, name: str) -> str:
     if window.blind:
         page.append(BLIND_NOTICE)
     elif result.labelled:
-        page += [_point_table(result), what_if.cost_chart(window, result.recommended, "Cut in use")]
+        page += [
+            _point_table(result),
+            what_if.cost_chart(window, result.recommended, cut_label(window.assumed)),
+        ]
     if result.calibration.auc is not None:
         page += calibration.window_blocks(window, result.calibration)
         page += [

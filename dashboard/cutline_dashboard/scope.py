@@ -10,7 +10,8 @@ from urllib.parse import urlencode
 import polars as pl
 
 from cutline.core.histogram import Histogram
-from cutline.evaluate.window import Window, judge
+from cutline.evaluate.calendar import comparable
+from cutline.evaluate.window import Window, judge_days
 from cutline.results.advice import ALL
 from cutline.results.status import Incident, ModelStatus, Standing
 from cutline.settings import Model, Terms
@@ -55,8 +56,26 @@ class Scope:
         return self.snapshot.models[self.name]
 
     @property
+    def today(self) -> date:
+        return self.snapshot.status.as_of + timedelta(1)
+
+    @property
+    def last(self) -> date:
+        return min(self.end or self.today, self.today)
+
+    @property
+    def superseded(self) -> bool:
+        """Whether the range ends before a retrain, so that it says nothing about today's cut."""
+        return self.last < self.model.comparable_from(self.today)
+
+    @property
     def terms(self) -> Terms:
-        return self.model.terms_on(self.snapshot.status.as_of + timedelta(1))
+        return self.model.terms_on(self.last if self.superseded else self.today)
+
+    @property
+    def assumed(self) -> bool:
+        """Whether no threshold is set, and the naive cut stands in."""
+        return self.status.threshold_assumed
 
     @property
     def standing(self) -> Standing:
@@ -80,10 +99,11 @@ class Scope:
     @cached_property
     def window_days(self) -> tuple[date, ...]:
         """The settled days in range; with no range chosen, those that the advice rests on."""
-        settled = self.daily.filter("settled")
-        if not self.start and settled.height:
-            settled = settled.filter(pl.col("day") >= settled["window_from"][-1])
-        return tuple(settled["day"])
+        settled = self.view("daily").filter("settled", pl.col("day") <= self.last)
+        if settled.is_empty():
+            return ()
+        first = self.start or settled["window_from"][-1]
+        return tuple(comparable(self.model, settled["day"].to_list(), first, self.last))
 
     def view(self, name: str) -> pl.DataFrame:
         return self.frame(f"SELECT * FROM {name} WHERE model = $model AND segment = $segment")
@@ -98,8 +118,7 @@ class Scope:
             return None
         sums = self.frame(query("pooled_bins"), first=days[0], last=days[-1], days=days)
         bins = Histogram(*(column.to_numpy() for column in sums))
-        in_use = set(self.daily.filter(pl.col("day") >= days[0], "settled")["threshold"])
-        return judge(bins, model or self.model, terms or self.terms, in_use)
+        return judge_days(bins, days, model or self.model, terms or self.terms)
 
 
 def _day(text: str) -> date | None:

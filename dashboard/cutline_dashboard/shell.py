@@ -100,6 +100,8 @@ def controls(page: Page, scope: Scope, values: Mapping[str, str]) -> list[Any]:
             for name, value in scope.terms.settings.items()
             if value is not None
         }
+        if scope.assumed:
+            now["threshold"] = f"assumed {cut(scope.status.threshold)}"
         fields += [
             dmc.NumberInput(
                 id={"key": key},

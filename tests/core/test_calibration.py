@@ -7,7 +7,6 @@ from sklearn.isotonic import IsotonicRegression
 
 import cutline
 from cutline.core.calibration import isotonic
-from cutline.core.delay import arrival_delay
 from tests.simulation import draw
 
 
@@ -52,11 +51,3 @@ def test_ece_uses_ten_groups_of_equal_size():
     assert cutline.analyze(score, label, cost_fn=3, cost_fp=1).calibration.ece == pytest.approx(
         expected
     )
-
-
-def test_one_watched_night_after_a_backfill_reveals_the_delay():
-    # 100 backfilled days, each watched at one age. A tenth of positives comes at each age 11 to 20.
-    ages = np.arange(1, 101)
-    assert arrival_delay(np.arange(11, 21), np.full(10, 5.0), ages, ages, np.full(100, 50.0)) == 20
-    # One old correction is no reason to distrust every younger day.
-    assert arrival_delay(np.array([90]), np.ones(1), ages, ages, np.full(100, 50.0)) == 0

@@ -8,9 +8,13 @@ import plotly.graph_objects as go
 import polars as pl
 import pytest
 
-from cutline_dashboard.blocks import Chart, Lead, Notice, Table
+from cutline.results.advice import Recommendation
+from cutline.text.advice import interval
+from cutline.text.status import describe_status
+from cutline_dashboard.blocks import Chart, Command, Lead, Notice, Table
 from cutline_dashboard.components import draw
 from cutline_dashboard.pages import PAGES, WHAT_IF
+from cutline_dashboard.pages.operating_point import _trend
 from cutline_dashboard.report import history_report
 from cutline_dashboard.scope import Scope
 from cutline_dashboard.snapshot import Published
@@ -76,9 +80,60 @@ def test_what_if_counts_equal_the_rows(drifted):
     )
 
 
-def test_what_if_with_no_choices_agrees_with_the_job(drifted):
-    scope = scope_of(drifted)
-    assert WHAT_IF.blocks(scope)[0].answer == PAGES["/operating-point"].blocks(scope)[0].answer
+def agrees_with_the_job(scope):
+    return WHAT_IF.blocks(scope)[0].answer == PAGES["/operating-point"].blocks(scope)[0].answer
+
+
+def test_what_if_agrees_with_the_job_after_a_drift_in_each_segment(drifted):
+    for segment in ["all", *scope_of(drifted).status.segments]:
+        assert agrees_with_the_job(scope_of(drifted, segment=segment))
+
+
+@pytest.mark.parametrize(
+    ("rows", "settings"),
+    [
+        (simulated_days(12, 800), {"threshold": 0.3, "changes": [{"from": day(9), "cost_fn": 30}]}),
+        (simulated_days(12, 800), {"changes": [{"from": day(8), "retrained": True}]}),
+        (simulated_days(200, 30), {"window_days": 190}),
+        (blocked_rows(0.075, let_through=False), {}),
+    ],
+    ids=["new costs", "retrained", "long window", "undeclared block"],
+)
+def test_what_if_with_no_choices_agrees_with_the_job(project, rows, settings):
+    project.write("scores/a.parquet", rows)
+    project.configure(**settings)
+    project.run(rows["time"].n_unique())
+    assert agrees_with_the_job(scope_of(project))
+
+
+def test_what_if_never_offers_a_cut_from_the_scores_before_a_retrain(project):
+    project.write("scores/a.parquet", ROWS)
+    project.configure(threshold=0.5, changes=[{"from": day(6), "retrained": True}])
+    project.run(5)
+    for values in ({}, {"from": str(day(0))}):
+        [lead] = WHAT_IF.blocks(scope_of(project, **values))
+        assert lead.answer == f"No day has settled since the change on {day(6)}."
+    before = WHAT_IF.blocks(scope_of(project, to=str(day(5))))
+    assert before[0].answer.startswith("Move from 0.5")
+    assert not any(isinstance(block, Command) for block in before)
+
+
+def test_a_cut_that_nobody_set_is_called_assumed_everywhere(project):
+    project.write("scores/a.parquet", simulated_days(12, 2000).with_columns(g=pl.col("id") % 2))
+    project.configure(segments=["g"])
+    assert project.run(11).incidents
+    report = history_report(project.config, None)
+    for text in (describe_status(project.last), report):
+        assert "No threshold is set, so 0.5 is assumed." in text
+        assert "ut in use" not in text
+    assert "The assumed cut, 0.5, has lost" in report
+
+
+def test_an_unknown_bound_is_not_flag_nobody_and_a_bound_of_zero_is_known():
+    blocked = Recommendation(advice="keep", reason="", threshold=0.03, low=0.02)
+    assert interval(blocked) == "95% interval from 0.02 up"
+    advice = {"recommended": [0.5, -0.5], "recommended_low": [0.2, -1.0]}
+    assert "fallen" in _trend(pl.DataFrame(advice | {"recommended_high": [1.0, 0.0]}))
 
 
 def test_a_stale_history_is_announced_on_every_page(drifted):

@@ -7,7 +7,7 @@ from cutline.core.advice import flags
 from cutline.core.arrays import Floats
 from cutline.core.operating import Operating, best_by_ratio
 from cutline.evaluate.window import Window
-from cutline.results.advice import Recommendation
+from cutline.text.advice import cut_label
 from cutline_dashboard.blocks import Figure
 from cutline_dashboard.figures import style
 from cutline_dashboard.figures.style import Trace, dots, faint, figure, line, mark, titled
@@ -21,10 +21,10 @@ def place_of(window: Window, cut: float) -> int:
     return len(window.bins) - int(flags(window.bins, cut).sum())
 
 
-def cost_curve(window: Window, in_use: str = "Cut in use") -> Figure:
+def cost_curve(window: Window, in_use: str) -> Figure:
     bins, scale = window.bins, window.question.scale
     costs, cuts = Operating.of(bins).cost[:-1], scale.sign * bins.edge
-    advice = Recommendation.of(window.advice, scale)
+    advice = window.recommendation()
     named = [
         ("Naive cut", scale.naive, style.NAIVE, "dash"),
         (in_use, window.terms.policy.threshold, style.IN_USE, "solid"),
@@ -83,7 +83,7 @@ def _curve(
         ageing = np.linspace(0.12, 0.6, len(path[0])).tolist()
         traces.append(dots("Days, older fainter", *path, style.IN_USE, size=5, opacity=ageing))
     for name, cut, colour, symbol in [
-        ("Cut in use", window.question.cut, style.IN_USE, "circle"),
+        (cut_label(window.assumed), window.question.cut, style.IN_USE, "circle"),
         ("Advice", window.advice.cut, style.ADVICE, "diamond"),
     ]:
         if cut is not None:
@@ -116,7 +116,14 @@ def by_ratio(window: Window) -> tuple[Figure, Figure]:
     ]
     if window.question.cut is not None:
         own = points.net_benefit(place_of(window, window.question.cut), _RATIOS)
-        traces.append(line("Your cut", _RATIOS, own, style.IN_USE))
+        traces.append(
+            line(
+                cut_label(assumed=True) if window.assumed else "Your cut",
+                _RATIOS,
+                own,
+                style.IN_USE,
+            )
+        )
     top = max(float(benefit.max()), 1e-6)
     y = titled(
         "Net benefit", range=[-0.15 * top, 1.08 * top], tickformat=".3~%", hoverformat=".3~p"
@@ -124,7 +131,7 @@ def by_ratio(window: Window) -> tuple[Figure, Figure]:
     return first, figure(traces, x=x, y=y, shapes=shapes)
 
 
-def segment_intervals(segments: pl.DataFrame, in_use: float | None) -> Figure:
+def segment_intervals(segments: pl.DataFrame, in_use: float | None, assumed: bool) -> Figure:
     names = [style.escaped(name) for name in segments["segment"]]
     advised = segments["recommended"]
     errors = {"array": style.listed(segments["high"] - advised), "symmetric": False}
@@ -132,7 +139,7 @@ def segment_intervals(segments: pl.DataFrame, in_use: float | None) -> Figure:
     trace = dots("Advice, with its 95% interval", advised, names, style.ADVICE) | {
         "error_x": errors
     }
-    shapes = [] if in_use is None else [mark(in_use, style.IN_USE, "Cut in use", "solid")]
+    shapes = [] if in_use is None else [mark(in_use, style.IN_USE, cut_label(assumed), "solid")]
     ghost = dots("", [in_use], names[:1], "rgba(0,0,0,0)") | {
         "showlegend": False,
         "hoverinfo": "skip",

@@ -12,6 +12,7 @@ from cutline.core.histogram import Histogram
 from cutline.core.scale import Scale
 from cutline.core.surrogates import LOSSES, surrogate_gap
 from cutline.evaluate.window import Window
+from cutline.text.advice import cut_label
 from cutline_dashboard.blocks import Figure
 from cutline_dashboard.figures import style
 from cutline_dashboard.figures.style import Trace, band, bars, faint, figure, line, mark, titled
@@ -196,4 +197,4 @@ def _cut(window: Window) -> list[Trace]:
     if cut is None:
         return []
     at = float(logit(scale.probability(cut))) if scale.has_probability else scale.sign * cut
-    return [mark(at, style.IN_USE, "Cut in use", "solid")]
+    return [mark(at, style.IN_USE, cut_label(window.assumed), "solid")]

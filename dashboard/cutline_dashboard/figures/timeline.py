@@ -7,7 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from cutline.results.status import Incident
+from cutline.results.status import Incident, ModelStatus
+from cutline.text.advice import cut_label, the_cut
 from cutline_dashboard.blocks import Figure
 from cutline_dashboard.figures import style
 from cutline_dashboard.figures.resample import with_breaks
@@ -18,10 +19,10 @@ _SHARE = {"tickformat": ".3~%", "hoverformat": ".3~p", "rangemode": "tozero"}
 
 
 def cuts(
-    daily: pl.DataFrame, naive: float | None, incidents: list[Incident], changes: list[date]
+    daily: pl.DataFrame, status: ModelStatus, incidents: list[Incident], changes: list[date]
 ) -> Figure:
     daily = with_breaks(daily)
-    day = daily["day"]
+    day, naive = daily["day"], status.naive_threshold
     # An interval that runs on to "flag nobody" is drawn to the edge of what is shown.
     shown = pl.concat(daily[name] for name in ("best_threshold", "recommended", "threshold"))
     advised = daily["recommended"].is_not_null()
@@ -40,7 +41,9 @@ def cuts(
         ),
         line("Naive cut", day, [naive] * len(day), style.NAIVE, width=1.5, dash="dash"),
         line("Bayes threshold", day, daily["bayes_threshold"], style.BAYES, width=1.5, dash="dot"),
-        line("Cut in use", day, daily["threshold"], style.IN_USE, shape="hv"),
+        line(
+            cut_label(status.threshold_assumed), day, daily["threshold"], style.IN_USE, shape="hv"
+        ),
         line("Advice", day, daily["recommended"], style.ADVICE, width=2.5),
     ]
     main = [naive, *daily["threshold"], *daily["recommended"], *daily["bayes_threshold"]]
@@ -55,9 +58,9 @@ def cuts(
     return _over_days(daily, traces, axis, shapes, height=380)
 
 
-def sparkline(daily: pl.DataFrame) -> Figure:
+def sparkline(daily: pl.DataFrame, assumed: bool) -> Figure:
     traces = [
-        line("Cut in use", daily["day"], daily["threshold"], style.IN_USE, shape="hv"),
+        line(cut_label(assumed), daily["day"], daily["threshold"], style.IN_USE, shape="hv"),
         line("Advice", daily["day"], daily["recommended"], style.ADVICE),
     ]
     hidden = {"visible": False}
@@ -68,7 +71,7 @@ def sparkline(daily: pl.DataFrame) -> Figure:
     return figure(traces, x=hidden, y=y, height=60, showlegend=False, margin=margin)
 
 
-def costs(daily: pl.DataFrame) -> Figure:
+def costs(daily: pl.DataFrame, assumed: bool) -> Figure:
     daily = with_breaks(daily)
 
     def settled(column: str) -> pl.Series:
@@ -77,17 +80,17 @@ def costs(daily: pl.DataFrame) -> Figure:
     day = daily["day"]
     traces = [
         line("Naive cut", day, settled("cost_naive"), style.NAIVE, width=1.5),
-        line("Cut in use", day, settled("cost"), style.IN_USE),
+        line(cut_label(assumed), day, settled("cost"), style.IN_USE),
         line("Advice", day, settled("cost_recommended"), style.ADVICE, width=1.5),
         line("Provisional", day, daily["cost_provisional"], style.IN_USE, dash="dot"),
     ]
     return _over_days(daily, traces, _MONEY | {"rangemode": "tozero"})
 
 
-def savings(advised: pl.DataFrame) -> Figure:
+def savings(advised: pl.DataFrame, assumed: bool) -> Figure:
     rivals = [
         ("Against the naive cut", "cost_naive", style.NAIVE),
-        ("Against the cut in use", "cost", style.IN_USE),
+        (f"Against {the_cut(assumed)}", "cost", style.IN_USE),
     ]
     traces = [
         line(
@@ -109,12 +112,12 @@ def rates(daily: pl.DataFrame) -> Figure:
     return _over_days(daily, traces, _SHARE)
 
 
-def gaps(calibration: pl.DataFrame) -> Figure:
+def gaps(calibration: pl.DataFrame, assumed: bool) -> Figure:
     calibration = with_breaks(calibration)
     day = calibration["day"]
     traces = [
         line("Overall", day, calibration["gap"], style.POSITIVE),
-        line("At the cut in use", day, calibration["gap_at_cut"], style.IN_USE),
+        line(f"At {the_cut(assumed)}", day, calibration["gap_at_cut"], style.IN_USE),
     ]
     return _over_days(calibration, traces, {"tickformat": "+.3~%", "hoverformat": "+.2%"})
 

@@ -3,8 +3,8 @@
 import polars as pl
 
 from cutline.evaluate.window import Window
-from cutline.results.advice import Gaps, Recommendation
-from cutline.text.advice import diagnosis_sentence
+from cutline.results.advice import Gaps
+from cutline.text.advice import capital, diagnosis_sentence, the_cut
 from cutline.text.format import percent
 from cutline_dashboard.blocks import Block, Chart, Lead, Stat, Stats, Table
 from cutline_dashboard.figures import reliability, timeline
@@ -33,14 +33,14 @@ def blocks(scope: Scope) -> list[Block]:
     if window.advice.curve:
         page.append(surrogate_chart(window))
     if days["wrong_side_share"].count() and (share := gaps.wrong_side_share) is not None:
-        size = days_to_pool(scope.daily)
+        size, name = days_to_pool(scope.daily), capital(the_cut(window.assumed))
         note = (
             "Rows for which the other decision would be cheaper on average, and the mean gap that "
             "the training loss puts on them."
         )
         page.append(
             Chart(
-                f"The cut in use puts {percent(share)} of rows on the wrong side",
+                f"{name} puts {percent(share)} of rows on the wrong side",
                 note + pooling_note(size),
                 timeline.wrong_side(pooled(days, size)),
             )
@@ -81,7 +81,7 @@ def window_blocks(window: Window, gaps: Gaps) -> list[Block]:
         ]
     )
     if window.advice.curve is None:
-        return [stats, too_thin(Recommendation.of(window.advice, window.question.scale))]
+        return [stats, too_thin(window.recommendation())]
     title = "The outcome rate at each score"
     if gaps.gap_at_cut is not None:
         title = (
@@ -126,7 +126,11 @@ def _over_time(scope: Scope, window: Window, days: pl.DataFrame) -> list[Block]:
             f"{100 * days['gap'][len(days) // 4]:+z.1f} earlier"
         )
         charts.append(
-            Chart(title, "Observed minus predicted, over each day's window.", timeline.gaps(days))
+            Chart(
+                title,
+                "Observed minus predicted, over each day's window.",
+                timeline.gaps(days, scope.assumed),
+            )
         )
     cells = scope.frame(
         query("banded_days"), starts=reliability.band_starts(window.bins), **scope.span

@@ -1,8 +1,7 @@
 """Blocks and phrases that several pages use."""
 
 from cutline.results.advice import Recommendation
-from cutline.results.status import Standing
-from cutline.text.advice import BLIND, capital
+from cutline.text.advice import BLIND, capital, cut_label, interval
 from cutline.text.format import count, cut, period
 from cutline_dashboard.blocks import Block, Lead, Notice, Stat
 from cutline_dashboard.figures import style
@@ -45,6 +44,10 @@ def no_days(scope: Scope) -> list[Block]:
 
 
 def nothing_settled(scope: Scope) -> list[Block]:
+    if scope.daily["settled"].any():
+        since = scope.model.comparable_from(scope.last)
+        detail = "Earlier scores meant something else. To see them, end the dates before then."
+        return [Lead(f"No day has settled since the change on {since}.", detail)]
     reason = scope.daily["unsettled_reason"][0]
     detail = (
         f"This page uses only days whose outcomes are final. On {scope.daily['day'][0]}, {reason}."
@@ -62,14 +65,14 @@ def window_phrase(scope: Scope) -> str:
     return f"{count(len(days), 'settled day')}, {period(days[0], days[-1])}"
 
 
-def cut_stats(standing: Standing, threshold: float | None) -> list[Stat]:
-    advice = standing.recommended
+def cut_stats(scope: Scope) -> list[Stat]:
+    advice, threshold = scope.standing.recommended, scope.status.threshold
     advised, note = "None", "see why above"
     if advice.advice != "none":
         advised = capital(cut(advice.threshold))
-        note = f"95%: {cut(advice.low)} to {cut(advice.high)}"
+        note = interval(advice)
     in_use = "Not set" if threshold is None else cut(threshold)
     return [
-        Stat("Cut in use", in_use, colour=style.IN_USE),
+        Stat(cut_label(scope.assumed), in_use, colour=style.IN_USE),
         Stat("Advice", advised, note, style.ADVICE),
     ]

@@ -1,14 +1,12 @@
 """What came in, how fast, what was set aside, and whether alerts got out."""
 
-import polars as pl
-
+from cutline.core.delay import Delay
 from cutline.text.advice import capital
 from cutline.text.format import amount, count
 from cutline.text.status import data_facts
 from cutline_dashboard.blocks import Block, Chart, Lead, Notice, Stat, Stats, Table
 from cutline_dashboard.figures import style, timeline
 from cutline_dashboard.scope import Scope
-from cutline_sql import query
 
 _RUNS = (
     "SELECT run, command, strftime(started_at, '%Y-%m-%d %H:%M') AS started_utc, as_of, status, "
@@ -24,7 +22,10 @@ _DELIVERIES = (
 def blocks(scope: Scope) -> list[Block]:
     model, as_of = scope.status, scope.snapshot.status.as_of
     page: list[Block] = [
-        Lead(f"{capital(data_facts(model, as_of) or 'no scores yet')}.", " ".join(model.warnings)),
+        Lead(
+            f"{capital(data_facts(model, as_of) or 'no scores yet')}.",
+            " ".join([*model.notes, *model.warnings]),
+        ),
         Stats(
             [
                 Stat("Latest scores", str(model.last_day or "None")),
@@ -70,27 +71,26 @@ def blocks(scope: Scope) -> list[Block]:
 
 
 def _arrivals(scope: Scope) -> Block:
-    ages = scope.frame(query("arrival_ages"), **scope.span)
-    if not ages["positives"].sum():
+    stored = scope.frame("SELECT class, arrived FROM delays WHERE model = $model").rows()
+    delays = {name: Delay(tuple(arrived)) for name, arrived in stored if arrived}
+    if "positives" not in delays:
         return Notice(
             "How fast outcomes arrive is not known yet",
-            "It shows once the job has watched some days settle, or at once if you set time under "
+            "It shows once the job has watched some arrive, or at once if you set time under "
             "outcomes.",
         )
-    shares = ages.with_columns(
-        pl.col("positives", "negatives").cum_sum() / pl.col("positives", "negatives").sum()
-    )
-    most = shares.filter(pl.col("positives") >= 0.95)["age"][0]
     traces = [
-        style.line(name.capitalize(), shares["age"], shares[name], colour, shape="hv")
+        style.line(name.capitalize(), list(range(len(shares))), shares, colour, shape="hv")
         for name, colour in (("positives", style.POSITIVE), ("negatives", style.NEGATIVE))
-        if ages[name].sum()
+        if (shares := list(delays.get(name, Delay()).arrived))
     ]
     x, y = (
         style.titled("Days after scoring", rangemode="tozero"),
         {"tickformat": ".0%", "range": [0, 1.03]},
     )
-    title = f"95% of positives arrive within {count(most, 'day')}"
+    title = f"95% of positives arrive within {count(delays['positives'].age_by(), 'day')}"
     return Chart(
-        title, "The whole model's settled days.", style.figure(traces, x=x, y=y, showlegend=True)
+        title,
+        "For the whole model, allowing for days that are still young.",
+        style.figure(traces, x=x, y=y, showlegend=True),
     )

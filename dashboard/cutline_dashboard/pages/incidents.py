@@ -66,7 +66,7 @@ def blocks(scope: Scope) -> list[Block]:
     page += [IncidentCard(each, _title(each), incident_facts(each)) for each in shown]
     if any(each.kind != "job" for each in shown) and scope.status.last_day and scope.daily.height:
         changes = [change.start for change in scope.model.changes]
-        evidence = timeline.cuts(scope.daily, scope.status.naive_threshold, found, changes)
+        evidence = timeline.cuts(scope.daily, scope.status, found, changes)
         page.append(
             Chart(
                 "The evidence: the best cut around each incident",

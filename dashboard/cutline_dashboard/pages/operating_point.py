@@ -3,7 +3,14 @@
 import polars as pl
 
 from cutline.results.advice import ALL
-from cutline.text.advice import advice_sentence, change_sentence, limit_sentence
+from cutline.text.advice import (
+    advice_sentence,
+    capital,
+    change_sentence,
+    limit_sentence,
+    saved,
+    the_cut,
+)
 from cutline.text.format import amount, count, cut, percent
 from cutline_dashboard.blocks import MONEY, Block, Chart, Lead, Notice, Stat, Stats, Table
 from cutline_dashboard.figures import cuts, timeline
@@ -29,15 +36,15 @@ def blocks(scope: Scope) -> list[Block]:
     moved = change_sentence(change, per=scope.per)
     page: list[Block] = [
         Lead(
-            advice_sentence(standing.recommended, threshold, per=scope.per),
+            advice_sentence(standing.recommended, threshold, per=scope.per, assumed=scope.assumed),
             " ".join([*basis, *limit_sentence(standing.recommended, per=scope.per), *moved]),
         ),
-        Stats([*cut_stats(standing, threshold), *([] if standing.blind else _totals(settled))]),
+        Stats([*cut_stats(scope), *([] if standing.blind else _totals(settled))]),
         Chart(
             _trend(daily),
             "Each day's advice rests on the settled days up to it. A day's own optimum is "
             "hindsight, and mostly noise.",
-            timeline.cuts(daily, scope.status.naive_threshold, scope.incidents, changes),
+            timeline.cuts(daily, scope.status, scope.incidents, changes),
             wide=True,
         ),
     ]
@@ -52,7 +59,7 @@ def blocks(scope: Scope) -> list[Block]:
     elif standing.blind:
         page.append(BLIND_NOTICE)
     elif settled["cost"].count():
-        page += [*_money(daily, settled, scope.per), *_curves(scope, settled)]
+        page += [*_money(scope, settled), *_curves(scope, settled)]
     final = [pl.when("settled").then(name) for name in _FINAL]
     table = daily.select(
         "day", "advice", "rows", "threshold", "recommended", *final, "cost_provisional"
@@ -67,8 +74,8 @@ def _totals(settled: pl.DataFrame) -> list[Stat]:
     days = f"over {count(settled.height, 'settled day')}"
     stats = [Stat("Cost", amount(float(settled["cost"].sum())), days)]
     if settled["cost_naive"].count():
-        saved = float((settled["cost_naive"] - settled["cost"]).sum())
-        stats.append(Stat("Saved against the naive cut", amount(saved), days))
+        saving = float((settled["cost_naive"] - settled["cost"]).sum())
+        stats.append(Stat("Saved against the naive cut", amount(saving), days))
     return stats
 
 
@@ -78,26 +85,23 @@ def _trend(daily: pl.DataFrame) -> str:
         return "No day in these dates has advice"
     early = advised.row(min(len(advised) // 4, 27), named=True)
     last = advised.row(-1, named=True)
-    if (last["recommended_high"] or float("inf")) < (early["recommended_low"] or -float("inf")):
-        return (
-            f"The best cut has fallen from {cut(early['recommended'])} to "
-            f"{cut(last['recommended'])}"
-        )
-    if (last["recommended_low"] or -float("inf")) > (early["recommended_high"] or float("inf")):
-        return (
-            f"The best cut has risen from {cut(early['recommended'])} to {cut(last['recommended'])}"
-        )
+    for verb, lower, upper in [("fallen", last, early), ("risen", early, last)]:
+        top, bottom = lower["recommended_high"], upper["recommended_low"]
+        if top is not None and bottom is not None and top < bottom:
+            before, now = cut(early["recommended"]), cut(last["recommended"])
+            return f"The best cut has {verb} from {before} to {now}"
     return f"The best cut is near {cut(last['recommended'])}, much as it was"
 
 
-def _money(daily: pl.DataFrame, settled: pl.DataFrame, per: str) -> list[Block]:
+def _money(scope: Scope, settled: pl.DataFrame) -> list[Block]:
+    daily, name = scope.daily, the_cut(scope.assumed)
     mean = float(settled["cost"].sum()) / settled["cost"].count()
     size = days_to_pool(daily)
     note = f"Provisional costs assume that calibration still holds.{pooling_note(size)}"
     cost = Chart(
-        f"The cut in use costs {amount(mean)}{per} on average",
+        f"{capital(name)} costs {amount(mean)}{scope.per} on average",
         note,
-        timeline.costs(pooled(daily, size)),
+        timeline.costs(pooled(daily, size), scope.assumed),
     )
     advised = settled.drop_nulls("cost_recommended")
     if advised.is_empty():
@@ -107,13 +111,10 @@ def _money(daily: pl.DataFrame, settled: pl.DataFrame, per: str) -> list[Block]:
                 "No savings to show yet", "They start on the first day that had advice before it."
             ),
         ]
-    saved = float((advised["cost"] - advised["cost_recommended"]).sum())
-    title = (
-        f"Following the advice would have {'saved' if saved >= 0 else 'lost'} {amount(abs(saved))} "
-        "against the cut in use"
-    )
+    saving = float((advised["cost"] - advised["cost_recommended"]).sum())
+    title = f"Following the advice would have {saved(saving)} against {name}"
     note = "Running total. Each day is priced at the advice known before it."
-    return [cost, Chart(title, note, timeline.savings(advised))]
+    return [cost, Chart(title, note, timeline.savings(advised, scope.assumed))]
 
 
 def _curves(scope: Scope, settled: pl.DataFrame) -> list[Block]:
@@ -131,7 +132,7 @@ def _curves(scope: Scope, settled: pl.DataFrame) -> list[Block]:
     return [
         Chart(
             title,
-            f"At the cut in use. The flag rate needs no outcomes.{pooling_note(size)}",
+            f"At {the_cut(scope.assumed)}. The flag rate needs no outcomes.{pooling_note(size)}",
             timeline.rates(pooled(scope.daily, size)),
             wide=True,
         ),

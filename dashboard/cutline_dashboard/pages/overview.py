@@ -52,13 +52,17 @@ def card(scope: Scope) -> ModelCard:
         badges=badges,
         verdict=" ".join(
             [
-                advice_sentence(model.recommended, model.threshold, per=scope.per),
+                advice_sentence(
+                    model.recommended, model.threshold, per=scope.per, assumed=scope.assumed
+                ),
                 *change_sentence(model.last_change, per=scope.per),
                 *model.warnings,
             ]
         ),
-        stats=[*cut_stats(model, model.threshold), _saved(model), _left(model, scope.per)],
-        sparkline=timeline.sparkline(days) if days["recommended"].count() > 1 else None,
+        stats=[*cut_stats(scope), _saved(model), _left(model, scope.per)],
+        sparkline=timeline.sparkline(days, scope.assumed)
+        if days["recommended"].count() > 1
+        else None,
         freshness=data_facts(model, scope.snapshot.status.as_of),
     )
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from cutline.text.advice import separate_sentence
+from cutline.text.advice import capital, separate_sentence, the_cut
 from cutline_dashboard.blocks import MONEY, Block, Chart, Lead, Table
 from cutline_dashboard.figures import cuts
 from cutline_dashboard.scope import Scope
@@ -49,14 +49,20 @@ def blocks(scope: Scope) -> list[Block]:
     advised = table.drop_nulls("recommended").head(_DRAWN)
     if advised.height:
         moving = table.filter(advice="move").height
+        name = capital(the_cut(scope.assumed))
         title = (
-            f"The cut in use is off for {moving} of {table.height} segments"
+            f"{name} is off for {moving} of {table.height} segments"
             if moving
-            else "The cut in use suits every segment with advice"
+            else f"{name} suits every segment with advice"
         )
         note = "Those that lose most come first."
         page.append(
-            Chart(title, note, cuts.segment_intervals(advised, scope.status.threshold), wide=True)
+            Chart(
+                title,
+                note,
+                cuts.segment_intervals(advised, scope.status.threshold, scope.assumed),
+                wide=True,
+            )
         )
     note = "Advice from each segment's last settled day in these dates. Click a heading to sort."
     return [*page, Table("segments", "Every segment", table, _FORMATS, note)]

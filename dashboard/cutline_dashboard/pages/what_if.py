@@ -9,9 +9,9 @@ from pydantic import ValidationError
 from cutline.core.operating import Operating
 from cutline.evaluate.window import Window
 from cutline.results.advice import ALL, Recommendation
-from cutline.settings import Model
+from cutline.settings import Model, Terms
 from cutline.settings.load import explain
-from cutline.text.advice import advice_sentence, limit_sentence
+from cutline.text.advice import advice_sentence, cut_label, limit_sentence
 from cutline.text.format import amount, cut, percent
 from cutline_dashboard.blocks import MONEY, Block, Chart, Command, Lead, Notice, Stat, Stats, Table
 from cutline_dashboard.figures import cuts, style
@@ -32,37 +32,43 @@ def blocks(scope: Scope, choices: Mapping[str, str] | None = None) -> list[Block
         return nothing_settled(scope)
     chosen = {name: text for name, text in (choices or {}).items() if name in CHOICES and text}
     try:
-        model = _model(scope, {name: float(text) for name, text in chosen.items()})
+        model, terms = _chosen(scope, {name: float(text) for name, text in chosen.items()})
     except ValueError as error:
         problem = "; ".join(explain(error)) if isinstance(error, ValidationError) else "use numbers"
         return [Notice("These values cannot be used", f"{problem}.", "bad")]
-    window = scope.window(model, model.terms_on(scope.window_days[-1]))
+    window = scope.window(model, terms)
     assert window
-    advice = Recommendation.of(window.advice, model.scale, days=days)
+    advice = window.recommendation(days)
     detail = " ".join([f"On {window_phrase(scope)}.", *limit_sentence(advice, per=scope.per)])
-    page: list[Block] = [Lead(advice_sentence(advice, model.threshold, per=scope.per), detail)]
+    answer = advice_sentence(advice, terms.policy.threshold, per=scope.per, assumed=window.assumed)
+    page: list[Block] = [Lead(answer, detail)]
     if window.blind:
         return [*page, BLIND_NOTICE]
     page += _comparison(window, advice, days, scope.per)
     page += ratio_charts(window) if window.advice.curve else [too_thin(advice)]
-    return page + _command(scope, model, advice, chosen)
+    return page + _command(scope, window, advice, chosen)
 
 
-def _model(scope: Scope, chosen: dict[str, float]) -> Model:
-    """Today's settings with the choices in, checked by the same rules as the settings file."""
-    values = scope.model.model_dump(exclude={"changes"}) | scope.terms.settings | chosen
+def _chosen(scope: Scope, chosen: dict[str, float]) -> tuple[Model, Terms]:
+    """The model and its terms with the choices in, checked as the settings file would be."""
+    values = scope.model.model_dump(exclude={"changes"}) | scope.terms.settings
+    if scope.terms.policy.assumed:
+        values["threshold"] = None
     if scope.model.score_kind == "cost_adjusted":
         values["trained_weight"] = scope.model.scale.trained_weight
-    values.pop("capacity", None)
-    if (capacity := chosen.get("capacity")) is not None:
-        rows = scope.daily.filter(pl.col("day").is_in(scope.window_days))["rows"]
+    if (capacity := chosen.pop("capacity", None)) is not None:
+        rows = scope.view("daily").filter(pl.col("day").is_in(scope.window_days))["rows"]
         values["max_flag_rate"] = min(capacity * len(rows) / float(rows.sum()), 1.0)
-    return Model.model_validate(values)
+    checked = Model.model_validate(values | chosen)
+    # The window's days were decided by the cuts then in force, whatever is chosen here.
+    model = scope.model.model_copy(update={"max_flag_rate": checked.max_flag_rate})
+    return model, checked.terms_on(scope.today)
 
 
 def _comparison(window: Window, advice: Recommendation, days: int, per: str) -> list[Block]:
     """The cost curve and the counts at each named cut."""
-    scale, points, own = window.question.scale, Operating.of(window.bins), "Your cut"
+    scale, points = window.question.scale, Operating.of(window.bins)
+    own = cut_label(assumed=True) if window.assumed else "Your cut"
     naive = None if scale.naive is None else scale.inward(scale.naive)
     named = [
         (own, window.question.cut, style.IN_USE),
@@ -130,15 +136,15 @@ def ratio_charts(window: Window) -> list[Block]:
 
 
 def _command(
-    scope: Scope, model: Model, advice: Recommendation, chosen: dict[str, str]
+    scope: Scope, window: Window, advice: Recommendation, chosen: dict[str, str]
 ) -> list[Block]:
-    values = {name: getattr(model, name) for name in chosen if name != "capacity"}
+    values = {name: window.terms.settings[name] for name in chosen if name != "capacity"}
     if "threshold" not in values and advice.advice == "move":
         values["threshold"] = advice.threshold
-    if not values or scope.segment != ALL:
+    if not values or scope.segment != ALL or scope.superseded:
         return []
     options = " ".join(f"--{name.replace('_', '-')} {value!r}" for name, value in values.items())
     text = f"cutline apply {shlex.quote(scope.name)} {options}"
     if "capacity" in chosen:
-        text += f"\n# and in cutline.toml: max_flag_rate = {model.max_flag_rate:.4g}"
+        text += f"\n# and in cutline.toml: max_flag_rate = {window.model.max_flag_rate:.4g}"
     return [Command("To record this choice", text)]

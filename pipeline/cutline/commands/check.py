@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-import polars as pl
-
 from cutline.engines import read_and_reduce
 from cutline.evaluate.settle import settle
 from cutline.job import night_of
@@ -19,6 +17,7 @@ from cutline.settings.columns import layouts
 from cutline.store.evaluation import load_history
 from cutline.store.manifest import UNDATED
 from cutline.text.format import count, listed, percent, period
+from cutline.text.settling import delay_sentence
 from cutline.work import Work
 
 
@@ -87,22 +86,8 @@ def _outcomes(work: Work) -> list[str]:
     ]
     if outcomes := sum(work.manifest.census("outcomes").rows.values()):
         lines.append(f"{percent(1 - work.manifest.waiting / outcomes)} of outcomes join a score.")
-    ages = arrivals.filter(pl.col("positives") > 0).drop_nulls("known_on")
-    if ages.height:
-        ages = ages.select(
-            "positives", age=(pl.col("known_on") - pl.col("day")).dt.total_days()
-        ).sort("age")
-        share = ages["positives"].cum_sum() / float(ages["positives"].sum())
-        half, most, last = (ages["age"].filter(share >= level)[0] for level in (0.5, 0.95, 1))
-        lines.append(
-            f"Half of positives were known within {count(half, 'day')}, 95% within {most}, and all "
-            f"within {last}."
-        )
-    else:
-        lines.append(
-            "How long outcomes take cannot be seen from one reading with no outcomes.time."
-        )
     settlement = settle(night_of(work), history)
+    lines.append(delay_sentence(settlement.delays["positives"]))
     lines.append(
         f"{settlement.days['settled_on'].count():,} of {count(totals.height, 'day')} would be "
         "settled."

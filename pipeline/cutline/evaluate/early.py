@@ -8,6 +8,7 @@ import polars as pl
 from cutline.evaluate.inputs import ModelHistory, Night
 from cutline.evaluate.settle import Settlement
 from cutline.results.advice import ALL
+from cutline.text.settling import early_surge
 
 _RATIO, _STANDARD_ERRORS = 1.5, 5
 
@@ -38,8 +39,4 @@ def early_warning(night: Night, history: ModelHistory, settlement: Settlement) -
     error = np.sqrt(expected + expected**2 / reached.max())
     if observed < max(_RATIO * expected, expected + _STANDARD_ERRORS * error, 20):
         return None
-    return (
-        f"The unsettled days from {young[0]} already have {observed / expected:.2g} times the "
-        "positives that settled days had at the same age. The advice and the provisional cost "
-        "rest on the settled days, so they may be out of date."
-    )
+    return early_surge(young[0], observed / expected)

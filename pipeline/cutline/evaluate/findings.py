@@ -7,7 +7,6 @@ from cutline.core.diagnosis import diagnose
 from cutline.core.drift import Event
 from cutline.evaluate.monitor import Watcher
 from cutline.evaluate.window import Window
-from cutline.results.advice import Recommendation
 from cutline.results.facts import Drift, ExcessCost, GapShift, RankingFall, Tested
 from cutline.text.format import days_between
 
@@ -18,7 +17,7 @@ def facts_of(event: Event, watcher: Watcher, window: Window, days: list[date]) -
     common: dict[str, Any] = {
         "threshold": policy.threshold,
         "assumed": policy.assumed,
-        "advice": Recommendation.of(window.advice, window.model.scale, days=len(days)),
+        "advice": window.recommendation(len(days)),
         "days_between_scores": days_between(watcher.calendar.days),
     }
     if event.topic == "excess":

@@ -15,6 +15,7 @@ from cutline.evaluate.window import Window, judge_days
 from cutline.results.advice import Gaps, Recommendation
 from cutline.results.status import Standing
 from cutline.settings import Terms
+from cutline.text.settling import not_settled
 
 Row = dict[str, object]
 
@@ -38,10 +39,6 @@ class Judged:
     window: Window
     diagnosis: Diagnosis | None
     gaps: Gaps
-
-    @property
-    def recommendation(self) -> Recommendation:
-        return Recommendation.of(self.window.advice, self.window.model.scale, days=len(self.days))
 
 
 class SegmentWalk:
@@ -101,7 +98,7 @@ class SegmentWalk:
             self._key(day)
             | {
                 "advice": "none",
-                "advice_reason": f"not settled: {reason}",
+                "advice_reason": not_settled(reason),
                 "cost_provisional": latest and latest.window.expected_cost(bins),
             }
         )
@@ -123,7 +120,7 @@ class SegmentWalk:
             reason = f"no day has settled since the change on {self._model.comparable_from(today)}"
             return Standing(recommended=Recommendation(advice="none", reason=reason))
         return Standing(
-            recommended=judged.recommendation,
+            recommended=judged.window.recommendation(len(judged.days)),
             window_from=judged.days[0],
             window_to=judged.days[-1],
             diagnosis=judged.diagnosis,
@@ -174,7 +171,7 @@ class SegmentWalk:
 
 
 def _columns(judged: Judged) -> Row:
-    advice = judged.recommendation
+    advice = judged.window.recommendation(len(judged.days))
     return vars(judged.gaps) | {
         "window_from": judged.days[0],
         "window_days": len(judged.days),

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-import numpy as np
 import polars as pl
 
-from cutline.core.delay import arrival_delay, nearly_complete
+from cutline.core.delay import Delay, nearly_complete
+from cutline.evaluate.arrivals import delays, last_credible
 from cutline.evaluate.inputs import STATES, ModelHistory, Night
 from cutline.results.advice import ALL
-from cutline.text.format import count
+from cutline.text import settling as words
 
 _RECENT_DAYS = 28
 _QUIET_DAYS = 3
@@ -24,6 +24,7 @@ class Settlement:
 
     days: pl.DataFrame
     changed: frozenset[date]
+    delays: dict[str, Delay]
     warning: str | None
 
 
@@ -35,14 +36,11 @@ def settle(night: Night, history: ModelHistory) -> Settlement:
     arrivals = history.arrivals.filter(pl.col("positives") > 0)
 
     blocked = outcomes.missing == "unknown" and _flagged_rows_get_no_outcome(totals)
-    delay, reasons = _delay(night, totals, arrivals), []
-    if outcomes.settle_days is None:
-        age = max(delay, outcomes.horizon_days or 0)
-        reasons.append(_incomplete(totals, blocked))
-        too_young = f"positives take up to {count(age, 'day')} to arrive"
-    else:
-        age = max(outcomes.settle_days, outcomes.horizon_days or 0)
-        too_young = f"it is less than {count(age, 'day')} old"
+    measured = delays(night, history.arrivals)
+    delay, declared = measured["positives"].age_by(), outcomes.settle_days
+    age = max(delay if declared is None else declared, outcomes.horizon_days or 0)
+    reasons = [_incomplete(totals, blocked)] if declared is None else []
+    too_young = words.too_young(age, measured=declared is None)
     reasons.append(pl.when(pl.col("age") < age).then(pl.lit(too_young)))
     if outcomes.missing == "negative":
         reasons.append(_feed_silent(night, arrivals, age))
@@ -52,7 +50,7 @@ def settle(night: Night, history: ModelHistory) -> Settlement:
         set(each.select("day", "settled_on").rows()) for each in (history.states, states)
     )
     changed = frozenset(day for day, _ in before ^ now)
-    return Settlement(states, changed, _warning(night, days, age, delay))
+    return Settlement(states, changed, measured, _warning(night, days, age, delay))
 
 
 def _counts(totals: pl.DataFrame, *, passed_only: bool) -> list[pl.Series]:
@@ -77,52 +75,15 @@ def _flagged_rows_get_no_outcome(totals: pl.DataFrame) -> bool:
 def _incomplete(totals: pl.DataFrame, blocked: bool) -> pl.Expr:
     rows, labelled, positives = _counts(totals, passed_only=blocked)
     complete = nearly_complete(rows.to_numpy(), labelled.to_numpy(), positives.to_numpy())
-    reason = pl.format("{} of {} outcomes are missing", pl.lit(rows - labelled), pl.lit(rows))
+    reason = pl.format(words.OUTCOMES_MISSING, pl.lit(rows - labelled), pl.lit(rows))
     return pl.when(~pl.lit(pl.Series(complete))).then(reason)
-
-
-def _delay(night: Night, totals: pl.DataFrame, arrivals: pl.DataFrame) -> int:
-    """How long positives take, by their own time or else by the run that first saw them."""
-    if arrivals.is_empty() or totals.is_empty():
-        return 0
-    until = night.as_of
-    if night.model.outcomes.time:
-        late = arrivals.filter(pl.col("known_on") <= _last_credible(night))
-        totals = totals.with_columns(watched_from=0)
-        until = max([until, *late["known_on"]])
-    else:
-        # What came in the run that first had both a day's scores and any outcomes is backfill.
-        first_runs = _first_runs(night)
-        first_run = pl.col("day").replace_strict(first_runs, return_dtype=pl.Int32)
-        watched_from = first_run.replace_strict(night.run_days, return_dtype=pl.Date) + timedelta(1)
-        seen_on = pl.col("seen").replace_strict(night.run_days, return_dtype=pl.Date)
-        late = arrivals.filter(pl.col("seen") > first_run)
-        late = late.with_columns(known_on=pl.max_horizontal(seen_on, watched_from))
-        totals = totals.with_columns(watched_from=(watched_from - pl.col("day")).dt.total_days())
-    return arrival_delay(
-        (late["known_on"] - late["day"]).dt.total_days().clip(0).to_numpy(),
-        late["positives"].to_numpy().astype(float),
-        totals["watched_from"].to_numpy().astype(np.intp),
-        totals["age"].to_numpy() + (until - night.as_of).days,
-        totals["positives"].to_numpy().astype(float),
-    )
-
-
-def _last_credible(night: Night) -> date:
-    """An outcome cannot have become known after it was written. A later date is a mistake."""
-    return max([night.as_of, *(written for _, written in night.outcome_readings)])
-
-
-def _first_runs(night: Night) -> dict[date, int]:
-    start = min((run for run, _ in night.outcome_readings), default=max(night.run_days))
-    return {day: max(run, start) for day, run in night.first_runs.items()}
 
 
 def _feed_silent(night: Night, arrivals: pl.DataFrame, age: int) -> pl.Expr:
     """Silence means negative only if positives were still being reported when a day came of age."""
     if night.model.outcomes.time:
         signs = arrivals["known_on"].drop_nulls()
-        alive = max(signs.filter(signs <= _last_credible(night)), default=None)
+        alive = max(signs.filter(signs <= last_credible(night)), default=None)
         last_day = date.max
     else:
         runs, readings = set(arrivals["seen"]), night.outcome_readings
@@ -131,10 +92,9 @@ def _feed_silent(night: Night, arrivals: pl.DataFrame, age: int) -> pl.Expr:
         # A stale file may have been copied just now, so also ask for a positive from that late.
         last_day = max(arrivals["day"], default=date.min)
     if alive is None:
-        return pl.lit("the outcome feed has reported no positive yet")
+        return pl.lit(words.feed_silent())
     reached = min(alive - timedelta(age), last_day)
-    since = f"since {alive}" if reached < last_day else f"for a day after {last_day}"
-    reason = f"the outcome feed has reported no positive {since}"
+    reason = words.feed_silent(since=alive if reached < last_day else None, after=last_day)
     return pl.when(pl.col("day") > reached).then(pl.lit(reason))
 
 
@@ -183,25 +143,12 @@ def _warning(night: Night, days: pl.DataFrame, age: int, delay: int) -> str | No
     unsettled = days.filter(pl.col("unsettled_reason").is_not_null())
     labelled, positives = days["labelled"].sum(), days["positives"].sum()
     if outcomes.missing == "unknown" and 0 < labelled == positives < days["rows"].sum():
-        return (
-            "Only positive outcomes have arrived. If silence means negative, set missing = "
-            '"negative" and settle_days under outcomes.'
-        )
+        return words.ONLY_POSITIVES
     if delay > age:
-        return (
-            f"Days settle too early, and so look cheaper than they are: 95% of positives take "
-            f"{count(delay, 'day')} to arrive. Raise settle_days to at least that."
-        )
+        return words.settles_too_early(delay)
     overdue = unsettled.filter(pl.col("age") >= age + _QUIET_DAYS)
     if outcomes.missing == "negative" and overdue.height:
-        return (
-            f"{count(overdue.height, 'day')} cannot settle, because "
-            f"{overdue['unsettled_reason'][0]}. Check that the feed has not stalled."
-        )
+        return words.cannot_settle(overdue.height, overdue["unsettled_reason"][0])
     if 0 < unsettled.height == days.height and outcomes.settle_days is None:
-        return (
-            f"No day has settled: on {days['day'][0]}, {days['unsettled_reason'][0]}. If some "
-            "outcomes never come, set settle_days under outcomes to the age at which a day is "
-            "final."
-        )
+        return words.none_settled(days["day"][0], days["unsettled_reason"][0])
     return None

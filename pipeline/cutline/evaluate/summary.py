@@ -133,6 +133,7 @@ def _last_change(
     return LastChange(
         start=start,
         previous=previous,
+        previous_assumed=model.policy_on(start - timedelta(1)).assumed,
         threshold=threshold,
         expected_per_day=expected / len(judged.days) if judged and expected is not None else None,
         days=len(days),

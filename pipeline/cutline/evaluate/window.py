@@ -20,9 +20,10 @@ from cutline.core.diagnosis import (
 )
 from cutline.core.histogram import Histogram
 from cutline.core.sweep import cheapest
-from cutline.results.advice import Gaps, SeparateCuts
+from cutline.results.advice import Gaps, Recommendation, SeparateCuts
 from cutline.settings import Model, Terms
 from cutline.text import format as wording
+from cutline.text import hints
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,14 @@ class Window:
         miss = bins.miss.sum() / bins.positive_weight.sum()
         alarm = bins.alarm.sum() / bins.negative_weight.sum()
         return float(max(miss, 1e-9) / max(alarm, 1e-9))
+
+    @property
+    def assumed(self) -> bool:
+        return self.terms.policy.assumed
+
+    def recommendation(self, days: int = 1) -> Recommendation:
+        """The advice in the score's own units, with its totals shared among this many days."""
+        return Recommendation.of(self.advice, self.model.scale, days=days)
 
     def gaps(self, rows: Histogram) -> Gaps:
         """The window's calibration, with the wrong-side figures taken over ``rows``."""
@@ -93,20 +102,11 @@ class Window:
             return []
         area = self.quality.calibration.auc
         if area is not None and area < 0.4:
-            flipped = str(not scale.low_is_positive).lower()
-            return [
-                f"The scores rank backwards (AUC {area:.2f}). Check the positive label, or set "
-                f"low_is_positive = {flipped}."
-            ]
+            return [hints.ranks_backwards(area, low_is_positive=scale.low_is_positive)]
         if scale.kind == "percent" and np.abs(seen.score).max() <= 1:
-            return [
-                'No score is above 1. If they are probabilities, set score_kind = "probability".'
-            ]
+            return [hints.NOT_PERCENT]
         if area is not None and area < 0.55 and len(seen) > 1:
-            return [
-                f"The scores barely rank the outcomes (AUC {area:.2f}). Check the score, label and "
-                "id settings before acting on the advice."
-            ]
+            return [hints.barely_ranks(area)]
         return self._weight_hint()
 
     def _weight_hint(self) -> list[str]:
@@ -119,12 +119,7 @@ class Window:
         factor = apparent_weight(*rates, below=below, above=above)
         if factor is None:
             return []
-        weight = f"{factor * scale.trained_weight:.3g}"
-        kind = "" if assumed else 'score_kind = "cost_adjusted" and '
-        return [
-            f"The scores look class-weighted, about {weight} to 1. If the model was trained so, "
-            f"set {kind}trained_weight = {weight}. The advised cut holds either way."
-        ]
+        return [hints.class_weighted(factor * scale.trained_weight, declared=assumed)]
 
     def _split(self) -> CostSplit | None:
         bins, bayes = self.bins, self.terms.costs.bayes_cut(self.question.scale)

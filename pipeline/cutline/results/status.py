@@ -44,6 +44,7 @@ class LastChange(Record):
 
     start: date
     previous: float
+    previous_assumed: bool = False
     threshold: float
     expected_per_day: float | None
     days: int
@@ -99,6 +100,7 @@ class ModelStatus(Standing):
 
     ``threshold_assumed`` says that the settings name no cut, so the naive one stands in.
     ``provisional_cost`` estimates the unsettled days' total, assuming calibration holds.
+    ``notes`` say what the last run, or a command since, discarded or replaced.
     """
 
     model: str
@@ -120,6 +122,7 @@ class ModelStatus(Standing):
     rows_rejected: int = 0
     outcomes_waiting: int = 0
     incidents: list[Incident] = []
+    notes: list[str] = []
     warnings: list[str] = []
     errors: list[str] = []
 

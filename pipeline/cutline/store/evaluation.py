@@ -82,8 +82,11 @@ def load_history(database: Database, journal: Journal) -> ModelHistory:
 
 
 def save_days(database: Database, model: str, settlement: Settlement, walked: Walked) -> None:
-    """Replace the days' states, and all that the walk worked out again."""
-    database.run("DELETE FROM day_states WHERE model = $model", model=model)
+    """Replace the days' states and the delays, and all that the walk worked out again."""
+    for table in ("day_states", "delays"):
+        database.run(f"DELETE FROM {table} WHERE model = $model", model=model)
+    for name, delay in settlement.delays.items():
+        database.insert_rows("delays", [{"class": name, "arrived": delay.arrived}], model=model)
     database.insert("day_states", settlement.days, model=model)
     for table, rows, which in [
         ("day_advice", walked.new_advice, "TRUE"),

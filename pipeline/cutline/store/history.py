@@ -1,5 +1,6 @@
 """Reading the published history."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC
 from pathlib import Path
@@ -12,6 +13,7 @@ from cutline.settings import Settings, load_settings
 from cutline.store.database import Database
 from cutline.store.publish import read_history
 from cutline.text.format import count
+from cutline_sql import query
 
 TABLES = (
     "daily",
@@ -82,10 +84,9 @@ def status_of(database: Database, names: Iterable[str]) -> Status:
         "SELECT run, as_of, started_at FROM run_log WHERE command = 'run' ORDER BY run DESC LIMIT 1"
     )
     stored = dict(database.run("SELECT model, status FROM model_state"))
-    errors = database.run(
-        "SELECT model, message FROM notices WHERE run = $run AND level = 'error' ORDER BY rowid",
-        run=run,
-    )
+    notices: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for model, level, message in database.run(query("last_notices"), run=run):
+        notices[model, level].append(message)
     incidents = load_incidents(database)
     undelivered = database.run(
         "SELECT label, count(DISTINCT incident), max(failure) FROM outbox "
@@ -96,9 +97,13 @@ def status_of(database: Database, names: Iterable[str]) -> Status:
         status = ModelStatus(model=name)
         if name in stored:
             status = ModelStatus.model_validate_json(stored[name])
-        own = [message for model, message in errors if model == name]
-        still_open = [each for each in incidents if each.model == name and not each.closed_on]
-        models.append(status.model_copy(update={"errors": own, "incidents": still_open}))
+        news = {
+            "incidents": [each for each in incidents if each.model == name and not each.closed_on],
+            "notes": notices[name, "note"],
+            "warnings": [*status.warnings, *notices[name, "warning"]],
+            "errors": notices[name, "error"],
+        }
+        models.append(status.model_copy(update=news))
     return Status(
         as_of=as_of,
         last_run_at=started_at.replace(tzinfo=UTC),

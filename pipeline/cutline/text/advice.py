@@ -21,28 +21,47 @@ def the_cut(assumed: bool) -> str:
     return "the assumed cut" if assumed else "the cut in use"
 
 
-def advice_sentence(advice: Recommendation, current: float | None, *, per: str) -> str:
+def cut_label(assumed: bool) -> str:
+    return capital(the_cut(assumed).removeprefix("the "))
+
+
+def saved(saving: float) -> str:
+    return f"{'saved' if saving >= 0 else 'lost'} {amount(abs(saving))}"
+
+
+def interval(advice: Recommendation) -> str:
+    """A missing bound runs on to "flag nobody", or into scores whose outcomes are unseen."""
+    if advice.low is None and advice.high is None:
+        return "in every plausible case"
+    if advice.high is None:
+        return f"95% interval from {cut(advice.low)} up"
+    if advice.low is None:
+        return f"95% interval from {cut(advice.high)} down"
+    return f"95% interval {cut(advice.low)} to {cut(advice.high)}"
+
+
+def advice_sentence(
+    advice: Recommendation, current: float | None, *, per: str, assumed: bool = False
+) -> str:
     if advice.advice == "none":
         return f"No advice: {advice.reason}."
-    interval = f"95% interval {cut(advice.low)} to {cut(advice.high)}"
-    if advice.low is None and advice.high is None:
-        interval = "in every plausible case"
-    elif advice.high is None:
-        interval = f"95% interval from {cut(advice.low)} up"
-    elif advice.low is None:
-        interval = f"95% interval from {cut(advice.high)} down"
+    unset = f" No threshold is set, so {cut(current)} is assumed." if assumed else ""
+    return _advice(advice, current, per) + ("" if current is None else unset)
+
+
+def _advice(advice: Recommendation, current: float | None, per: str) -> str:
     if advice.advice == "keep":
         return (
             f"Keep {cut(current)}: {advice.reason}. The best estimate is "
-            f"{cut(advice.threshold)} ({interval})."
+            f"{cut(advice.threshold)} ({interval(advice)})."
         )
     if advice.saving is None or advice.extra_flagged is None:
-        return f"Use {cut(advice.threshold)} ({interval}): {advice.reason}."
+        return f"Use {cut(advice.threshold)} ({interval(advice)}): {advice.reason}."
     money = f"{'saving' if advice.saving >= 0 else 'costing'} about {rounded(abs(advice.saving))}"
     more = "more" if advice.extra_flagged >= 0 else "fewer"
     why = "" if "interval" in advice.reason else f" {capital(advice.reason)}."
     return (
-        f"Move from {cut(current)} to {cut(advice.threshold)} ({interval}), {money}{per}, "
+        f"Move from {cut(current)} to {cut(advice.threshold)} ({interval(advice)}), {money}{per}, "
         f"flagging {_whole(abs(advice.extra_flagged))} {more} rows{per}.{why}"
     )
 
@@ -54,17 +73,15 @@ def limit_sentence(advice: Recommendation, *, per: str) -> list[str]:
     return [f"The limit {advice.binding_limit} holds the advice back, at a cost of about {price}."]
 
 
-def savings_clause(savings: Savings, naive: float | None, current: float | None) -> str:
+def savings_clause(
+    savings: Savings, naive: float | None, current: float | None, *, assumed: bool = False
+) -> str:
     rivals = [
-        (savings.against_current, "the cut in use"),
+        (savings.against_current, the_cut(assumed)),
         (None if naive == current else savings.against_naive, cut(naive)),
         (savings.against_trivial, "flagging all or nobody"),
     ]
-    parts = [
-        f"{'saved' if saving >= 0 else 'lost'} {amount(abs(saving))} against {rival}"
-        for saving, rival in rivals
-        if saving is not None
-    ]
+    parts = [f"{saved(saving)} against {rival}" for saving, rival in rivals if saving is not None]
     return ", ".join(parts)
 
 
@@ -82,18 +99,18 @@ def diagnosis_sentence(diagnosis: str | None, gaps: Gaps | None) -> list[str]:
 
 
 def separate_sentence(separate: SeparateCuts) -> str:
-    result = f"{'saved' if separate.saving >= 0 else 'lost'} {amount(abs(separate.saving))}"
     answer = "pay" if separate.pays else "do not clearly pay"
-    return f"Separate cuts by {separate.column} {answer}: they {result} on unseen rows."
+    result = f"they {saved(separate.saving)} on unseen rows"
+    return f"Separate cuts by {separate.column} {answer}: {result}."
 
 
 def change_sentence(change: LastChange | None, *, per: str) -> list[str]:
     if change is None:
         return []
-    move = f"The move from {cut(change.previous)} to {cut(change.threshold)} on {change.start}"
+    previous = f"{'the assumed ' if change.previous_assumed else ''}{cut(change.previous)}"
+    move = f"The move from {previous} to {cut(change.threshold)} on {change.start}"
     if change.saving is not None:
-        result = f"{'saved' if change.saving >= 0 else 'lost'} {amount(abs(change.saving))}"
-        return [f"{move} has {result} over {count(change.days, 'settled day')}."]
+        return [f"{move} has {saved(change.saving)} over {count(change.days, 'settled day')}."]
     if change.expected_per_day is None:
         return []
     verb = "save" if change.expected_per_day >= 0 else "lose"

@@ -12,8 +12,10 @@ from cutline.text.advice import (
     diagnosis_sentence,
     limit_sentence,
     rounded,
+    saved,
     savings_clause,
     separate_sentence,
+    the_cut,
 )
 from cutline.text.format import amount, count, cut, paragraphs, per_day, percent, period
 
@@ -34,9 +36,9 @@ def _lines(model: ModelStatus, as_of: date) -> list[str]:
             f"Open incidents: {', '.join(map(_named, model.incidents))}. See `cutline incidents`."
         )
     if model.last_day is None:
-        return [*lines, "No scores yet.", *_data(model, as_of)]
-    per = per_day(model.days_between_scores)
-    lines += [advice_sentence(model.recommended, model.threshold, per=per)]
+        return [*lines, "No scores yet.", *_data(model, as_of), *_notices(model)]
+    per, assumed = per_day(model.days_between_scores), model.threshold_assumed
+    lines += [advice_sentence(model.recommended, model.threshold, per=per, assumed=assumed)]
     if model.recommended.reason.startswith(TOO_FEW):
         lines[-1] += " A larger window_days would gather more."
     elif model.costs and model.window_from and model.window_from > model.costs.first_day:
@@ -46,20 +48,19 @@ def _lines(model: ModelStatus, as_of: date) -> list[str]:
     if model.blind:
         lines.append(BLIND)
     elif model.costs:
-        lines.append(cost_sentence(model.costs, model.naive_threshold))
+        lines.append(cost_sentence(model.costs, model.naive_threshold, assumed=assumed))
     if model.walk_forward and not model.blind:
         walked = model.walk_forward
-        clause = savings_clause(walked, model.naive_threshold, model.threshold)
-        assumed = " (assuming past days settled on time)" if walked.assumed else ""
+        clause = savings_clause(walked, model.naive_threshold, model.threshold, assumed=assumed)
+        timing = " (assuming past days settled on time)" if walked.assumed else ""
         lines.append(
             f"Following each day's advice for {count(walked.days, 'day')} would have "
-            f"{clause}{assumed}."
+            f"{clause}{timing}."
         )
         if model.per_row_costs and walked.against_bayes is not None:
-            saving = -walked.against_bayes
             lines.append(
                 "Deciding each row by its own Bayes threshold would have "
-                f"{'saved' if saving >= 0 else 'lost'} {amount(abs(saving))} against that advice."
+                f"{saved(-walked.against_bayes)} against that advice."
             )
     if model.recommended.binding_limit and not model.blind:
         lines.append("Only the advice keeps to the limit; the cuts it is compared with need not.")
@@ -67,7 +68,14 @@ def _lines(model: ModelStatus, as_of: date) -> list[str]:
     lines += [separate_sentence(separate) for separate in model.separate_cuts]
     if any(separate.pays for separate in model.separate_cuts):
         lines += _segments(model)
-    return [*lines, *_data(model, as_of), *(f"Warning: {text}" for text in model.warnings)]
+    return [*lines, *_data(model, as_of), *_notices(model)]
+
+
+def _notices(model: ModelStatus) -> list[str]:
+    """One that quotes settings to paste keeps its lines apart."""
+    notices = [f"Note: {text}" for text in model.notes]
+    notices += [f"Warning: {text}" for text in model.warnings]
+    return [line for notice in notices for line in notice.split("\n")]
 
 
 def _named(incident: Incident) -> str:
@@ -91,7 +99,7 @@ def incident_facts(incident: Incident) -> str:
     return ", ".join(facts)
 
 
-def cost_sentence(costs: WindowCosts, naive: float | None) -> str:
+def cost_sentence(costs: WindowCosts, naive: float | None, *, assumed: bool) -> str:
     days = count(costs.days, "settled day" if costs.settled else "unsettled day")
     over = f"Over {days} ({period(costs.first_day, costs.last_day)})"
     over += "" if costs.settled else ", on the outcomes so far,"
@@ -104,7 +112,7 @@ def cost_sentence(costs: WindowCosts, naive: float | None) -> str:
         gap = costs.cost_naive - costs.cost
         share = f" ({percent(abs(gap) / costs.cost_naive)})" if costs.cost_naive > 0 else ""
         against = f", {amount(abs(gap))}{share} {'less' if gap > 0 else 'more'} than {cut(naive)}"
-    return f"{over} the cut in use cost {amount(costs.cost)}{against}. In hindsight {best}."
+    return f"{over} {the_cut(assumed)} cost {amount(costs.cost)}{against}. In hindsight {best}."
 
 
 def _segments(model: ModelStatus) -> list[str]:

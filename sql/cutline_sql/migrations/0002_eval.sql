@@ -115,3 +115,6 @@ UPDATE day_events SET facts = json_object('message', facts) WHERE facts IS NOT N
 
 -- What tells one refusal or failure from another: the files' names, or a digest of the error.
 ALTER TABLE incident_log ADD causes VARCHAR[] DEFAULT [];
+
+-- For positives and for negatives, the estimated share that has arrived by each age in days.
+CREATE TABLE delays (model VARCHAR NOT NULL, class VARCHAR NOT NULL, arrived DOUBLE[] NOT NULL);

@@ -1,0 +1,20 @@
+"""What a run has to say shows in the status until the next run."""
+
+from cutline.text.status import describe_status
+from tests.project import day, simulated_days
+
+
+def test_notes_and_warnings_show_in_the_status_of_their_own_run(project):
+    project.write("scores/a.parquet", simulated_days(6, 100))
+    project.configure(threshold=0.1)
+    project.run(5)
+    project.configure(threshold=0.2, keep_rows_days=3)
+    status = project.run(5)
+    assert any("keep_rows_days" in note for note in status.notes)
+    assert any("History is restated" in warning for warning in status.warnings)
+    verdict = describe_status(project.last)
+    assert "Note: " in verdict
+    assert f"from = {day(6)}" in [line.strip() for line in verdict.splitlines()]
+
+    status = project.run(5)
+    assert (status.notes, status.warnings) == ([], [])
