@@ -95,7 +95,7 @@ def test_what_if_agrees_with_the_job_after_a_drift_in_each_segment(drifted):
         (simulated_days(12, 800), {"threshold": 0.3, "changes": [{"from": day(9), "cost_fn": 30}]}),
         (simulated_days(12, 800), {"changes": [{"from": day(8), "retrained": True}]}),
         (simulated_days(200, 30), {"window_days": 190}),
-        (blocked_rows(0.075, let_through=False), {}),
+        (blocked_rows(0.075, let_through=False), {"outcomes": {"settle_days": 0}}),
     ],
     ids=["new costs", "retrained", "long window", "undeclared block"],
 )
