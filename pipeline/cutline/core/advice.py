@@ -142,7 +142,7 @@ def advise(bins: Histogram, question: Question) -> Advice:
         saving_share=saving_share,
         extra_flagged=extra_flagged,
         binding=binding,
-        limit_cost=float(costs[best] - costs[free]) if binding else None,
+        limit_cost=max(float(costs[best] - costs[free]), 0.0) if binding else None,
         curve=curve,
     )
 
@@ -229,8 +229,11 @@ def _widened(bins: Histogram, curve: Curve, low: int, high: int) -> tuple[int, i
     They are if the interval is at most a bin wide, or the odds rise steeply about the bin.
     """
     odds = logit(np.concatenate([curve.rate[:1], curve.rate, curve.rate[-1:]]))
-    coarse = _spread(bins) & ((high - low <= 1) | (odds[2:] - odds[:-2] > _STEEP))
-    return low - int(low > 0 and coarse[low - 1]), high + int(high < len(bins) and coarse[high])
+    coarse, spread = (high - low <= 1) | (odds[2:] - odds[:-2] > _STEEP), _spread(bins)
+    # The last bin before a gap in the scores looks like a lone score, so its neighbour decides.
+    down = low > 0 and coarse[low - 1] and spread[max(low - 2, 0) : low].any()
+    up = high < len(bins) and coarse[high] and spread[high]
+    return low - int(down), high + int(up)
 
 
 def _interval(
