@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from cutline.engines import read_and_reduce
 from cutline.evaluate.inputs import ModelHistory, Night
 from cutline.evaluate.settle import Settlement, settle
 from cutline.evaluate.summary import summarise
@@ -13,16 +12,18 @@ from cutline.evaluate.walk_forward import Walked, walk_forward
 from cutline.incidents.detect import find_episodes
 from cutline.incidents.episode import NIGHTLY, REPLAYED
 from cutline.incidents.register import reconcile
-from cutline.ingest.retention import guard_frozen_days, let_old_rows_go
-from cutline.reduce.stage import note_dropped_rows
+from cutline.log import Journal
+from cutline.reduce.engine import Reduction, Request
 from cutline.results.status import Incident, ModelStatus, Status
-from cutline.runner import reporting_failure, running
+from cutline.runner import Run, reporting_failure, running
 from cutline.settings import load_settings
-from cutline.settings.edits import snapshot
+from cutline.settings.staleness import Redo
+from cutline.store.database import Database
+from cutline.store.days import save_reduced
 from cutline.store.evaluation import load_history, save_days
 from cutline.store.history import read_status, save_incidents
-from cutline.store.model_state import State, save_state
-from cutline.work import Work
+from cutline.store.model_state import save_state
+from cutline.store.rejected import save_rejections
 
 
 @dataclass(frozen=True)
@@ -43,28 +44,32 @@ def run(config: str | Path = "cutline.toml", *, as_of: date | None = None) -> St
     settings = load_settings(config)
     with reporting_failure(settings), running(settings, "run", as_of) as tonight:
         for name in settings.models:
-            tonight.attempt(name, _nightly)
+            with tonight.attempt(name) as journal:
+                request = tonight.request(name, journal)
+                reduction = tonight.engine(request).reduce(request, journal)
+                conclude(tonight, request, reduction, journal, NIGHTLY)
+        tonight.warn_of_unlisted_models()
     return read_status(settings)
 
 
-def _nightly(work: Work) -> None:
-    guard_frozen_days(work)
-    read_and_reduce(work)
-    evaluate(work, NIGHTLY)
-
-
-def evaluate(work: Work, topics: Collection[str] = REPLAYED, refit_from: date = date.max) -> None:
-    """Load the model's history, work out all that follows from it, and store that."""
-    database, name = work.database, work.name
-    history = load_history(database, work.journal)
-    found = assess(night_of(work, refit_from), history, topics)
+def conclude(
+    run: Run,
+    request: Request,
+    reduction: Reduction,
+    journal: Journal,
+    topics: Collection[str] = REPLAYED,
+) -> None:
+    """Store a reduction, work out all that follows from it, and store that too."""
+    database, name = run.database, request.name
+    night = take_in(database, request, reduction, journal)
+    history = load_history(database, journal)
+    found = assess(night, history, topics)
     save_days(database, name, found.settlement, found.walked)
     save_incidents(database, name, history.incidents, found.incidents)
-    if let_old_rows_go(work):
-        note_dropped_rows(work)
-    counts = {"rows_rejected": work.rows_rejected(), "outcomes_waiting": work.manifest.waiting}
-    state = State(snapshot(work.model, work.settings.timezone), work.manifest)
-    save_state(database, name, state, found.status.model_copy(update=counts))
+    manifest = reduction.manifest
+    if settled_to := found.status.last_settled_day:
+        manifest = run.engine(request).expire(request, manifest, settled_to, journal)
+    save_state(database, name, request.model, request.settings.timezone, manifest, found.status)
 
 
 def assess(night: Night, history: ModelHistory, topics: Collection[str] = NIGHTLY) -> Evaluation:
@@ -84,18 +89,26 @@ def assess(night: Night, history: ModelHistory, topics: Collection[str] = NIGHTL
     return Evaluation(settlement, walked, status, incidents)
 
 
-def night_of(work: Work, refit_from: date = date.max) -> Night:
+def take_in(database: Database, request: Request, reduction: Reduction, journal: Journal) -> Night:
+    """Store the reduced days and the bad rows. Returns the facts that evaluating needs."""
+    before, manifest, dates = request.manifest, reduction.manifest, request.dates
+    counted = {day for each in reduction.reduced for day in each.matches}
+    dropped = before.days.keys() - manifest.days.keys()
+    journal.days_recomputed = len(counted)
+    outdated = dropped | (counted & before.days.keys())
+    save_reduced(database, request.name, outdated, [each.tables for each in reduction.reduced])
+    save_rejections(database, request.name, dates.run, reduction.rejections)
     return Night(
-        name=work.name,
-        model=work.model,
-        as_of=work.as_of,
-        run_days=work.run_days,
-        first_runs={day: record.first_run for day, record in work.manifest.days.items()},
-        outcome_readings=work.outcome_readings(),
-        frozen_to=work.frozen_to,
-        forgotten=frozenset(work.forgotten),
-        changed=frozenset(work.restated),
-        refit_from=date.min if work.edited else refit_from,
-        resettle=work.contract_edited,
-        refusals=work.journal.refused,
+        name=request.name,
+        model=request.model,
+        as_of=dates.as_of,
+        run_days=dates.days,
+        first_runs={day: record.first_run for day, record in manifest.days.items()},
+        outcome_readings=manifest.outcome_readings(separate=request.model.outcomes.separate),
+        frozen_to=manifest.frozen_to or date.min,
+        forgotten=frozenset(filter(manifest.is_frozen, dropped)),
+        changed=frozenset(counted | dropped),
+        refit_from=request.stale.refit_from,
+        resettle=Redo.SETTLE in request.stale.redo,
+        refusals=journal.refused,
     )

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
+from cutline.variables import conceal
+
 log = logging.getLogger("cutline")
 
 Level = Literal["note", "warning", "error"]
@@ -34,7 +36,6 @@ class Journal:
     rows_read: int = 0
     rows_rejected: int = 0
     days_recomputed: int = 0
-    rows_too_old: list[int] = field(default_factory=list)
     refused: list[Refusal] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
 
@@ -51,12 +52,17 @@ class Journal:
         return [notice.message for notice in self.notices if notice.level == "error"]
 
     def say(self, level: Level, message: str) -> None:
-        self.notices.append(Notice(level, message))
+        self.notices.append(Notice(level, conceal(message)))
         severity = {"note": logging.INFO, "warning": logging.WARNING, "error": logging.ERROR}
         log.log(severity[level], "%s: %s", self.model, message)
 
+    def take_back(self) -> None:
+        """The model's work was undone, so only its errors still hold."""
+        self.files_read = self.rows_read = self.rows_rejected = self.days_recomputed = 0
+        self.notices = [notice for notice in self.notices if notice.level == "error"]
+
     def refuse(self, name: str, cause: Exception) -> None:
-        self.refused.append(Refusal(name, f"{name} was refused: {cause}."))
+        self.refused.append(Refusal(name, conceal(f"{name} was refused: {cause}.")))
         self.say("error", self.refused[-1].message)
 
     def progress(self, items: Iterable[_T], total: int, doing: str) -> Iterator[_T]:

@@ -2,18 +2,20 @@
 
 import logging
 import os
+import shlex
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import polars as pl
 
 from cutline.deadline import time_limits
+from cutline.engines import LedgerEngine, engine_named
 from cutline.errors import (
     INTERRUPTIONS,
     AfterPublishingError,
@@ -27,20 +29,24 @@ from cutline.incidents.register import reconcile
 from cutline.log import Journal, log
 from cutline.notify.deliver import deliver, report_failure
 from cutline.notify.outbox import queue, require_variables
+from cutline.reduce.engine import Engine, Request
 from cutline.results.advice import ALL
 from cutline.results.facts import Failed
-from cutline.settings import Model, Settings
-from cutline.settings.edits import edits_between, restatement, restore, snapshot
+from cutline.settings import Settings
+from cutline.settings.edits import restore
+from cutline.settings.restatement import guard_frozen_days, restatement
+from cutline.settings.staleness import METHODS, Stale, find_stale
 from cutline.store.database import Database
+from cutline.store.days import last_settled
 from cutline.store.history import last_incident, load_incidents, save_incidents
 from cutline.store.ledger import Ledger
 from cutline.store.manifest import Manifest
-from cutline.store.model_state import State, listed_parts, load_state
+from cutline.store.model_state import known_models, listed_parts, load_state
 from cutline.store.publish import drafting, flushing, locked
+from cutline.store.run_dates import RunDates
 from cutline.store.scrub import scrub
 from cutline.text.format import count
 from cutline.variables import conceal
-from cutline.work import Work
 
 _LIBRARY_BYTES = 200 * 10**6
 _COUNTS = ("files_read", "files_refused", "rows_read", "rows_rejected", "days_recomputed")
@@ -59,49 +65,70 @@ log.addFilter(_conceal_record)
 
 @dataclass
 class Run:
+    """``database`` is the draft history, which readers see only once the run is published."""
+
     settings: Settings
-    number: int
-    run_days: dict[int, date]
+    dates: RunDates
     database: Database
-    engine: Database
-    ledger: Ledger
-    scratch: Path
+    ledger_engine: LedgerEngine
     journals: list[Journal] = field(default_factory=list)
     news_after: dict[str, date] = field(default_factory=dict)
 
-    def attempt(self, name: str, stages: Callable[[Work], None]) -> None:
-        """Put a model through the stages. If they fail, none of their changes stay."""
-        journal = self._journal(name)
+    @contextmanager
+    def attempt(self, name: str) -> Iterator[Journal]:
+        """Work on one model. If the block fails, none of its changes stay and the run goes on."""
+        journal = self.journal(name)
         try:
             with self.database.transaction():
-                state = load_state(self.database, name)
-                work = self._work(journal, self.settings, self.settings.models[name], state)
-                settled_to = work.last_settled()
-                warning = self._log_edits(work, state) if state else None
-                stages(work)
+                yield journal
                 self._note_failure(journal)
         except INTERRUPTIONS:
             raise
         except BaseException as error:
             log.debug("%s failed", name, exc_info=True)
-            journal.files_read = journal.rows_read = journal.rows_rejected = 0
-            journal.days_recomputed = 0
+            journal.take_back()
+            self.news_after.pop(name, None)
             journal.say("error", plain_message(error))
             self._note_failure(journal)
-            return
-        if settled_to and not work.edited:
-            self.news_after[name] = settled_to
-        if warning:
-            journal.say("warning", warning)
-        log.info("%s: %s", name, _tally_line(journal))
+        else:
+            log.info("%s: %s", name, _tally_line(journal))
 
-    def resume(self, name: str) -> Work:
-        """A model under the settings of its last run, whatever the file says now."""
+    def request(self, name: str, journal: Journal) -> Request:
+        """A model under tonight's settings. Records their edits, and says what those restate."""
+        model, state = self.settings.models[name], load_state(self.database, name)
+        if state is None:
+            return Request(
+                name, model, self.settings, self.dates, Manifest(methods=METHODS), Stale()
+            )
+        manifest = state.manifest
+        stale = find_stale(state.settings, manifest.methods, model, self.settings.timezone)
+        edits = [asdict(edit) for edit in stale.edits]
+        self.database.insert_rows("setting_edits", edits, run=self.dates.run, model=name)
+        reported = [day for day in manifest.days if day <= self.dates.days[self.dates.run - 1]]
+        frozen = guard_frozen_days(stale, manifest.frozen_to)
+        for warning in filter(None, [restatement(name, stale, reported), frozen]):
+            journal.say("warning", warning)
+        if (settled_to := last_settled(self.database, name)) and stale.refit_from > settled_to:
+            self.news_after[name] = settled_to
+        return Request(
+            name, model, self.settings, self.dates, replace(manifest, methods=METHODS), stale
+        )
+
+    def resume(self, name: str) -> Request:
+        """A model under the settings and the engine of its last run, whatever the file says now."""
         state = load_state(self.database, name)
         assert state
         model, timezone = restore(state.settings)
-        settings = self.settings.model_copy(update={"timezone": timezone})
-        return self._work(self._journal(name), settings, model, state)
+        then = {"timezone": timezone, "engine": "spark" if state.manifest.lake else "duckdb"}
+        settings = self.settings.model_copy(update=then)
+        return Request(name, model, settings, self.dates, state.manifest, Stale())
+
+    def engine(self, request: Request) -> Engine:
+        return engine_named(request.settings.engine, self.ledger_engine)
+
+    def journal(self, name: str) -> Journal:
+        self.journals.append(Journal(name))
+        return self.journals[-1]
 
     def stored_models(self, only: str | None) -> list[str]:
         names = [name for (name,) in self.database.run("SELECT model FROM model_state ORDER BY 1")]
@@ -109,47 +136,20 @@ class Run:
             raise UsageError(f"The store has no model {only!r}. It has: {', '.join(names)}.")
         return names if only is None else [only]
 
+    def warn_of_unlisted_models(self) -> None:
+        for name in sorted(known_models(self.database) - self.settings.models.keys()):
+            command = f"cutline forget --model {shlex.quote(name)}"
+            message = f"It is no longer in the settings. To let it go, run `{command}`."
+            self.journal(name).say("warning", message)
+
     def _note_failure(self, journal: Journal) -> None:
-        as_of = self.run_days[self.number]
-        causes = [conceal(error) for error in journal.errors if error not in journal.refusals]
+        as_of = self.dates.as_of
+        causes = [error for error in journal.errors if error not in journal.refusals]
         episodes = [Episode(ALL, "failed", as_of, as_of, Failed(cause)) for cause in causes[:1]]
         name, last_id = journal.model, last_incident(self.database)
         before = load_incidents(self.database, name)
         after = reconcile(name, before, episodes, topics={"failed"}, as_of=as_of, last_id=last_id)
         save_incidents(self.database, name, before, after)
-
-    def _journal(self, name: str) -> Journal:
-        self.journals.append(Journal(name))
-        return self.journals[-1]
-
-    def _work(
-        self, journal: Journal, settings: Settings, model: Model, state: State | None
-    ) -> Work:
-        return Work(
-            name=journal.model,
-            model=model,
-            settings=settings,
-            run=self.number,
-            run_days=self.run_days,
-            database=self.database,
-            engine=self.engine,
-            ledger=self.ledger,
-            scratch=self.scratch,
-            manifest=state.manifest if state else Manifest(),
-            journal=journal,
-        )
-
-    def _log_edits(self, work: Work, state: State) -> str | None:
-        edits = edits_between(state.settings, snapshot(work.model, self.settings.timezone))
-        if not edits:
-            return None
-        work.edited = {edit.setting for edit in edits}
-        frame = pl.DataFrame([asdict(edit) for edit in edits]).cast(pl.String)
-        self.database.insert("setting_edits", frame, run=self.number, model=work.name)
-        reported = self.database.run("SELECT day FROM day_states WHERE model = $m", m=work.name)
-        days = [day for (day,) in reported]
-        start = max(days, default=work.as_of) + timedelta(1)
-        return restatement(work.name, edits, restore(state.settings)[0], work.model, days, start)
 
 
 @contextmanager
@@ -218,7 +218,7 @@ def running(
         with (
             drafting(store) as draft,
             flushing() as flush,
-            _engine(settings, draft.scratch) as engine,
+            _duckdb(settings, draft.scratch) as duckdb,
         ):
             database, ledger = draft.database, Ledger(draft.ledger, flush)
             run_days: dict[int, date] = dict(database.run("SELECT run, as_of FROM run_log"))
@@ -229,13 +229,18 @@ def running(
                 run_days[number] = run_days[number - 1]
             else:
                 raise CutlineError("There is no history yet. Run `cutline run` first.")
-            run = Run(settings, number, run_days, database, engine, ledger, draft.scratch)
+            run = Run(
+                settings,
+                RunDates(number, run_days),
+                database,
+                LedgerEngine(database, duckdb, ledger, draft.scratch),
+            )
             yield run
             _log_run(run, command, started, time.monotonic() - clock)
             queue(database, settings, number, run.news_after)
             parts = listed_parts(database)
         try:
-            if command == "run":
+            if command in ("run", "forget"):
                 deliver(settings)
             ledger.delete_all_but(parts)
         except Exception as error:
@@ -245,7 +250,7 @@ def running(
             ) from error
 
 
-def _engine(settings: Settings, scratch: Path) -> Database:
+def _duckdb(settings: Settings, scratch: Path) -> Database:
     """DuckDB gets half of what the libraries leave, and spills to disk past that."""
     share = (settings.memory_limit - _LIBRARY_BYTES) // 2
     return Database.open(temp_directory=str(scratch / "spill"), memory_limit=f"{share}B")
@@ -269,9 +274,9 @@ def _as_of(settings: Settings, database: Database, asked: date | None) -> date:
 
 def _log_run(run: Run, command: str, started: datetime, seconds: float) -> None:
     row = {
-        "run": run.number,
+        "run": run.dates.run,
         "command": command,
-        "as_of": run.run_days[run.number],
+        "as_of": run.dates.as_of,
         "started_at": started.replace(tzinfo=None),
         "seconds": round(seconds, 3),
         "status": "failed" if any(journal.errors for journal in run.journals) else "ok",
@@ -279,11 +284,11 @@ def _log_run(run: Run, command: str, started: datetime, seconds: float) -> None:
     counts = {name: sum(getattr(journal, name) for journal in run.journals) for name in _COUNTS}
     run.database.insert("run_log", pl.DataFrame([row | counts]))
     notices = [
-        {"model": journal.model, "level": notice.level, "message": conceal(notice.message)}
+        {"model": journal.model, "level": notice.level, "message": notice.message}
         for journal in run.journals
         for notice in journal.notices
     ]
-    run.database.insert("notices", pl.DataFrame(notices), run=run.number)
+    run.database.insert("notices", pl.DataFrame(notices), run=run.dates.run)
 
 
 def _tally_line(journal: Journal) -> str:

@@ -226,8 +226,8 @@ def test_rescored_rows_under_a_new_path_are_not_added_to_the_old(project):
     project.run()
     project.configure(scores={"path": "rescored"})
     for _ in range(2):
-        assert "both would count" in project.run().errors[0]
-    cutline.forget(project.config, first=day(0))
+        assert 'rewritten = "corrected"' in project.run().errors[0]
+    project.configure(scores={"path": "rescored", "rewritten": "corrected"})
     project.run()
     assert (project.only_day()["rows"], project.only_day()["cost"]) == (2, 0)
 

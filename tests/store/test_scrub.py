@@ -8,7 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from cutline.commands.incidents import accept
-from tests.project import simulated_days
+from tests.project import day, simulated_days
 
 QUERY = "SELECT * FROM outcomes WHERE '${TOKEN}' <> ''"
 
@@ -80,3 +80,13 @@ def test_an_older_store_is_scrubbed_of_past_values_too(project, monkeypatch):
     assert project.table("edits").is_empty()
     assert project.table("runs").select("files_read", "days_recomputed").row(-1) == (0, 0)
     assert_frame_equal(project.daily(), before)
+
+
+def test_a_variable_can_name_the_day_in_a_path(project, monkeypatch):
+    project.configure(scores={"path": "scores/date=${DAY}"})
+    for number in range(2):
+        rows = simulated_days([number], 10).drop("time")
+        project.write(f"scores/date={day(number)}/a.csv", rows)
+        monkeypatch.setenv("DAY", str(day(number)))
+        assert project.run(number).errors == []
+    assert project.daily().select("day", "rows").rows() == [(day(0), 10), (day(1), 10)]

@@ -1,6 +1,7 @@
 """Commands that write the history."""
 
 import shlex
+import sys
 from datetime import date
 from pathlib import Path
 from typing import Annotated
@@ -76,15 +77,19 @@ def forget(
     reread: Annotated[
         bool, typer.Option("--reread", help="Let the next run read the file afresh.")
     ] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
     config: Config = DEFAULT_CONFIG,
 ) -> None:
-    """Retract a file, or the predictions of a range of days.
+    """Retract a file, the predictions of some days, or a model that has left the settings.
 
     Example: cutline forget scores/2026-03-01.csv
     """
     from cutline.commands.forget import forget
 
-    forget(config, file=file, first=first, last=last, model=model, reread=reread)
+    def confirm() -> bool:
+        return yes or not sys.stdin.isatty() or typer.confirm("Go ahead?", err=True)
+
+    forget(config, file=file, first=first, last=last, model=model, reread=reread, confirm=confirm)
 
 
 def restate(

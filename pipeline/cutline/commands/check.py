@@ -5,20 +5,22 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from cutline.engines import read_and_reduce
+from cutline.evaluate.inputs import ModelHistory, Night
 from cutline.evaluate.settle import settle
-from cutline.job import night_of
+from cutline.job import take_in
 from cutline.notify.outbox import require_variables
 from cutline.read.labels import meanings_of
+from cutline.reduce.engine import Request
 from cutline.results.advice import ALL
 from cutline.runner import running
 from cutline.settings import load_settings
 from cutline.settings.columns import layouts
+from cutline.store.database import Database
 from cutline.store.evaluation import load_history
-from cutline.store.manifest import UNDATED
+from cutline.store.manifest import UNDATED, Manifest
+from cutline.store.rejected import count_rejected
 from cutline.text.format import count, listed, percent, period
 from cutline.text.settling import delay_sentence
-from cutline.work import Work
 
 
 @dataclass(frozen=True)
@@ -33,23 +35,25 @@ def check(config: str | Path = "cutline.toml", as_of: date | None = None) -> lis
     settings, facts = load_settings(config), {}
     require_variables(settings)
 
-    def stages(work: Work) -> None:
-        read_and_reduce(work)
-        facts[work.name] = [*_sources(work), *_outcomes(work)]
-
     with (
         tempfile.TemporaryDirectory() as scratch,
         running(settings, "check", as_of, store=Path(scratch)) as trial,
     ):
         for name in settings.models:
-            trial.attempt(name, stages)
+            with trial.attempt(name) as journal:
+                request = trial.request(name, journal)
+                reduction = trial.engine(request).reduce(request, journal)
+                night = take_in(trial.database, request, reduction, journal)
+                history = load_history(trial.database, journal)
+                facts[name] = _sources(trial.database, request, reduction.manifest)
+                facts[name] += _outcomes(night, history, reduction.manifest)
     return [Checked(each.model, facts.get(each.model, []), each.errors) for each in trial.journals]
 
 
-def _sources(work: Work) -> list[str]:
+def _sources(database: Database, request: Request, manifest: Manifest) -> list[str]:
     lines = []
-    for role, layout in layouts(work.model, work.settings.timezone).items():
-        census = work.manifest.census(role)
+    for role, layout in layouts(request.model, request.settings.timezone).items():
+        census = manifest.census(role)
         days = census.rows.keys() - {UNDATED}
         when = f", on {count(len(days), 'day')} ({period(min(days), max(days))})" if days else ""
         lines.append(f"{role.capitalize()}: {count(sum(census.rows.values()), 'row')}{when}.")
@@ -61,18 +65,17 @@ def _sources(work: Work) -> list[str]:
             }
             shown = "; ".join(f"{name} {listed(each)}" for name, each in values.items() if each)
             lines.append(f"Labels: {shown or 'none yet'}.")
-    rejected = work.database.frame("SELECT * FROM rejected WHERE model = $model", model=work.name)
+    rejected = database.frame("SELECT * FROM rejected WHERE model = $model", model=request.name)
     if rejected.height:
         _, file, line, reason, _ = rejected.row(0)
         lines.append(
-            f"Set aside: {count(work.rows_rejected(), 'row')}, such as {file} line {line}: "
-            f"{reason}."
+            f"Set aside: {count(count_rejected(database, request.name, manifest), 'row')}, such as "
+            f"{file} line {line}: {reason}."
         )
     return lines
 
 
-def _outcomes(work: Work) -> list[str]:
-    history = load_history(work.database, work.journal)
+def _outcomes(night: Night, history: ModelHistory, manifest: Manifest) -> list[str]:
     totals, arrivals = history.totals.filter(segment=ALL), history.arrivals
     if totals.is_empty():
         return []
@@ -84,9 +87,9 @@ def _outcomes(work: Work) -> list[str]:
         f"{percent(heard / rows)} of scores have an outcome, and "
         f"{percent(float(totals['positives'].sum()) / rows)} are positive."
     ]
-    if outcomes := sum(work.manifest.census("outcomes").rows.values()):
-        lines.append(f"{percent(1 - work.manifest.waiting / outcomes)} of outcomes join a score.")
-    settlement = settle(night_of(work), history)
+    if outcomes := sum(manifest.census("outcomes").rows.values()):
+        lines.append(f"{percent(1 - manifest.waiting / outcomes)} of outcomes join a score.")
+    settlement = settle(night, history)
     lines.append(delay_sentence(settlement.delays["positives"]))
     lines.append(
         f"{settlement.days['settled_on'].count():,} of {count(totals.height, 'day')} would be "

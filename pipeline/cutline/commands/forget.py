@@ -1,14 +1,16 @@
-"""``cutline forget``: taking rows out of the history."""
+"""``cutline forget``: taking a file, some days or a whole model out of the history."""
 
+from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 
-from cutline.engines import reduce_what_remains
 from cutline.errors import UsageError
-from cutline.ingest.forget import forget_days, forget_file
-from cutline.job import evaluate
-from cutline.runner import running
+from cutline.job import conclude
+from cutline.reduce.engine import Retraction
+from cutline.runner import Run, running
 from cutline.settings import load_settings
+from cutline.store.model_state import drop_model, known_models, load_state
+from cutline.text.format import count
 
 
 def forget(
@@ -19,30 +21,58 @@ def forget(
     last: date | None = None,
     model: str | None = None,
     reread: bool = False,
+    confirm: Callable[[], bool] = lambda: True,
 ) -> None:
-    """Retract a file, or the predictions of the days ``first`` to ``last``."""
-    if (file is None) == (first is None) or (last and not first) or (reread and not file):
-        raise UsageError("Name either a file, or days with --from and --to.")
+    """Retract a file, or the predictions of the days ``first`` to ``last``.
+
+    A ``model`` alone lets go of one that is no longer in the settings. What will be dropped is
+    logged first, and nothing changes unless ``confirm`` then returns True.
+    """
+    if (
+        (file and first)
+        or (last and not first)
+        or (reread and not file)
+        or not (file or first or model)
+    ):
+        raise UsageError("Name a file, or days with --from and --to, or a --model that has gone.")
     if first and last and last < first:
         raise UsageError("--to is before --from.")
-    settings = load_settings(config)
-    with running(settings, "forget") as now:
-        names = now.stored_models(model)
-        if first and len(names) > 1:
-            raise UsageError(f"Say whose days to forget with --model: {', '.join(names)}.")
-        works = [now.resume(name) for name in names]
-        if file and any(work.manifest.lake for work in works):
-            raise UsageError(
-                "On Spark the store holds no rows. Remove the file from the lake, then run "
-                "`cutline restate --from DATE`."
-            )
-        if first:
-            found = [work for work in works if forget_days(work, first, last or first)]
-        else:
-            found = [work for work in works if forget_file(work, Path(file or ""), reread=reread)]
-        for work in found:
-            reduce_what_remains(work)
-            evaluate(work)
-        if not found:
-            what = f"No file called {file} has been read" if file else "No scores on those days"
-            raise UsageError(f"{what}, so there is nothing to forget.")
+    with running(load_settings(config), "forget") as now:
+        if file:
+            _retract(now, Retraction(Path(file), reread), model)
+        elif first:
+            _retract(now, Retraction(first=first, last=last or first), model)
+        elif model:
+            _let_go(now, model)
+        if not confirm():
+            raise UsageError("Nothing was forgotten.")
+
+
+def _retract(now: Run, what: Retraction, model: str | None) -> None:
+    names, found = now.stored_models(model), False
+    if not what.file and len(names) > 1:
+        raise UsageError(f"Say whose days to forget with --model: {', '.join(names)}.")
+    for name in names:
+        request, journal = now.resume(name), now.journal(name)
+        if reduction := now.engine(request).forget(request, what, journal):
+            conclude(now, request, reduction, journal)
+            found = True
+    if not found:
+        none = (
+            f"No file called {what.file} has been read" if what.file else "No scores on those days"
+        )
+        raise UsageError(f"{none}, so there is nothing to forget.")
+
+
+def _let_go(now: Run, model: str) -> None:
+    if model in now.settings.models:
+        raise UsageError(
+            f"{model} is still in the settings. Remove it there to let it go, or name a file or "
+            "days to forget."
+        )
+    if model not in known_models(now.database):
+        raise UsageError(f"The store has no model {model!r}, so there is nothing to forget.")
+    state = load_state(now.database, model)
+    days = count(len(state.manifest.days) if state else 0, "day")
+    now.journal(model).say("note", f"Forgetting this model drops {days}, and closes its incidents.")
+    drop_model(now.database, model, now.dates.as_of)

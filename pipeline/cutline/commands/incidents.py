@@ -1,12 +1,16 @@
 """What a user can do about an incident."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from cutline.errors import UsageError
-from cutline.job import evaluate
+from cutline.job import conclude
+from cutline.reduce.engine import Reduction
 from cutline.runner import running
 from cutline.settings import load_settings
+from cutline.settings.staleness import Stale
+from cutline.store.days import last_settled
 from cutline.store.publish import drafting, locked, read_history
 
 
@@ -29,13 +33,13 @@ def acknowledge(incident: int, config: str | Path = "cutline.toml", *, note: str
 def accept(model: str, config: str | Path = "cutline.toml") -> None:
     """Take the present as a model's baseline, which closes its drift and calibration incidents."""
     with running(load_settings(config), "accept") as now:
-        work = now.resume(now.stored_models(model)[0])
-        settled_to = work.last_settled()
+        request, journal = now.resume(now.stored_models(model)[0]), now.journal(model)
+        settled_to = last_settled(now.database, model)
         if settled_to is None:
             raise UsageError(f"No day of {model} has settled, so there is no baseline to accept.")
         start = settled_to + timedelta(1)
-        work.database.insert_rows(
-            "accepted_baselines", [{"model": model, "day": start, "run": work.run}]
-        )
-        evaluate(work, refit_from=start)
-        work.journal.say("note", f"The days up to {settled_to} are the new baseline.")
+        accepted = {"model": model, "day": start, "run": now.dates.run}
+        now.database.insert_rows("accepted_baselines", [accepted])
+        request = replace(request, stale=Stale(refit_from=start))
+        conclude(now, request, Reduction(request.manifest), journal)
+        journal.say("note", f"The days up to {settled_to} are the new baseline.")

@@ -1,29 +1,60 @@
 """What reading files and reading tables into the ledger have in common."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import polars as pl
 
 from cutline.errors import CutlineError, InputError
+from cutline.ingest.coverage import Comparison, Succession, UnclearError, compare
 from cutline.ingest.reread import restate_from_ledger
+from cutline.log import Journal
 from cutline.read.labels import meanings_of
 from cutline.read.rows import Rows
 from cutline.read.values import check_segment_count
-from cutline.settings.columns import Layout
-from cutline.store.database import Database
-from cutline.store.ledger import ledger_rows
-from cutline.store.manifest import Batch, Source
-from cutline.work import Work
+from cutline.settings.columns import Layout, Role
+from cutline.store.ledger import Ledger, ledger_rows, time_span
+from cutline.store.manifest import Batch, Manifest, Source
+from cutline.store.rejected import Rejections
+from cutline.store.run_dates import RunDates
+from cutline.text.format import count, listed
+
+
+@dataclass(frozen=True)
+class Version:
+    """Batches that new rows may cover, and ``how`` those followed them.
+
+    The ``unchanged`` batches belong to the same version. They serve as evidence, and stay whole.
+    """
+
+    batches: list[Batch]
+    how: Succession
+    unchanged: list[Batch] = field(default_factory=list)
 
 
 @dataclass
 class Feed:
-    """The scores or the outcomes of one model, and the layout they are to be read with."""
+    """Brings the scores or the outcomes of a manifest up to date, under tonight's ``layout``.
 
-    work: Work
-    source: Source
+    ``rewritten`` is the setting of that name.
+    """
+
+    manifest: Manifest
+    role: Role
     layout: Layout
+    rewritten: Literal["corrected", "continued"] | None
+    dates: RunDates
+    ledger: Ledger
+    rejections: Rejections
+    journal: Journal
+    _unfit: dict[int, CutlineError] = field(default_factory=dict)
+    _withdrawn: dict[str, int] = field(default_factory=dict)
+    _too_old: list[int] = field(default_factory=list)
+
+    @property
+    def source(self) -> Source:
+        return self.manifest.sources[self.role]
 
     @property
     def live(self) -> list[Batch]:
@@ -33,73 +64,155 @@ class Feed:
     def layout_changed(self) -> bool:
         return self.source.layout not in (None, self.layout)
 
+    def kept_copies(self) -> list[Batch]:
+        """The batches that still count although the source no longer holds them, newest first."""
+        present = self.source.present()
+        return [batch for batch in reversed(self.live) if batch.number not in present]
+
     def next_number(self) -> int:
-        self.work.manifest.batches_numbered += 1
-        return self.work.manifest.batches_numbered
+        self.manifest.batches_numbered += 1
+        return self.manifest.batches_numbered
 
     def keep(self, batch: Batch, slices: Iterable[Rows]) -> Rows:
         """Write the good rows to the ledger. Returns the last slice, with the bad rows of all."""
         labels: dict[str, int] = {}
         segments: dict[str, set[str]] = {}
-        parts, rejected, zoned = [], [], set()
+        parts, rejected, zoned, times = [], [], set(), list[int]()
         for rows in slices:
             codes = [labels.setdefault(value, len(labels)) for value in rows.label_values]
             frame = self._without_frozen_days(rows.frame)
             if codes != list(range(len(codes))):
                 recoded = pl.Series("label_code", codes, pl.Int16).gather(frame["label_code"])
                 frame = frame.with_columns(recoded)
-            parts.append(self.work.ledger.write(ledger_rows(frame, self.layout, batch)))
+            parts.append(self.ledger.write(ledger_rows(frame, self.layout, batch)))
             for column, values in rows.segment_values.items():
                 segments.setdefault(column, set()).update(values)
             rejected.append(rows.rejected)
             zoned.update(rows.zoned)
-        batch.part = self.work.ledger.merge([part for part in parts if part])
+            times += time_span(frame) or ()
+        batch.part = self.ledger.merge([part for part in parts if part])
         batch.label_values, batch.zoned = list(labels), sorted(zoned)
         batch.segment_values = {column: sorted(values) for column, values in segments.items()}
+        batch.span = (min(times), max(times)) if times else None
         return replace(rows, rejected=pl.concat(rejected))
 
     def _without_frozen_days(self, frame: pl.DataFrame) -> pl.DataFrame:
-        if self.work.manifest.frozen_to is None or "day" not in frame.columns:
+        if self.manifest.frozen_to is None or "day" not in frame.columns:
             return frame
-        kept = frame.filter(pl.col("day") > self.work.frozen_to)
-        self.work.journal.rows_too_old.append(frame.height - kept.height)
+        kept = frame.filter(pl.col("day") > self.manifest.frozen_to)
+        self._too_old.append(frame.height - kept.height)
         return kept
 
     def count(self, batch: Batch, rejected: pl.DataFrame) -> None:
-        journal = self.work.journal
-        journal.files_read += 1
-        journal.rows_read += batch.part.rows if batch.part else 0
-        journal.rows_rejected += rejected.height
-        labels = {"model": self.work.name, "batch": batch.number, "file": batch.paths[0]}
-        self.work.database.insert("rejected_rows", rejected, run=self.work.run, **labels)
+        self.journal.files_read += 1
+        self.journal.rows_read += batch.part.rows if batch.part else 0
+        self.journal.rows_rejected += rejected.height
+        self.rejections.add(batch.number, batch.paths[-1], rejected)
 
     def check_together(self, others: list[Batch], new: Batch | Rows | None = None) -> None:
         """Rules about a column's values hold across files, not only within each."""
-        every = [*others, *([new] if new else [])]
+        every = [*(b for b in others if b.number not in self._unfit), *([new] if new else [])]
         meanings_of({value for each in every for value in each.label_values}, self.layout)
         for column in self.layout.segments:
             values = {value for each in every for value in each.segment_values.get(column, ())}
             check_segment_count(column, len(values))
 
-    def restate(self, batch: Batch, reread: Callable[[pl.DataFrame], Rows] | None = None) -> Rows:
-        """Put a batch under the new layout, from the ledger's copy unless it can be ``reread``."""
+    def succeed(self, name: str, rows: pl.DataFrame, earlier: list[Version]) -> pl.DataFrame:
+        """Take out of earlier versions what these rows cover, or raise and change nothing.
+
+        Returns the rows, with each outcome's ``seen`` as early as those versions had it.
+        """
+        fresh, judged = rows, []
+        for version in earlier:
+            parts = [batch.part for batch in (*version.batches, *version.unchanged) if batch.part]
+            old = pl.concat(map(self.ledger.read, parts), how="diagonal_relaxed")
+            found = self._compare(old, fresh, version)
+            fresh = found.fresh
+            if found.kept.height < old.height:
+                rows = with_first_sighting(rows, old)
+                judged.append((version, found))
+        for version, found in judged:
+            for batch in version.batches:
+                self.trim(batch, found.kept.filter(batch=batch.number))
+            self.note_withdrawn(name, found.withdrawn)
+        return rows
+
+    def _compare(self, old: pl.DataFrame, new: pl.DataFrame, version: Version) -> Comparison:
+        how = version.how
+        # A version that cannot follow the edited settings was rewritten in order to.
+        unfit = how.same_name and any(batch.number in self._unfit for batch in version.batches)
+        how = replace(how, known=self.rewritten or ("corrected" if unfit else how.known))
+        try:
+            return compare(old, new, how)
+        except UnclearError as error:
+            if how.coexisted:
+                return compare(old, new, replace(how, known="continued"))
+            gone = f"{version.batches[0].paths[-1]}, which is gone"
+            raise InputError(
+                f"compared with {'what it held before' if how.same_name else gone}, {error}, so it "
+                f"may correct the earlier rows or continue them. Under {self.role}, set rewritten "
+                '= "corrected" if they should go, or "continued" if they still count'
+            ) from None
+
+    def trim(self, batch: Batch, rows: pl.DataFrame | None = None) -> None:
+        """Keep only these of the batch's rows, or none."""
+        if rows is None or rows.is_empty():
+            batch.part, batch.trimmed = None, True
+            self.rejections.drop(batch.number)
+        else:
+            self.ledger.keep_only(batch, rows)
+
+    def note_withdrawn(self, name: str, rows: int) -> None:
+        if rows > 0:
+            self._withdrawn[name] = self._withdrawn.get(name, 0) + rows
+
+    def restate(
+        self, batch: Batch, reread: Callable[[pl.DataFrame], Rows] | None = None
+    ) -> Rows | None:
+        """Put a batch under the new layout, from the ledger's copy unless it can be ``reread``.
+
+        A copy that does not fit is an error only if tonight's rows do not replace it.
+        """
         assert batch.part and self.source.layout
-        stored = self.work.ledger.read(batch.part)
+        stored, old = self.ledger.read(batch.part), self.source.layout
         try:
             rows = (
-                reread(stored)
-                if reread
-                else restate_from_ledger(stored, batch, self.source.layout, self.layout)
+                reread(stored) if reread else restate_from_ledger(stored, batch, old, self.layout)
             )
         except InputError as error:
             state = "" if reread else ", which is gone or has been rewritten"
-            raise CutlineError(
-                f"The new settings do not fit {batch.paths[0]}{state}: {error}. Undo the "
+            self._unfit[batch.number] = CutlineError(
+                f"The new settings do not fit {batch.paths[-1]}{state}: {error}. Undo the "
                 "edit, restore the file, or drop its rows with `cutline forget`."
-            ) from None
+            )
+            return None
         return self.keep(batch, [rows])
 
+    def finish(self) -> None:
+        """Fail if rows remain that cannot follow the settings, and say what was discarded."""
+        for batch in self.live:
+            if batch.number in self._unfit:
+                raise self._unfit[batch.number]
+        if self._withdrawn:
+            self.journal.say(
+                "note",
+                f"Replaced or dropped {count(sum(self._withdrawn.values()), 'earlier row')} of the "
+                f"{self.role}, going by {listed([*self._withdrawn], most=2)}.",
+            )
+        if too_old := sum(self._too_old):
+            self.journal.say(
+                "warning",
+                f"Left out {count(too_old, 'row')} dated {self.manifest.frozen_to} or earlier: "
+                "under keep_rows_days those days can no longer be restated.",
+            )
 
-def drop_rejected(database: Database, model: str, batch: Batch) -> None:
-    sql = "DELETE FROM rejected_rows WHERE model = $model AND batch = $batch"
-    database.run(sql, model=model, batch=batch.number)
+
+def with_first_sighting(rows: pl.DataFrame, old_rows: pl.DataFrame) -> pl.DataFrame:
+    """An outcome that an earlier version already had did not arrive tonight."""
+    names = ("id", "day", "label") if "id" in rows.columns else ("instant", "score", "label")
+    key = [name for name in names if name in rows.columns]
+    if "label" not in key or any(rows.schema[name] != old_rows.schema.get(name) for name in key):
+        return rows
+    first = old_rows.drop_nulls("label").group_by(key).agg(first=pl.col("seen").min())
+    joined = rows.join(first, on=key, how="left", maintain_order="left")
+    return joined.with_columns(seen=pl.min_horizontal("seen", "first")).drop("first")

@@ -4,20 +4,23 @@ import hashlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from datetime import datetime
+from datetime import date, datetime
 from functools import partial
+from pathlib import PurePath
 from zoneinfo import ZoneInfo
 
 import polars as pl
 
 from cutline.errors import InputError
-from cutline.ingest.feed import Feed, drop_rejected
-from cutline.ingest.overlap import refuse_moved_source, refuse_repeated_days, supersede
+from cutline.ingest.departures import Departures
+from cutline.ingest.feed import Feed, Version, with_first_sighting
+from cutline.ingest.repeats import Repeats
 from cutline.read.formats import path_values, read_slices, read_table
 from cutline.read.rows import Rows, clean_rows
 from cutline.read.sources.file import InputFile
 from cutline.store.manifest import Batch, Sighting
 from cutline.text.format import count, listed
+from cutline.variables import Expanded
 
 # polars spreads one file over the cores; a second thread fills the gaps between its steps.
 _READERS = 2
@@ -27,67 +30,76 @@ _BYTES_A_STORED_BYTE, _BYTES_A_ROW = 40, 4000
 
 
 class FileFeed(Feed):
-    def update(self, files: list[InputFile]) -> None:
+    def update(self, files: list[InputFile], memory_limit: int) -> None:
+        self._memory_limit, self._repeats = memory_limit, Repeats(self.ledger)
+        before, held_before = self.source.sightings, self.source.present()
         files = sorted(files, key=lambda file: (file.modified_ns, file.name))
-        known = self.source.sightings
-        changed = [f for f in files if f.name not in known or known[f.name].stamp != f.stamp]
-        self.source.sightings = {f.name: known[f.name] for f in files if f.name in known}
+        same = {f.name for f in files if f.name in before and before[f.name].stamp == f.stamp}
+        changed = [file for file in files if file.name not in same]
+        self.source.sightings = {name: before[name] for name in same}
         with ThreadPoolExecutor(_READERS) as pool:
             digests = dict(zip(changed, pool.map(InputFile.digest, changed), strict=True))
             if self.layout_changed:
-                on_disk = {known[file.name].digest: file for file in files if file not in digests}
-                on_disk |= {
-                    key: f for f, digest in digests.items() for key in _identities(f, digest)
-                }
+                on_disk = {before[f.name].digest: f for f in files if f.name in same}
+                on_disk |= {key: f for f in changed for key in _identities(f, digests[f])}
                 self._restate_all(on_disk)
             self.source.layout = self.layout
-            self._add(digests, pool)
-
-    def _add(self, digests: dict[InputFile, str], pool: ThreadPoolExecutor) -> None:
-        batches = {batch.digest: batch for batch in self.source.batches}
-
-        def known(file: InputFile) -> Batch | None:
-            return next(
-                (batches[k] for k in _identities(file, digests[file]) if k in batches), None
-            )
-
-        fresh = {
-            file: self._new_batch(file, digest)
-            for file, digest in digests.items()
-            if not known(file)
-        }
-        results = pool.map(self._try_reading, fresh, fresh.values())
-        self.source.refused = {}
-        for (file, batch), result in zip(
-            fresh.items(),
-            self.work.journal.progress(results, len(fresh), "reading files"),
-            strict=True,
-        ):
+            arrivals = self._sight_the_known(digests, before)
+            batches = {file: self._new_batch(file, digests[file]) for file in arrivals}
+            reading = pool.map(self._try_reading, batches, batches.values())
+            results = list(self.journal.progress(reading, len(batches), "reading files"))
+        copies = self.kept_copies()
+        left = [batch for batch in copies if batch.number in held_before]
+        departures = Departures(self.source, self.dates, copies, left, [*batches.values()])
+        self.source.refused, latest = {}, self.source.latest()
+        for (file, batch), result in zip(batches.items(), results, strict=True):
             try:
-                if isinstance(result, InputError):
-                    raise result
-                if not known(file):
-                    self._accept(batch, result)
-                    batches[batch.digest] = batch
+                self._accept(batch, result, latest.get(batch.digest), departures)
+                latest[batch.digest] = batch
+                self.source.sightings[file.name] = Sighting(file.stamp, batch.digest)
             except InputError as error:
                 self.source.refused[_identities(file, digests[file])[1]] = batch.number
-                self.work.journal.refuse(file.name, error)
-        for file in digests:
-            if batch_of_file := known(file):
-                self._sight(file, batch_of_file)
+                self.journal.refuse(file.name, error)
+                if file.name in before:
+                    # Its last good version stands, and the blank stamp has it tried again.
+                    self.source.sightings[file.name] = replace(before[file.name], stamp="")
+        for batch, earlier in departures.after_their_successors():
+            self._take_over(batch, earlier, None)
+        self.finish()
+
+    def _sight_the_known(
+        self, digests: dict[InputFile, str], before: dict[str, Sighting]
+    ) -> list[InputFile]:
+        """Recognise files that were only touched, moved or put back. Returns the others."""
+        latest, arrivals = self.source.latest(), []
+        newest = {path: batch for batch in self.source.batches for path in batch.paths}
+        given_up: dict[str, list[str]] = {}
+        for name in before.keys() - self.source.sightings.keys():
+            given_up.setdefault(before[name].digest, []).append(name)
+        for file, digest in digests.items():
+            batch = next((latest[key] for key in _identities(file, digest) if key in latest), None)
+            names = given_up.get(batch.digest, []) if batch else []
+            moved = [name for name in names if _is_same_file(name, before[name], file)]
+            if batch and (
+                moved or batch.forgotten or (newest.get(file.name) is batch and not batch.trimmed)
+            ):
+                batch.paths = [*(p for p in batch.paths if p not in (*moved, file.name)), file.name]
+                self.source.sightings[file.name] = Sighting(file.stamp, batch.digest)
+            else:
+                arrivals.append(file)
+        return arrivals
 
     def _new_batch(self, file: InputFile, digest: str) -> Batch:
-        number = self.source.refused.get(_identities(file, digest)[1]) or self.next_number()
+        number = self.source.refused.pop(_identities(file, digest)[1], None) or self.next_number()
         modified = datetime.fromtimestamp(file.modified_ns / 1e9, ZoneInfo(self.layout.timezone))
-        return Batch(number, digest, [file.name], self.work.run, modified.date())
+        return Batch(number, digest, [file.name], self.dates.run, modified.date())
 
     def _try_reading(self, file: InputFile, batch: Batch) -> pl.DataFrame | InputError:
         """Write the file's good rows to the ledger, and return its bad ones."""
         # A file too large to hold whole is cleaned a slice at a time.
-        limit = self.work.settings.memory_limit
         try:
-            large = file.local().stat().st_size * _BYTES_A_STORED_BYTE > limit
-            slices = self._read(file, limit // _BYTES_A_ROW if large else None)
+            large = file.local().stat().st_size * _BYTES_A_STORED_BYTE > self._memory_limit
+            slices = self._read(file, self._memory_limit // _BYTES_A_ROW if large else None)
             rows = self.keep(batch, slices)
         except (InputError, FileNotFoundError) as error:
             return error if isinstance(error, InputError) else InputError("it vanished")
@@ -96,68 +108,67 @@ class FileFeed(Feed):
         return rows.rejected
 
     def _read(self, file: InputFile, size: int | None) -> Iterator[Rows]:
-        for table in read_slices(file.local(), self.layout, file.name, size):
+        for table in read_slices(file.local(), self.layout, Expanded.of(file.name), size):
             yield clean_rows(table, self.layout)
         if file.has_changed():
             raise InputError("it changed while it was being read")
 
-    def _accept(self, batch: Batch, rejected: pl.DataFrame) -> None:
-        live, name = self.live, batch.paths[0]
-        self.check_together(live, batch)
-        if batch.part and not self.layout.id:
-            refuse_repeated_days(
-                self.work.ledger, batch.part, [b for b in live if name not in b.paths]
+    def _accept(
+        self,
+        batch: Batch,
+        rejected: pl.DataFrame | InputError,
+        twin: Batch | None,
+        departures: Departures,
+    ) -> None:
+        """Let a new reading take the place of what it covers, or raise and change nothing.
+
+        ``twin`` is an earlier reading of the same content. The new one replaces it, so that the
+        content counts once, and as the latest word.
+        """
+        if isinstance(rejected, InputError):
+            raise rejected
+        name, others = batch.paths[0], [other for other in self.live if other is not twin]
+        self.check_together(others, batch)
+        if not self.layout.id:
+            gone = {other.number for other in departures.copies}
+            self._repeats.refuse(batch, [other for other in others if other.number not in gone])
+        self._take_over(batch, departures.before(batch, twin), twin)
+        days = [*(batch.part.days if batch.part else ()), *rejected["day"].drop_nulls()]
+        for version in (other for other in departures.copies if name in other.paths):
+            self.rejections.drop(
+                version.number, min(days, default=date.max), max(days, default=date.min)
             )
-            if "scores.path" in self.work.edited:
-                on_disk = self.source.sightings.keys() | {name}
-                left = [b for b in live if b.run < self.work.run and not on_disk & {*b.paths}]
-                refuse_moved_source(self.work.ledger, batch.part, left)
-        supersede(self.work.ledger, batch, [other for other in live if name in other.paths])
+        if twin:
+            if twin.part and name not in twin.paths:
+                self.journal.say("note", f"{name} is a copy of {twin.paths[0]}; counted once.")
+            self.trim(twin)
+            batch.paths = [*(path for path in twin.paths if path != name), name]
         self.source.batches.append(batch)
-        if any(name in other.paths for other in self.source.batches[:-1]):
-            self._drop_stale_rejections(batch, rejected)
         self.count(batch, rejected)
 
-    def _drop_stale_rejections(self, batch: Batch, rejected: pl.DataFrame) -> None:
-        """A rewritten file answers for the days it covers, so its old bad rows there are gone."""
-        days = [*(batch.part.days if batch.part else ()), *rejected["day"].drop_nulls()]
-        self.work.database.run(
-            "DELETE FROM rejected_rows WHERE model = $model AND file = $file "
-            "AND (day IS NULL OR day BETWEEN $first AND $last)",
-            model=self.work.name,
-            file=batch.paths[0],
-            first=min(days, default=None),
-            last=max(days, default=None),
-        )
-
-    def _sight(self, file: InputFile, batch: Batch) -> None:
-        before, say = self.source.sightings.get(file.name), self.work.journal.say
-        self.source.sightings[file.name] = Sighting(file.stamp, batch.digest)
-        if file.name not in batch.paths:
-            batch.paths.append(file.name)
-            if batch.part:
-                say("note", f"{file.name} is a copy of {batch.paths[0]}; counted once.")
-        elif before and before.digest != batch.digest and batch.run != self.work.run:
-            say(
-                "warning",
-                f"{file.name} is back to what it held in run {batch.run}, so its later versions "
-                f"still count. To drop them, run `cutline forget --reread` on the file.",
-            )
+    def _take_over(self, batch: Batch, earlier: list[Version], twin: Batch | None) -> None:
+        if batch.part and (earlier or (twin and twin.part)):
+            stored = self.ledger.read(batch.part)
+            rows = self.succeed(batch.paths[-1], stored, earlier)
+            if twin and twin.part:
+                rows = with_first_sighting(rows, self.ledger.read(twin.part))
+            if "seen" in rows.columns and not rows["seen"].equals(stored["seen"]):
+                batch.part = self.ledger.write(rows)
 
     def _restate_all(self, on_disk: dict[str, InputFile]) -> None:
         live = self.live
-        for batch in self.work.journal.progress(live, len(live), "reading files again"):
+        for batch in self.journal.progress(live, len(live), "reading files again"):
             file = on_disk.get(batch.digest)
             rows = self.restate(batch, partial(self._reread, file, batch) if file else None)
-            if file:
-                drop_rejected(self.work.database, self.work.name, batch)
+            if file and rows:
+                self.rejections.drop(batch.number)
                 self.count(batch, rows.rejected)
         self.check_together(live)
-        for place, batch in enumerate([] if self.layout.id else live):
-            if batch.part:
-                refuse_repeated_days(self.work.ledger, batch.part, live[:place])
-        if gone := [batch.paths[0] for batch in live if batch.digest not in on_disk]:
-            self.work.journal.say(
+        if self.source.layout and self.source.layout.id and not self.layout.id:
+            for place, batch in enumerate(live):
+                self._repeats.refuse(batch, live[:place])
+        if gone := [batch.paths[-1] for batch in live if batch.digest not in on_disk]:
+            self.journal.say(
                 "note",
                 f"{count(len(gone), 'file')} no longer on disk ({listed(gone, most=2)}) "
                 "had their rows restated from the store's copy.",
@@ -181,12 +192,18 @@ class FileFeed(Feed):
         """Rows that the old settings set aside, as opposed to trimmed, on days that remain."""
         assert self.source.layout
         old = self.source.layout
-        before = clean_rows(read_table(file.local(), old, file.name), old).frame["row"]
+        before = clean_rows(read_table(file.local(), old, Expanded.of(file.name)), old).frame["row"]
         fresh = ~pl.col("row").is_in(before.implode())
         return fresh & pl.col("day").is_in(stored["day"].unique().implode()) if old.time else fresh
 
 
+def _is_same_file(name: str, before: Sighting, file: InputFile) -> bool:
+    """A file with the same content is the same file if it kept its name, or its size and time."""
+    same_time = before.stamp.split()[:2] == file.stamp.split()[:2]
+    return same_time or PurePath(name).name == PurePath(file.name).name
+
+
 def _identities(file: InputFile, digest: str) -> tuple[str, str]:
     """A file is its content; or, if its path gives it a column, its content and that path."""
-    values = repr(sorted(path_values(file.name).items()))
+    values = repr(sorted(path_values(Expanded.of(file.name)).items()))
     return digest, f"{digest} {hashlib.sha256(values.encode()).hexdigest()[:8]}"

@@ -1,73 +1,93 @@
-"""Retracting a file or a range of days from a model's ledger."""
+"""Retracting a file or a range of days from a model's ledger. Both change the manifest given."""
 
 from datetime import date
 from pathlib import Path
 
 import polars as pl
 
-from cutline.ingest.feed import drop_rejected
+from cutline.log import Journal
 from cutline.read.sources.file import file_name
-from cutline.store.manifest import Cursor, total_rows
-from cutline.text.format import count
-from cutline.work import Work
+from cutline.store.ledger import Ledger
+from cutline.store.manifest import Batch, Cursor, Manifest, Source, total_rows
+from cutline.store.rejected import Rejections
+from cutline.text.format import count, listed, period
+from cutline.variables import Expanded
 
 
-def forget_file(work: Work, file: Path, *, reread: bool) -> bool:
-    """Drop the rows of every version of the file. False if the model never read it.
+def forget_file(
+    manifest: Manifest, file: Path, folder: Path, journal: Journal, *, reread: bool
+) -> Rejections | None:
+    """Drop every version of the file, but for content that other files have held too.
 
-    The content stays known, so the next run does not bring it back, unless ``reread`` is set.
+    What it holds now stays known, so the next run does not bring it back, unless ``reread`` is
+    set. Returns None if the model never read the file.
     """
-    folder = work.settings.folder
     targets = {file.resolve(), (folder / file).resolve()}
-    found = False
-    for source in work.manifest.sources.values():
-        batches = [
-            batch
-            for batch in source.batches
-            if any((folder / path).resolve() in targets for path in batch.paths)
-        ]
-        if not batches:
-            continue
-        found = True
-        rows = total_rows(batch.part for batch in batches if batch.part)
-        for batch in batches:
-            batch.part, batch.trimmed = None, True
-            drop_rejected(work.database, work.name, batch)
-        if reread:
-            digests = {batch.digest for batch in batches}
-            source.batches = [batch for batch in source.batches if batch.digest not in digests]
-            source.cursor = Cursor()
-            source.sightings = {
-                k: v for k, v in source.sightings.items() if v.digest not in digests
-            }
-        then = "The next run reads it afresh" if reread else "It is read again only if it changes"
-        name = file_name(file, folder)
-        work.journal.say("note", f"Forgot {count(rows, 'row')} from {name}. {then}.")
-    if found and work.manifest.frozen_to:
-        work.journal.say(
+    rejections, found = Rejections(), False
+    for source in manifest.sources.values():
+        paths = {path for batch in source.batches for path in batch.paths}
+        if names := {path for path in paths if (folder / Expanded.of(path)).resolve() in targets}:
+            found = True
+            versions = [batch for batch in source.batches if names.intersection(batch.paths)]
+            own = [batch for batch in versions if names.issuperset(batch.paths)]
+            shared = [batch for batch in versions if not names.issuperset(batch.paths)]
+            journal.say("note", _describe(file_name(file, folder), own, shared, names, reread))
+            for batch in own:
+                batch.part, batch.trimmed, batch.forgotten = None, True, batch is versions[-1]
+                rejections.drop(batch.number)
+            for batch in shared:
+                batch.paths = [path for path in batch.paths if path not in names]
+            if reread:
+                _make_unknown(source, own, names)
+    if found and manifest.frozen_to:
+        journal.say(
             "warning",
-            f"Days up to {work.frozen_to} keep their figures, as their rows are gone. Drop any of "
-            "those whole with --from and --to.",
+            f"Days up to {manifest.frozen_to} keep their figures, as their rows are gone. Drop any "
+            "of those whole with --from and --to.",
         )
-    return found
+    return rejections if found else None
 
 
-def forget_days(work: Work, first: date, last: date) -> bool:
+def _describe(
+    name: str, own: list[Batch], shared: list[Batch], names: set[str], reread: bool
+) -> str:
+    parts = [batch.part for batch in own if batch.part]
+    days = {day for part in parts for day in part.days}
+    when = f", scored on {period(min(days), max(days))}" if days else ""
+    text = f"Forgetting {name} drops {count(total_rows(parts), 'row')}{when}."
+    if rows := total_rows(batch.part for batch in shared if batch.part):
+        others = sorted({path for batch in shared for path in batch.paths} - names)
+        text += f" It leaves {count(rows, 'row')} that came in {listed(others, most=2)} too."
+    return (
+        f"{text} {'The next run reads it afresh' if reread else 'It is read again if it changes'}."
+    )
+
+
+def _make_unknown(source: Source, batches: list[Batch], names: set[str]) -> None:
+    numbers = {batch.number for batch in batches}
+    source.batches = [batch for batch in source.batches if batch.number not in numbers]
+    source.sightings = {name: seen for name, seen in source.sightings.items() if name not in names}
+    source.cursor = Cursor()
+
+
+def forget_days(
+    manifest: Manifest, first: date, last: date, ledger: Ledger, journal: Journal
+) -> bool:
     """Drop the predictions made on these days. False if there are none."""
-    source = work.manifest.scores
+    source, days = manifest.scores, [day for day in manifest.days if first <= day <= last]
     before = total_rows(source.parts)
     for batch in source.batches:
         if batch.part and any(first <= day <= last for day in batch.part.days):
-            rows = work.ledger.read(batch.part)
-            work.ledger.keep_only(batch, rows.filter(~pl.col("day").is_between(first, last)))
-    forgotten = before - total_rows(source.parts)
-    # Such days have no rows in the ledger, only figures.
-    rowless_to = date.max if work.manifest.lake else work.frozen_to
-    frozen = [day for day in work.manifest.days if first <= day <= min(last, rowless_to)]
-    work.forgotten.update(frozen)
-    if frozen and work.manifest.lake:
-        message = f"Forgot {count(len(frozen), 'day')}. Any that the lake still has can come back."
-        work.journal.say("note", message)
-    elif forgotten:
-        work.journal.say("note", f"Forgot {count(forgotten, 'row')} scored on those days.")
-    return forgotten > 0 or bool(frozen)
+            rows = ledger.read(batch.part)
+            ledger.keep_only(batch, rows.filter(~pl.col("day").is_between(first, last)))
+            batch.forgotten = True
+    for day in days:
+        del manifest.days[day]
+    if days:
+        rows_gone = count(before - total_rows(source.parts), "row")
+        journal.say(
+            "note",
+            f"Forgetting {period(min(days), max(days))} drops {count(len(days), 'day')} "
+            f"and {rows_gone}.",
+        )
+    return bool(days)

@@ -18,9 +18,13 @@ _ID, _TIME, _SCORE, _LABEL, _KNOWN_AT = (
 
 def restate_from_ledger(stored: pl.DataFrame, batch: Batch, old: Layout, new: Layout) -> Rows:
     """The stored rows under the new layout. Refuses rather than lose or invent anything."""
-    for setting in ("id", "time", "score", "label", "known_at"):
-        if getattr(new, setting) and getattr(new, setting) != getattr(old, setting):
-            raise InputError(f"the store did not keep its column {getattr(new, setting)!r}")
+    stored = _with_spares_swapped(stored, old, new)
+    lacking = [
+        s for s in ("time", "score", "label") if getattr(new, s) not in (None, getattr(old, s))
+    ]
+    lacking += ["id"] if new.id and "id" not in stored.columns else []
+    if lacking:
+        raise InputError(f"the store did not keep its column {getattr(new, lacking[0])!r}")
     for setting in ("time_format", "known_at_format"):
         if getattr(old, setting) and getattr(new, setting) not in (None, getattr(old, setting)):
             raise InputError("the store did not keep its dates as they were written")
@@ -37,9 +41,25 @@ def restate_from_ledger(stored: pl.DataFrame, batch: Batch, old: Layout, new: La
         raise InputError(f"some of its rows would be lost: {rows.rejected['reason'][0]}")
     # Segments and amounts that the settings no longer use stay, in case they are wanted again.
     frame = stored.with_columns(rows.frame.drop("row"))
-    unset = [*([] if new.id else ["id"]), *([] if new.known_at else ["known_at", "known_on"])]
-    frame = frame.drop(unset, strict=False)
-    return replace(rows, frame=frame)
+    return replace(rows, frame=frame, zoned=[*{*rows.zoned, *batch.zoned}])
+
+
+def _with_spares_swapped(stored: pl.DataFrame, old: Layout, new: Layout) -> pl.DataFrame:
+    """Put aside the id and the outcome time that the old settings named, and take the new ones'.
+
+    Outcomes that were read without the time that is now named stay undated.
+    """
+
+    def spare(field: str, layout: Layout) -> str:
+        return f"spare_{field}_{repr(getattr(layout, field)).encode().hex()}"
+
+    for field in ("id", "known_at"):
+        if getattr(old, field) != getattr(new, field):
+            stored = stored.rename({field: spare(field, old)}, strict=False)
+            stored = stored.rename({spare(field, new): field}, strict=False)
+    if new.known_at and "known_at" not in stored.columns:
+        stored = stored.with_columns(known_at=pl.lit(None, pl.Datetime("us", "UTC")))
+    return stored.drop("known_on", strict=False)
 
 
 def _as_written(

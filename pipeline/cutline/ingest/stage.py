@@ -2,62 +2,74 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from cutline.errors import CutlineError, InputError
 from cutline.ingest.files import FileFeed
 from cutline.ingest.tables import TableFeed
+from cutline.log import Journal
 from cutline.read.formats import open_sheet, plain_errors
 from cutline.read.sources.file import Found
 from cutline.read.sources.locate import locate
 from cutline.read.sources.tables import DeltaTable, Query
 from cutline.read.table import plain
+from cutline.settings import Model, Settings
 from cutline.settings.columns import DEFAULT_ID, Layout, Role, layouts
 from cutline.settings.schema import OVERLAP_DAYS
-from cutline.text.format import count, listed
-from cutline.work import Work
+from cutline.store.ledger import Ledger
+from cutline.store.manifest import Manifest, Source
+from cutline.store.rejected import Rejections
+from cutline.store.run_dates import RunDates
+from cutline.text.format import listed
+from cutline.variables import as_written
 
 _FILES_TO_LOOK_AT = 20
 
 
-def ingest(work: Work) -> None:
-    """Add what is new or changed, and read the rest again if the settings have changed."""
-    for role, layout in layouts(work.model, work.settings.timezone).items():
-        source = work.manifest.sources[role]
-        settings = work.model.scores if role == "scores" else work.model.outcomes
-        found = locate(settings, role, work.settings, work.scratch)
-        if work.model.scores.id is None and not work.model.outcomes.separate:
-            layout = _without_absent_id(work, layout, found)
+def ingest(
+    model: Model,
+    settings: Settings,
+    before: Manifest,
+    dates: RunDates,
+    ledger: Ledger,
+    scratch: Path,
+    journal: Journal,
+) -> tuple[Manifest, Rejections]:
+    """Add what is new or changed, and read the rest again if its layout has changed."""
+    manifest, rejections = before.copy(), Rejections()
+    for role, layout in layouts(model, settings.timezone).items():
+        source = model.scores if role == "scores" else model.outcomes
+        found = locate(source, role, settings, scratch)
+        if model.scores.id is None and not model.outcomes.separate:
+            layout = _without_absent_id(manifest.scores, layout, found)
+        shared = manifest, role, layout, source.rewritten, dates, ledger, rejections, journal
         if isinstance(found, Found):
-            _report_gaps(work, role, settings.path, found)
-            FileFeed(work, source, layout).update(found.files)
+            if found.other_formats:
+                names = listed(found.other_formats, most=3)
+                journal.say(
+                    "warning", f"Not read, as no CSV, Parquet, JSON Lines or xlsx: {names}."
+                )
+            if not found.files and not manifest.sources[role].batches:
+                _report_no_files(role, as_written(source.path or ""), settings.folder, journal)
+            FileFeed(*shared).update(found.files, settings.memory_limit)
         else:
-            usual = work.model.outcomes.overlap if layout.has_labels else OVERLAP_DAYS
-            overlap = usual if settings.overlap_days is None else settings.overlap_days
-            TableFeed(work, source, layout).update(found, overlap)
-    _check_segments(work)
-    if too_old := sum(work.journal.rows_too_old):
-        work.journal.say(
-            "warning",
-            f"Left out {count(too_old, 'row')} dated {work.manifest.frozen_to} or earlier: "
-            "under keep_rows_days those days can no longer be restated.",
-        )
+            usual = model.outcomes.overlap if layout.has_labels else OVERLAP_DAYS
+            overlap = usual if source.overlap_days is None else source.overlap_days
+            TableFeed(*shared).update(found, overlap)
+    _check_segments(model, manifest.scores, before.scores, journal)
+    return manifest, rejections
 
 
-def _report_gaps(work: Work, role: Role, pattern: str | None, found: Found) -> None:
-    if found.other_formats:
-        names = listed(found.other_formats, most=3)
-        work.journal.say("warning", f"Not read, as no CSV, Parquet, JSON Lines or xlsx: {names}.")
-    if not found.files and not work.manifest.sources[role].batches:
-        message = f"No file matches {role}.path = {pattern!r}, looking from {work.settings.folder}."
-        if role == "scores":
-            work.journal.say("error", f"{message} Fix the path, or add a file.")
-        else:
-            work.journal.say("warning", message)
+def _report_no_files(role: Role, pattern: str, folder: Path, journal: Journal) -> None:
+    message = f"No file matches {role}.path = {pattern!r}, looking from {folder}."
+    if role == "scores":
+        journal.say("error", f"{message} Fix the path, or add a file.")
+    else:
+        journal.say("warning", message)
 
 
-def _without_absent_id(work: Work, layout: Layout, found: Found | DeltaTable | Query) -> Layout:
+def _without_absent_id(source: Source, layout: Layout, found: Found | DeltaTable | Query) -> Layout:
     """With no id setting and nothing to join, a column called "id" is used if files have one."""
-    source = work.manifest.scores
     if source.layout and source.parts and source.layout.id in ((), DEFAULT_ID):
         return replace(layout, id=source.layout.id)
     for file in found.files[:_FILES_TO_LOOK_AT] if isinstance(found, Found) else ():
@@ -67,15 +79,18 @@ def _without_absent_id(work: Work, layout: Layout, found: Found | DeltaTable | Q
     return replace(layout, id=())
 
 
-def _check_segments(work: Work) -> None:
-    batches = [batch for batch in work.manifest.scores.batches if batch.part]
-    for column in work.model.segments:
+def _check_segments(model: Model, scores: Source, before: Source, journal: Journal) -> None:
+    batches = [batch for batch in scores.batches if batch.part]
+    known = {part.name for part in before.parts}
+    for column in model.segments:
         lacking = [batch for batch in batches if column not in batch.segment_values]
         if batches and len(lacking) == len(batches):
             raise CutlineError(f"No scores file has a column {column!r}. Fix the segments setting.")
-        tonight = [batch.paths[0] for batch in lacking if work.is_new(batch)]
+        tonight = [
+            batch.paths[0] for batch in lacking if batch.part and batch.part.name not in known
+        ]
         if tonight:
-            work.journal.say(
+            journal.say(
                 "warning",
                 f"Column {column!r} is not in {listed(tonight, most=3)}; those rows count under "
                 f"{column}=(not recorded).",

@@ -1,7 +1,8 @@
 """Bringing the ledger up to date with a Delta table or a query, one day to a batch.
 
-Each night reads the recent days again. A day that differs replaces its earlier reading whole, so
-updates and deletions count; one that does not is left alone, so nothing is recomputed.
+Each night reads the recent days again. A day that has not changed is left alone, so nothing is
+recomputed. It also shows that the table still reaches back that far, so every later day is simply
+replaced. Earlier days may have been purged, and are judged as a rewritten file's rows are.
 """
 
 import hashlib
@@ -11,21 +12,27 @@ from datetime import date, timedelta
 import polars as pl
 
 from cutline.errors import CutlineError, InputError
-from cutline.ingest.feed import Feed, drop_rejected
-from cutline.ingest.overlap import with_first_sighting
+from cutline.ingest.coverage import Succession
+from cutline.ingest.feed import Feed, Version, with_first_sighting
 from cutline.read.rows import Rows, clean_rows
 from cutline.read.sources.tables import DeltaTable, Query
 from cutline.read.table import Table
 from cutline.read.times import read_times
 from cutline.store.frames import slices
-from cutline.store.manifest import Batch, Cursor
+from cutline.store.ledger import ledger_rows, time_span
+from cutline.store.manifest import UNDATED, Batch, Cursor, Sighting
+
+# polars may hash rows differently in another version.
+_HASHER = f"polars {pl.__version__}"
+_BOOKKEEPING = ("row", "label_code", "batch", "seen")
 
 
 class TableFeed(Feed):
     def update(self, table: DeltaTable | Query, overlap_days: int) -> None:
-        identity = getattr(table, "sql", table.name), self.layout, overlap_days
-        basis = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
-        cursor = self.source.cursor if self.source.cursor.basis == basis else Cursor(basis)
+        text = f"{overlap_days} {getattr(table, 'sql', table.name)}"
+        basis, cursor = hashlib.sha256(text.encode()).hexdigest()[:16], self.source.cursor
+        if cursor.basis != basis or self.layout_changed:
+            cursor = Cursor(basis, hasher=cursor.hasher)
         time = self.layout.time or self.layout.known_at
         try:
             version = table.version()
@@ -33,90 +40,131 @@ class TableFeed(Feed):
                 return
             fetched = table.read(self.layout, time, cursor.number or cursor.fetch_from)
             rows = clean_rows(fetched, self.layout)
-            self.check_together([] if self.layout_changed else self.live, rows)
+            for batch in self.live if self.layout_changed else ():
+                self.restate(batch)
+            self.check_together(self.live, rows)
+            if read := self._rows_by_day(rows):
+                self._replace_days(table.name, read, cursor)
+                cursor = replace(cursor, hasher=_HASHER)
         except InputError as error:
             if self.layout_changed:
                 raise CutlineError(f"The new settings do not fit {table.name}: {error}.") from None
-            self.work.journal.refuse(table.name, error)
+            self.journal.refuse(table.name, error)
             return
-        day = "day" if self.layout.time else "known_on"
-        rows = replace(
-            rows,
-            frame=rows.frame.with_columns(period=pl.col(day) if time else pl.lit(None, pl.Date)),
-        )
-        self._replace_days(table.name, rows, cursor.day)
         self.source.layout = self.layout
-        self.source.cursor = replace(
-            self._advanced(cursor, fetched, rows, time, overlap_days), version=version
-        )
+        advanced = self._advanced(cursor, fetched, rows, time, overlap_days)
+        self.source.cursor = replace(advanced, version=version)
+        self.finish()
 
-    def _replace_days(self, name: str, rows: Rows, first: date | None) -> None:
-        """``first`` is the first day that was read in full, or None if all were."""
-        ordered = rows.frame if rows.frame["period"].is_sorted() else rows.frame.sort("period")
-        good = {
-            day: ordered[span].drop("period") for day, span in slices(ordered["period"]).items()
+    @property
+    def _day(self) -> pl.Expr:
+        """The day that a row is filed under."""
+        day = "day" if self.layout.time else "known_on" if self.layout.known_at else None
+        return pl.col(day) if day else pl.lit(None, pl.Date)
+
+    def _by_day(self, frame: pl.DataFrame, day: pl.Expr) -> dict[date, pl.DataFrame]:
+        days = frame.with_columns(period=day.fill_null(UNDATED))
+        days = days if days["period"].is_sorted() else days.sort("period")
+        return {day: days[span].drop("period") for day, span in slices(days["period"]).items()}
+
+    def _rows_by_day(self, rows: Rows) -> dict[date, Rows]:
+        good, bad = self._by_day(rows.frame, self._day), self._by_day(rows.rejected, pl.col("day"))
+        return {
+            day: replace(
+                rows,
+                frame=good.get(day, rows.frame.clear()),
+                rejected=bad.get(day, rows.rejected.clear()),
+            )
+            for day in sorted({*good, *bad})
         }
-        bad = {day: part for (day,), part in rows.rejected.group_by("day")}
-        days = {day for day in (*good, *bad) if not (day and first and day < first)}
-        earlier = {b.period: b for b in self.source.batches if b.paths[0].startswith(f"{name} (")}
-        # A day that is missing has been deleted, unless the table no longer reaches so far back.
-        start = first or min(filter(None, days), default=date.max)
-        for day in earlier.keys() - days:
-            if day is None or day >= start:
-                self._drop(earlier[day])
-        rereading = [earlier[day] for day in days & earlier.keys()]
-        for batch in self.live if self.layout_changed else ():
-            if batch not in rereading:
-                self.restate(batch)
-        if not self.layout.id:
-            self._take_over([b for b in self.live if b not in earlier.values()], days)
-        for day in self.work.journal.progress(sorted(days, key=str), len(days), "reading days"):
-            frame = good.get(day, ordered.clear().drop("period"))
-            own = replace(rows, frame=frame, rejected=bad.get(day, rows.rejected.clear()))
-            self._replace_day(f"{name} ({day or 'undated'})", day, own, earlier.get(day))
 
-    def _replace_day(self, path: str, day: date | None, rows: Rows, old: Batch | None) -> None:
-        digest, frame = self._digest(rows.frame, rows.rejected), rows.frame
-        forgotten = old is not None and old.trimmed and old.part is None
-        if old and (old.digest == digest or (forgotten and self.layout_changed)):
-            old.digest = digest
-            return
-        if old and old.part and self.layout.has_labels and not self.layout_changed:
-            frame = frame.with_columns(seen=pl.lit(self.work.run, pl.Int32))
-            frame = with_first_sighting(frame, self.work.ledger.read(old.part))
-        if old:
-            self._drop(old)
-        batch = Batch(
-            self.next_number(), digest, [path], self.work.run, self.work.as_of, period=day
+    def _replace_days(self, name: str, read: dict[date, Rows], cursor: Cursor) -> None:
+        present = self.source.present().values()
+        held = {b.period or UNDATED: b for b in present if b.paths[0].endswith(")")}
+        digests = {day: _digest(day, rows) for day, rows in read.items()}
+        same = {
+            d for d in read if d in held and self._is_same(held[d], read[d], digests[d], cursor)
+        }
+        # Days before the cursor were fetched only in part, and frozen ones have no rows to replace.
+        frozen_to = (self.manifest.frozen_to if self.layout.time else None) or date.min
+        first = max(cursor.day or date.min, frozen_to + timedelta(1))
+        due = {day for day in (*read, *held) if day == UNDATED or day >= first}
+        changed = [day for day in read if day in due - same]
+        outdated = {day: batch for day, batch in held.items() if day in due - same}
+        frames = [rows.frame for day, rows in read.items() if day in due and rows.frame.height]
+        new = (
+            self._cover(name, frames, changed, outdated, held, same)
+            if frames and due - same
+            else {}
         )
-        self.keep(batch, [replace(rows, frame=frame)])
-        self.source.batches.append(batch)
-        self.count(batch, rows.rejected)
+        for day in same:
+            held[day].digest = digests[day]
+        for day, batch in outdated.items():
+            if held.pop(day).part is None:
+                self.source.batches.remove(batch)
+            if day in read:
+                self.rejections.drop(batch.number)
+        for day in self.journal.progress(changed, len(changed), "reading days"):
+            period, dates = None if day == UNDATED else day, self.dates
+            paths = [f"{name} ({period or 'undated'})"]
+            held[day] = batch = Batch(
+                self.next_number(), digests[day], paths, dates.run, dates.as_of, period=period
+            )
+            frame = new.get(day, read[day].frame).drop("batch", strict=False)
+            self.keep(batch, [replace(read[day], frame=frame)])
+            self.source.batches.append(batch)
+            self.count(batch, read[day].rejected)
+        self.source.sightings = {b.paths[0]: Sighting("", b.digest) for b in held.values()}
 
-    def _drop(self, batch: Batch) -> None:
-        self.source.batches.remove(batch)
-        drop_rejected(self.work.database, self.work.name, batch)
+    def _is_same(self, batch: Batch, rows: Rows, digest: str, cursor: Cursor) -> bool:
+        if cursor.hasher == _HASHER and not self.layout_changed:
+            return batch.digest == digest
+        if batch.part is None or self.layout_changed:
+            return batch.forgotten
+        new = ledger_rows(rows.frame, self.layout, batch)
+        return _hashed(self.ledger.read(batch.part, new.columns)) == _hashed(new)
 
-    def _take_over(self, others: list[Batch], days: set[date | None]) -> None:
-        """With no id, the table's days replace those that an earlier source gave."""
-        for batch in others:
-            if batch.part and (shared := [day for day in batch.part.days if day in days]):
-                rows = self.work.ledger.read(batch.part)
-                self.work.ledger.keep_only(batch, rows.filter(~pl.col("day").is_in(shared)))
-
-    def _digest(self, frame: pl.DataFrame, rejected: pl.DataFrame) -> str:
-        """The same for the same rows in any order."""
-        content = frame.drop("row", "label_code", strict=False).hash_rows() // 2**32
-        parts = self.layout, frame.height, content.sum(), sorted(rejected["reason"])
-        return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+    def _cover(
+        self,
+        name: str,
+        frames: list[pl.DataFrame],
+        changed: list[date],
+        outdated: dict[date, Batch],
+        held: dict[date, Batch],
+        same: set[date],
+    ) -> dict[date, pl.DataFrame]:
+        """Drop what tonight's rows cover. Returns each day's rows, dated as first seen."""
+        tonight = Batch(0, "", [], self.dates.run, self.dates.as_of)
+        new = ledger_rows(pl.concat(frames), self.layout, tonight)
+        start = min(new.select(self._day.unique().drop_nulls()).to_series(), default=date.max)
+        reach = min(same - {UNDATED}, default=date.max)
+        # Of the days that the table no longer reaches, only the last can say how it was purged.
+        purged = [day for day in held if UNDATED < day < start]
+        first = max(purged, default=UNDATED)
+        doubtful = [b for day, b in outdated.items() if day == UNDATED or first <= day < reach]
+        own, span = (
+            {b.number for b in held.values()},
+            time_span(new.filter(self._day.is_in(changed))),
+        )
+        others = [b for b in reversed(self.live) if b.number not in own and b.overlaps(span)]
+        earlier = [Version([batch], Succession()) for batch in others]
+        if any(batch.part for batch in doubtful):
+            how = Succession(same_name=True, rolls=len(self.live) > len(held))
+            earlier.insert(0, Version(doubtful, how, [held[reach]] if reach in held else []))
+        by_day = self._by_day(self.succeed(name, new, earlier), self._day)
+        for day, batch in outdated.items():
+            if day > reach and batch.part:
+                now = by_day.get(day, new.clear())
+                by_day[day] = with_first_sighting(now, self.ledger.read(batch.part))
+                self.note_withdrawn(name, batch.part.rows - now.height)
+                self.trim(batch)
+        return by_day
 
     def _advanced(
         self, cursor: Cursor, fetched: Table, rows: Rows, time: str | None, overlap_days: int
     ) -> Cursor:
         """Where the next read starts. Times that the source cannot compare are all read again."""
-        newest = rows.frame.select(
-            pl.col("period").filter(pl.col("period") <= self.work.today).max()
-        ).item()
+        newest = rows.frame.select(self._day.filter(self._day <= self.dates.today).max()).item()
         if time is None or newest is None:
             return cursor
         day, raw = newest - timedelta(overlap_days), fetched.columns[time]
@@ -128,4 +176,14 @@ class TableFeed(Feed):
         sortable = (
             raw.dtype.is_temporal() or raw.cast(pl.String).str.contains(r"^\d{4}-\d\d-\d\d").all()
         )
-        return replace(cursor, day=day) if sortable else Cursor(cursor.basis)
+        return replace(cursor, day=day) if sortable else Cursor(cursor.basis, hasher=cursor.hasher)
+
+
+def _digest(day: date, rows: Rows) -> str:
+    """The same for the same rows in any order."""
+    parts = _hashed(rows.frame), sorted(rows.rejected["reason"])
+    return f"{day} {hashlib.sha256(repr(parts).encode()).hexdigest()[:32]}"
+
+
+def _hashed(frame: pl.DataFrame) -> tuple[int, object]:
+    return frame.height, (frame.drop(_BOOKKEEPING, strict=False).hash_rows() // 2**32).sum()

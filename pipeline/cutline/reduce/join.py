@@ -8,8 +8,8 @@ from cutline.reduce.plan import Chunk, parts_by_day
 from cutline.settings import Model
 from cutline.settings.columns import amount_field, segment_field
 from cutline.store.database import Database
-from cutline.store.ledger import Ledger
-from cutline.store.manifest import Part, ids_surely_distinct, total_rows
+from cutline.store.ledger import Ledger, scan
+from cutline.store.manifest import ids_surely_distinct, total_rows
 from cutline_sql import query
 
 _NO_TIMES = "CAST(NULL AS BOOLEAN) AS known_at, CAST(NULL AS DATE) AS known_on"
@@ -26,13 +26,6 @@ class Joined:
     table: str
     replaced: int
     matches: dict[date, int]
-
-
-def scan(parameter: str, together: list[Part]) -> str:
-    """A query of the files bound to ``parameter``, with ids of a type that suits all the parts."""
-    columns = "* REPLACE (CAST(id AS VARCHAR) AS id)" if any(p.text_ids for p in together) else "*"
-    files = f"read_parquet(${parameter}, union_by_name = true, hive_partitioning = false)"
-    return f"SELECT {columns} FROM {files}"
 
 
 def join_chunk(engine: Database, ledger: Ledger, chunk: Chunk, model: Model) -> Joined:

@@ -1,103 +1,136 @@
-"""Which days new outcomes belong to, and whether ids join the way the settings assume."""
+"""Which of the ledger's days outcomes belong to, and whether ids join as the settings assume."""
 
+from collections.abc import Sequence
 from concurrent.futures import Executor
+from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from cutline.errors import CutlineError
-from cutline.reduce.join import counts_for, scan
+from cutline.log import Journal
+from cutline.reduce.ids import (
+    FEWEST_RIVALS,
+    ids_recur,
+    refuse_doubled_positives,
+    refuse_rival_scores,
+)
+from cutline.reduce.join import counts_for
 from cutline.reduce.plan import grouped
-from cutline.reduce.queries import Engine
 from cutline.settings import Model
-from cutline.store.manifest import Part, ids_surely_distinct, sharing_ids, total_rows
-from cutline.text.format import listed, percent
-from cutline.work import Work
+from cutline.store.database import Database
+from cutline.store.ledger import Ledger, scan
+from cutline.store.manifest import Manifest, Part, ids_surely_distinct, sharing_ids, total_rows
+from cutline.text.format import count, listed
 from cutline_sql import query
 
-_STRAY_SHARE = 0.01
-_SAMPLE_ROWS = 200_000
 
+@dataclass(frozen=True)
+class Matcher:
+    model: Model
+    manifest: Manifest
+    ledger: Ledger
+    duckdb: Database
 
-def days_touched(work: Work, stale: set[date], pool: Executor) -> set[date]:
-    """The days, besides the stale ones, that tonight's added or removed outcomes count for."""
-    scores = [part for part in work.manifest.scores.parts if not part.days.keys() <= stale]
+    def days_touched(
+        self, added: list[Part], removed: list[Part], stale: set[date], pool: Executor
+    ) -> set[date]:
+        """The days, besides the stale ones, that these added or removed outcomes count for."""
+        scores = [part for part in self.manifest.scores.parts if not part.days.keys() <= stale]
 
-    def route(outcomes: list[Part], also: str) -> list[date]:
-        candidates = sharing_ids(scores, outcomes)
-        rows = _meet(work, "route_outcomes", outcomes, candidates, also) if candidates else []
-        return [day for (day,) in rows]
+        def route(outcomes: list[Part], also: str) -> list[date]:
+            candidates = sharing_ids(scores, outcomes)
+            rows = self._meet("route_outcomes", outcomes, candidates, also) if candidates else []
+            return [day for (day,) in rows]
 
-    # Removed parts may date from other settings, and have no times to judge a horizon by.
-    changes = [(work.added("outcomes"), counts_for(work.model)), (work.removed("outcomes"), "TRUE")]
-    futures = [
-        pool.submit(route, group, also)
-        for parts, also in changes
-        for group in grouped(parts, lambda part: part.rows, lambda part: [part], scores)
-    ]
-    return {day for future in futures for day in future.result()}
+        # Removed parts may date from other settings, and have no times to judge a horizon by.
+        futures = [
+            pool.submit(route, group, also)
+            for parts, also in [(added, counts_for(self.model)), (removed, "TRUE")]
+            for group in grouped(parts, lambda part: part.rows, lambda part: [part], scores)
+        ]
+        return {day for future in futures for day in future.result()}
 
-
-def count_waiting(work: Work) -> int:
-    """How many outcomes have no score yet."""
-    scores, outcomes = work.manifest.scores.parts, work.manifest.outcomes.parts
-    if work.model.outcomes.horizon_days is not None and scores and outcomes:
-        return int(_meet(work, "waiting_outcomes", outcomes, scores)[0][0])
-    # Each match is a different outcome, but for the few stray ids scored on two days.
-    return max(0, total_rows(outcomes) - sum(day.matches for day in work.manifest.days.values()))
-
-
-def _meet(
-    work: Work, name: str, outcomes: list[Part], scores: list[Part], also: str = ""
-) -> list[tuple[Any, ...]]:
-    together = [*outcomes, *scores]
-    sql = query(name).format(
-        outcomes=scan("outcomes", together), scores=scan("scores", together), also=also
-    )
-    with work.engine.cursor() as engine:
-        return engine.run(
-            sql,
-            outcomes=work.ledger.patterns(outcomes),
-            scores=work.ledger.patterns(scores),
-            horizon=work.model.outcomes.horizon_days,
+    def count_waiting(self) -> int:
+        """How many outcomes have no score yet."""
+        scores, outcomes = self.manifest.scores.parts, self.manifest.outcomes.parts
+        if not self.model.outcomes.separate:
+            return 0
+        by_date = self.model.outcomes.horizon_days is not None
+        if (by_date or self.manifest.ids_recur) and scores and outcomes:
+            return int(self._meet("waiting_outcomes", outcomes, scores)[0][0])
+        return max(
+            0, total_rows(outcomes) - sum(day.matches for day in self.manifest.days.values())
         )
 
-
-def refuse_recurring_ids(work: Work) -> None:
-    parts = work.manifest.scores.parts
-    if not ids_surely_distinct(parts):
-        scores, files = scan("files", parts), work.ledger.patterns(parts)
-        check_ids_recur_rarely(work.model, work.engine, scores, total_rows(parts), files=files)
-
-
-def check_ids_recur_rarely(
-    model: Model, engine: Engine, scores: str, rows: int, **values: object
-) -> None:
-    """One outcome must not mark every prediction ever made for a customer."""
-    if model.outcomes.horizon_days is not None:
-        return
-    sql = query("repeated_ids").format(scores=scores, one_in=rows // _SAMPLE_ROWS + 1)
-    ids, repeats = engine.frame(sql, **values).row(0)
-    if ids and repeats > _STRAY_SHARE * ids:
-        raise CutlineError(
-            f"The same ids are scored on several days ({percent(repeats / (ids + repeats))} of "
-            "predictions repeat an id), so it is unclear which prediction an outcome belongs to. "
-            'Either put the date in the key, as in id = ["customer", "date"], or set '
-            "horizon_days and time under outcomes, so that an outcome counts for the predictions "
-            "made within that many days before it."
+    def refuse_recurring_ids(self, *, new_scores: bool, new_outcomes: bool) -> None:
+        """One outcome must not mark every prediction ever made for a customer."""
+        manifest, scores, outcomes = (
+            self.manifest,
+            self.manifest.scores.parts,
+            self.manifest.outcomes.parts,
         )
-
-
-def warn_if_nothing_matches(work: Work) -> None:
-    scores, outcomes = work.manifest.scores, work.manifest.outcomes
-    if scores.parts and outcomes.parts and work.manifest.waiting == total_rows(outcomes.parts):
-        ours, theirs = (
-            listed(work.ledger.read(source.parts[-1])["id"].head(3).to_list()).replace(
-                "\\x1f", ", "
+        if self.model.outcomes.horizon_days is not None:
+            return
+        files = {"scores": self.ledger.patterns(scores)}
+        if new_scores:
+            manifest.ids_recur = not ids_surely_distinct(scores) and ids_recur(
+                self.duckdb, scan("files", scores), total_rows(scores), files=files["scores"]
             )
-            for source in (scores, outcomes)
+        if manifest.ids_recur and scores and outcomes and (new_scores or new_outcomes):
+            sides = (scan(role, [*scores, *outcomes]) for role in ("scores", "outcomes"))
+            refuse_doubled_positives(
+                self.duckdb, *sides, **files, outcomes=self.ledger.patterns(outcomes)
+            )
+
+    def report_replaced(
+        self, replaced: int, added: Sequence[Part], run: int, journal: Journal
+    ) -> None:
+        """Say how many predictions gave way to later ones, unless they look like no corrections.
+
+        Rows that come together are no corrections of each other. Nor are rows at other times whose
+        id, which no setting named, only numbers the rows of each file.
+        """
+        if not (replaced and added):
+            return
+        source, days = self.model.scores, {day for part in added for day in part.days}
+        if replaced >= FEWEST_RIVALS and source.rewritten != "corrected":
+            near = [b for b in self.manifest.scores.batches if b.part and days & b.part.days.keys()]
+            together = [batch.part for batch in near if batch.part and batch.run == run]
+            numbered = [
+                b.part for b in near if b.part and source.id is None and b.part.numbers_its_rows
+            ]
+            for parts, differing in ((together, "score"), (numbered, "instant")):
+                if parts:
+                    files = self.ledger.patterns(parts)
+                    refuse_rival_scores(self.duckdb, scan("files", parts), differing, files=files)
+        journal.say(
+            "note", f"{count(replaced, 'row')} gave way to a later one with the same id and day."
         )
-        work.journal.say(
-            "warning",
-            f"No outcome matches any score. Score ids look like {ours}; outcome ids like "
-            f"{theirs}. Check the id settings, unless those scores are still to come.",
+
+    def warn_if_nothing_matches(self, journal: Journal) -> None:
+        scores, outcomes = self.manifest.scores, self.manifest.outcomes
+        if scores.parts and outcomes.parts and self.manifest.waiting == total_rows(outcomes.parts):
+            ids = (
+                self.ledger.read(each.parts[-1], ["id"])["id"].head(3)
+                for each in (scores, outcomes)
+            )
+            ours, theirs = (listed(each.to_list()).replace("\\x1f", ", ") for each in ids)
+            journal.say(
+                "warning",
+                f"No outcome matches any score. Score ids look like {ours}; outcome ids like "
+                f"{theirs}. Check the id settings, unless those scores are still to come.",
+            )
+
+    def _meet(
+        self, name: str, outcomes: list[Part], scores: list[Part], also: str = ""
+    ) -> list[tuple[Any, ...]]:
+        together = [*outcomes, *scores]
+        sql = query(name).format(
+            outcomes=scan("outcomes", together), scores=scan("scores", together), also=also
         )
+        with self.duckdb.cursor() as duckdb:
+            return duckdb.run(
+                sql,
+                outcomes=self.ledger.patterns(outcomes),
+                scores=self.ledger.patterns(scores),
+                horizon=self.model.outcomes.horizon_days,
+            )

@@ -1,78 +1,85 @@
-"""Recomputing the days whose rows, outcomes or terms have changed."""
+"""Counting again the ledger's days whose rows, outcomes or terms have changed."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass
 from datetime import date
 
-from cutline.reduce.days import Reduced, grid_is_due, recipe, renew_grid, store_days, stored_grid
-from cutline.reduce.join import join_chunk, scan
-from cutline.reduce.matching import (
-    count_waiting,
-    days_touched,
-    refuse_recurring_ids,
-    warn_if_nothing_matches,
-)
+from cutline.core.grid import Grid
+from cutline.log import Journal
+from cutline.reduce.days import grid_is_due, record_days, renew_grid, stored_grid
+from cutline.reduce.engine import Reduced, Request
+from cutline.reduce.join import join_chunk
+from cutline.reduce.matching import Matcher
 from cutline.reduce.plan import Chunk, bundles, parts_by_day, plan_days
 from cutline.reduce.queries import Queries
 from cutline.reduce.tally import tally
-from cutline.store.manifest import total_rows
-from cutline.work import Work
+from cutline.settings import Model
+from cutline.store.database import Database
+from cutline.store.ledger import Ledger, scan
+from cutline.store.manifest import Manifest, changed_parts, total_rows
 from cutline_sql import query
 
 # DuckDB spreads one query over the cores; a second thread keeps them busy between queries.
 _WORKERS = 2
 
 
-def reduce_days(work: Work) -> None:
-    manifest, model = work.manifest, work.model
-    parts = manifest.scores.parts
-    if grid_is_due(work, total_rows(parts)):
-        files = work.ledger.patterns(parts)
-        renew_grid(work, work.engine, scan("files", []), total_rows(parts), files=files)
-    recipes = _recipes(work)
-    known = manifest.days
-    stale = {day for day in recipes if day not in known or known[day].recipe != recipes[day]}
-    outcomes = manifest.outcomes.parts if model.outcomes.separate else []
+def reduce_ledger(
+    request: Request, manifest: Manifest, ledger: Ledger, duckdb: Database, journal: Journal
+) -> list[Reduced]:
+    """Count the days on which ``manifest`` differs from the request's, and record them in it."""
+    model, before, parts = request.model, request.manifest, manifest.scores.parts
+    if grid_is_due(model, manifest, total_rows(parts)):
+        files = ledger.patterns(parts)
+        renew_grid(model, manifest, duckdb, scan("files", []), total_rows(parts), files=files)
+    days = {day for day in parts_by_day(parts) if not manifest.is_frozen(day)}
+    added, removed = changed_parts(before.scores, manifest.scores)
+    touched = {day for part in (*added, *removed) for day in part.days}
+    anew = manifest.grid != before.grid or before.lake is not None
+    stale = {day for day in days if anew or day in touched or request.stale.must_reduce(day)}
+    matcher, outcomes = Matcher(model, manifest, ledger, duckdb), []
     with ThreadPoolExecutor(_WORKERS) as pool:
-        if model.outcomes.separate and stale:
-            refuse_recurring_ids(work)
         if model.outcomes.separate:
-            stale |= days_touched(work, stale, pool) & recipes.keys()
+            outcomes = manifest.outcomes.parts
+            come, gone = changed_parts(before.outcomes, manifest.outcomes)
+            matcher.refuse_recurring_ids(new_scores=bool(stale), new_outcomes=bool(come))
+            stale |= matcher.days_touched(come, gone, stale, pool) & days
         runs = bundles(plan_days(stale, parts, outcomes, model), model)
-        results = pool.map(lambda chunks: _reduce(work, chunks), runs)
-        reduced = list(work.journal.progress(results, len(runs), "computing costs"))
-    store_days(work, reduced, recipes)
-    manifest.waiting = count_waiting(work) if model.outcomes.separate else 0
-    warn_if_nothing_matches(work)
-
-
-def note_dropped_rows(work: Work) -> None:
-    """Parts have been rewritten with no change to the days that remain, so keep those fresh."""
-    for day, made in _recipes(work).items():
-        work.manifest.days[day] = replace(work.manifest.days[day], recipe=made)
-
-
-def _reduce(work: Work, chunks: list[Chunk]) -> Reduced:
-    grid = stored_grid(work)
-    assert grid
-    with work.engine.cursor() as engine:
-        joined = [join_chunk(engine, work.ledger, chunk, work.model) for chunk in chunks]
-        rows = f"({' UNION ALL BY NAME '.join(f'FROM {each.table}' for each in joined)})"
-        terms = work.model.terms_on(chunks[0].days[0])
-        counted = tally(Queries(engine, rows, work.model, terms, grid))
-        arrivals = engine.frame(query("arrivals").format(rows=rows))
-    return Reduced(
-        tables=(counted.bins, counted.totals, counted.results, arrivals),
-        matches={day: count for each in joined for day, count in each.matches.items()},
-        replaced=sum(each.replaced for each in joined),
+        counter = _Counter(model, stored_grid(model, manifest), ledger, duckdb)
+        reduced = list(
+            journal.progress(pool.map(counter.count, runs), len(runs), "computing costs")
+        )
+    matcher.report_replaced(
+        sum(each.replaced for each in reduced), added, request.dates.run, journal
     )
+    record_days(manifest, reduced, days, request.dates.run)
+    manifest.waiting = matcher.count_waiting()
+    matcher.warn_if_nothing_matches(journal)
+    return reduced
 
 
-def _recipes(work: Work) -> dict[date, str]:
-    made = recipe(work.model, stored_grid(work))
-    by_day = parts_by_day(work.manifest.scores.parts)
-    return {
-        day: made(day, [part.name for part in parts])
-        for day, parts in by_day.items()
-        if day > work.frozen_to
-    }
+@dataclass(frozen=True)
+class _Counter:
+    model: Model
+    grid: Grid | None
+    ledger: Ledger
+    duckdb: Database
+
+    def count(self, chunks: list[Chunk]) -> Reduced:
+        assert self.grid
+        with self.duckdb.cursor() as duckdb:
+            joined = [join_chunk(duckdb, self.ledger, chunk, self.model) for chunk in chunks]
+            rows = f"({' UNION ALL BY NAME '.join(f'FROM {each.table}' for each in joined)})"
+            terms = self.model.terms_on(chunks[0].days[0])
+            counted = tally(Queries(duckdb, rows, self.model, terms, self.grid))
+            arrivals = duckdb.frame(query("arrivals").format(rows=rows))
+        matches: dict[date, int] = {d: n for each in joined for d, n in each.matches.items()}
+        return Reduced(
+            {
+                "day_bins": counted.bins,
+                "day_totals": counted.totals,
+                "day_results": counted.results,
+                "day_arrivals": arrivals,
+            },
+            matches,
+            sum(each.replaced for each in joined),
+        )

@@ -105,3 +105,18 @@ def ledger_rows(rows: pl.DataFrame, layout: Layout, batch: Batch) -> pl.DataFram
         **{amount_field(amount.column): pl.lit(None, pl.Float64) for amount in layout.amounts},
     }
     return rows.with_columns(**{k: v for k, v in defaults.items() if k not in rows.columns})
+
+
+def time_span(rows: pl.DataFrame) -> tuple[int, int] | None:
+    """The first and last time of the scores, or else of the outcomes, in microseconds."""
+    times = rows.get_column("instant", default=rows.get_column("known_at", default=None))
+    if times is None or not times.count():
+        return None
+    return cast(tuple[int, int], (times.to_physical().min(), times.to_physical().max()))
+
+
+def scan(parameter: str, together: list[Part]) -> str:
+    """A query of the files bound to ``parameter``, with ids of a type that suits all the parts."""
+    columns = "* REPLACE (CAST(id AS VARCHAR) AS id)" if any(p.text_ids for p in together) else "*"
+    files = f"read_parquet(${parameter}, union_by_name = true, hive_partitioning = false)"
+    return f"SELECT {columns} FROM {files}"

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from itertools import accumulate, pairwise
 
@@ -29,6 +29,11 @@ class Part:
     def text_ids(self) -> bool:
         return isinstance(self.lowest_id, str)
 
+    @property
+    def numbers_its_rows(self) -> bool:
+        """Whether the ids count up from 0 or 1, give or take rows that were set aside."""
+        return self.lowest_id in (0, 1) and int(self.highest_id or 0) <= 2 * self.rows
+
     def may_share_ids(self, other: "Part") -> bool:
         mine, theirs = self._id_range, other._id_range
         if self.text_ids != other.text_ids:
@@ -42,10 +47,12 @@ class Part:
 
 @dataclass
 class Batch:
-    """One distinct content of an input file. Where rows conflict, the higher number wins.
+    """One reading of a file, or of one day (the ``period``) of a table.
 
-    It is ``trimmed`` once some of its rows have been replaced or forgotten, and has no part once
-    all have. A table's batches each hold one ``period``, which is a day.
+    Where rows conflict, the batch with the higher number wins. ``paths`` are the names that have
+    held this content, and ``span`` its first and last time, in microseconds since 1970. A batch is
+    ``trimmed`` once some of its rows have been dropped, and has no part once all have. Content
+    that the user has ``forgotten`` any of is not read again.
     """
 
     number: int
@@ -55,15 +62,20 @@ class Batch:
     modified: date
     part: Part | None = None
     period: date | None = None
+    span: tuple[int, int] | None = None
     trimmed: bool = False
+    forgotten: bool = False
     label_values: list[str] = field(default_factory=list)
     segment_values: dict[str, list[str]] = field(default_factory=dict)
     zoned: list[str] = field(default_factory=list)
 
+    def overlaps(self, span: tuple[int, int] | None) -> bool:
+        return bool(self.span and span and self.span[0] <= span[1] and span[0] <= self.span[1])
+
 
 @dataclass(frozen=True)
 class Sighting:
-    """A path's content, good for as long as its size and times stay the same."""
+    """What a name held at the last run. That stands for as long as the file's ``stamp`` does."""
 
     stamp: str
     digest: str
@@ -71,15 +83,17 @@ class Sighting:
 
 @dataclass(frozen=True)
 class Cursor:
-    """Where a table's next read starts: at ``day``, which in a numeric column is past ``number``.
+    """Where the next read of a table starts: at ``day``, or in a numeric column after ``number``.
 
-    It holds while the query and settings that ``basis`` digests stay the same.
+    ``basis`` is a digest of the query, so that another query is read from its start. ``version``
+    is a Delta table's own, and ``hasher`` names the library that made the days' digests.
     """
 
     basis: str = ""
     day: date | None = None
     number: float | None = None
     version: str | None = None
+    hasher: str = ""
 
     @property
     def fetch_from(self) -> date | None:
@@ -89,7 +103,12 @@ class Cursor:
 
 @dataclass
 class Source:
-    """The scores or the outcomes. Refused content keeps its number, and so its place in line."""
+    """What the ledger holds of the scores or of the outcomes, and the ``layout`` it was read with.
+
+    ``sightings`` has the names that the source holds now. A batch that none of them holds is the
+    store's kept copy. ``refused`` reserves a number for each refused content, so that it does not
+    overrule later corrections when it is finally read.
+    """
 
     layout: Layout | None = None
     batches: list[Batch] = field(default_factory=list)
@@ -101,15 +120,21 @@ class Source:
     def parts(self) -> list[Part]:
         return [batch.part for batch in self.batches if batch.part]
 
+    def latest(self) -> dict[str, Batch]:
+        """The last reading of each content, by its digest."""
+        return {batch.digest: batch for batch in self.batches}
+
+    def present(self) -> dict[int, Batch]:
+        """The batches that the source still holds, by number."""
+        latest = self.latest()
+        held = (latest[each.digest] for each in self.sightings.values() if each.digest in latest)
+        return {batch.number: batch for batch in held}
+
 
 @dataclass(frozen=True)
 class DayRecord:
-    """``recipe`` is a digest of the parts and settings that the day's numbers were made from.
+    """How many outcomes have joined a day's predictions, and the run that first had the day."""
 
-    ``matches`` counts the outcome rows that joined its predictions.
-    """
-
-    recipe: str
     matches: int
     first_run: int
 
@@ -138,8 +163,11 @@ class Lake:
 
 @dataclass
 class Manifest:
-    """``waiting`` counts outcomes with no score yet. Rows up to ``frozen_to`` are gone.
+    """What a model's stored days were made from.
 
+    ``waiting`` counts outcomes with no score yet, and ``ids_recur`` says that some ids are scored
+    on several days. Rows up to ``frozen_to`` are gone, so those days keep their figures.
+    ``methods`` has the version of each stage that made them.
     There is a ``lake`` if Spark made the days, and the ledger then stands idle.
     """
 
@@ -153,6 +181,25 @@ class Manifest:
     grid_basis: str = ""
     days: dict[date, DayRecord] = field(default_factory=dict)
     lake: Lake | None = None
+    ids_recur: bool = False
+    methods: dict[str, int] = field(default_factory=dict)
+
+    def copy(self) -> "Manifest":
+        """A manifest that a stage may change without touching this one."""
+        sources = {
+            role: replace(source, batches=[replace(batch) for batch in source.batches])
+            for role, source in self.sources.items()
+        }
+        return replace(self, sources=sources, days=dict(self.days))
+
+    def outcome_readings(self, *, separate: bool) -> list[tuple[int, date]]:
+        """The runs that read outcomes, each with the day that they were written."""
+        if self.lake:
+            return list(self.lake.readings.items())
+        return [(b.run, b.modified) for b in (self.outcomes if separate else self.scores).batches]
+
+    def is_frozen(self, day: date) -> bool:
+        return self.frozen_to is not None and day <= self.frozen_to
 
     @property
     def scores(self) -> Source:
@@ -169,6 +216,14 @@ class Manifest:
         rows = (Counter(part.days or {UNDATED: part.rows}) for part in source.parts)
         labels = {value for batch in source.batches for value in batch.label_values}
         return Census(dict(sum(rows, Counter[date]())), labels=sorted(labels))
+
+
+def changed_parts(before: Source, after: Source) -> tuple[list[Part], list[Part]]:
+    """The parts that were added, and those that were removed."""
+    old, new = ({part.name: part for part in source.parts} for source in (before, after))
+    return [new[name] for name in new if name not in old], [
+        old[name] for name in old if name not in new
+    ]
 
 
 def ids_surely_distinct(parts: list[Part]) -> bool:

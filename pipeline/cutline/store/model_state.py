@@ -1,13 +1,19 @@
 """What the store remembers about each model between runs."""
 
 from dataclasses import dataclass
+from datetime import date
 from functools import cache
 
 from pydantic import TypeAdapter
 
 from cutline.results.status import ModelStatus
+from cutline.settings import Model
+from cutline.settings.edits import snapshot
 from cutline.store.database import Database
 from cutline.store.manifest import Manifest
+from cutline.store.rejected import count_rejected
+from cutline.store.upgrade import upgraded
+from cutline_sql import query
 
 
 @dataclass(frozen=True)
@@ -19,20 +25,52 @@ class State:
 def load_state(database: Database, model: str) -> State | None:
     sql = "SELECT settings, manifest FROM model_state WHERE model = $model"
     for settings, manifest in database.run(sql, model=model):
-        return State(settings, _manifests().validate_json(manifest))
+        return State(settings, upgraded(_manifests().validate_json(manifest)))
     return None
 
 
-def save_state(database: Database, model: str, state: State, status: ModelStatus) -> None:
-    sources = state.manifest.sources.values()
-    database.run("DELETE FROM model_state WHERE model = $model", model=model)
+def save_state(
+    database: Database,
+    name: str,
+    model: Model,
+    timezone: str,
+    manifest: Manifest,
+    status: ModelStatus,
+) -> None:
+    """The settings are saved with the figures, so that the next run can tell what is stale."""
+    counts = {
+        "rows_rejected": count_rejected(database, name, manifest),
+        "outcomes_waiting": manifest.waiting,
+    }
+    database.run("DELETE FROM model_state WHERE model = $model", model=name)
     database.run(
         "INSERT INTO model_state VALUES ($model, $settings, $manifest, $parts, $status)",
+        model=name,
+        settings=snapshot(model, timezone),
+        manifest=_manifests().dump_json(manifest).decode(),
+        parts=",".join(part.name for source in manifest.sources.values() for part in source.parts),
+        status=status.model_copy(update=counts).model_dump_json(),
+    )
+
+
+def known_models(database: Database) -> set[str]:
+    """The models with a history or an open incident. One that never ran has only the latter."""
+    sql = (
+        "SELECT model FROM model_state UNION SELECT model FROM incident_log WHERE closed_on IS NULL"
+    )
+    return {name for (name,) in database.run(sql)}
+
+
+def drop_model(database: Database, model: str, as_of: date) -> None:
+    """Delete a model's figures and rows. Its incidents close, and stay on record with the log."""
+    for (table,) in database.run(query("model_tables")):
+        database.run(f"DELETE FROM {table} WHERE model = $model", model=model)
+    database.run(
+        "UPDATE incident_log SET closed_on = greatest($as_of, opened_on), resolution = $why "
+        "WHERE model = $model AND closed_on IS NULL",
         model=model,
-        settings=state.settings,
-        manifest=_manifests().dump_json(state.manifest).decode(),
-        parts=",".join(part.name for source in sources for part in source.parts),
-        status=status.model_dump_json(),
+        as_of=as_of,
+        why="the model was removed",
     )
 
 

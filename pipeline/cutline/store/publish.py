@@ -6,6 +6,7 @@ copy and renames it over ``history.duckdb``. Readers never wait and never see ha
 
 import os
 import shutil
+import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -44,9 +45,15 @@ def read_history(folder: Path) -> Iterator[Database]:
         with _opening(file):
             database.attach(file, "history")
             version = _format_version(database, file)
-        if version < len(migrations()):
-            raise CutlineError(f"{file} is from an older Cutline. `cutline run` will upgrade it.")
-        yield database
+        if version == len(migrations()):
+            yield database
+            return
+    # A reader may have no right to write, so it upgrades a copy. The next run upgrades the store.
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(shutil.copyfile(file, Path(scratch, HISTORY)))
+        with Database.open(copy) as database:
+            _migrate(database, _format_version(database, file))
+            yield database
 
 
 @contextmanager

@@ -1,12 +1,16 @@
 """Which local files a ``path`` setting names."""
 
 import glob
+import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from cutline.errors import CutlineError
 from cutline.read.formats import is_data_file
 from cutline.read.sources.file import Found, InputFile, file_name, is_passed_over
+from cutline.variables import as_written
 
 
 def find_local(pattern: str, *, folder: Path, store: Path) -> Found:
@@ -19,8 +23,9 @@ def find_local(pattern: str, *, folder: Path, store: Path) -> Found:
         rest = any_case_suffix(str(path.relative_to(root)))
         matches = [root / name for name in glob.glob(rest, root_dir=root, recursive=True)]  # noqa: PTH207
     named = {match for match in matches if not match.is_dir()}
-    within = {file for match in matches for file in match.rglob("*") if file.is_file()} - named
+    within = {file for match in matches for file in _files_under(match)} - named
     found = Found([], [])
+    _refuse_delta_files(pattern, named | within, folder)
     for file in sorted(named | within):
         if file != path and (is_passed_over(file.relative_to(root)) or file.is_relative_to(store)):
             continue
@@ -30,6 +35,30 @@ def find_local(pattern: str, *, folder: Path, store: Path) -> Found:
         else:
             found.other_formats.append(file_name(file, folder))
     return found
+
+
+def _files_under(top: Path) -> Iterator[Path]:
+    """Linked folders are followed, but each folder is entered once."""
+    entered = set()
+    for parent, folders, names in os.walk(top, followlinks=True):
+        if (real := Path(parent).resolve()) in entered:
+            folders.clear()
+            continue
+        entered.add(real)
+        folders.sort()
+        yield from (file for name in names if (file := Path(parent, name)).is_file())
+
+
+def _refuse_delta_files(pattern: str, files: set[Path], folder: Path) -> None:
+    """A Delta table's Parquet files include rows that it has since replaced or deleted."""
+    holders = {file.parent.resolve() for file in files if file.suffix == ".parquet"}
+    for place in sorted({above for holder in holders for above in (holder, *holder.parents)}):
+        if os.path.isdir(place / "_delta_log"):  # noqa: PTH112
+            raise CutlineError(
+                f"{as_written(pattern)} takes in files of the Delta table "
+                f"{file_name(place, folder)}, which hold deleted rows too. Set path to the table "
+                "itself, or to other files alone."
+            )
 
 
 def literal_root(path: Path) -> Path:

@@ -1,5 +1,6 @@
 """From a source's settings to its files or its table."""
 
+import re
 from pathlib import Path
 
 from cutline.read.sources.file import Found, file_name
@@ -25,8 +26,12 @@ def locate_path(pattern: str, folder: Path, store: Path, scratch: Path) -> Found
             if is_delta_table(pattern)
             else find_objects(pattern, scratch)
         )
-    # A Delta table's Parquet files include rows that it has since replaced or deleted.
-    root = literal_root(folder / Path(pattern).expanduser())
-    if (root / "_delta_log").is_dir():
+    path = folder / Path(pattern).expanduser()
+    root = literal_root(path)
+    # A glob that names all of a table's files means the table.
+    whole = re.fullmatch(
+        r"\.|[*/]*(\w+=\*/)*(part-)?\**(\.snappy)?(\.parquet)?", path.relative_to(root).as_posix()
+    )
+    if whole and (root / "_delta_log").is_dir():
         return DeltaTable(file_name(root, folder), str(root))
     return find_local(pattern, folder=folder, store=store)

@@ -1,0 +1,106 @@
+"""What is stale: the one place that knows which stored figures an edit or an upgrade outdates.
+
+A run saves its settings and the versions of its methods together with its figures. The next run
+compares both with its own, and does again only the work that they invalidate.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from enum import Flag, auto
+from itertools import pairwise
+
+from cutline.settings.edits import Edit, edits_between, restore, snapshot
+from cutline.settings.schema import Model
+
+
+class Redo(Flag):
+    """The work that a setting invalidates."""
+
+    NOTHING = 0
+    FETCH = auto()  # Read a table from its start.
+    REDUCE = auto()  # Count every day again.
+    SETTLE = auto()  # Forget the dates on which days were seen to settle.
+    ADVISE = auto()  # Fit every day again.
+    WATCH = auto()  # Run the drift tests again, which changes no cost or count.
+    DATED = auto()  # Count and fit again the days whose policy or costs are different.
+    MEANING = auto()  # Days whose rows are gone could not be compared with later ones.
+
+
+_ROWS = Redo.FETCH | Redo.REDUCE
+_LABELS = _ROWS | Redo.SETTLE | Redo.MEANING
+_NAMES = {
+    Redo.NOTHING: "keep_rows_days scores.rewritten outcomes.rewritten",
+    Redo.FETCH: "scores.path scores.database scores.query scores.table scores.overlap_days "
+    "outcomes.path outcomes.database outcomes.query outcomes.table outcomes.overlap_days",
+    _ROWS: "segments scores.id scores.time_format scores.encoding scores.sheet "
+    "outcomes.time outcomes.time_format outcomes.encoding outcomes.sheet",
+    _ROWS | Redo.SETTLE: "outcomes.id outcomes.separate",
+    _ROWS | Redo.MEANING: "score_kind weight timezone scores.score scores.time",
+    _LABELS: "scores.label outcomes.label outcomes.all_positive outcomes.positive "
+    "outcomes.negative outcomes.missing outcomes.horizon_days",
+    Redo.REDUCE | Redo.MEANING: "low_is_positive trained_weight",
+    Redo.FETCH | Redo.SETTLE: "outcomes.settle_days",
+    Redo.ADVISE: "window_days max_flag_rate min_recall min_precision loss",
+    Redo.WATCH: "alerts",
+    Redo.DATED: "threshold cost_fn cost_fp cost_tp cost_tn changes",
+}
+INVALIDATES = {name: redo for redo, names in _NAMES.items() for name in names.split()}
+
+# Raise a stage's number when its method changes, and stored days will be worked out again.
+METHODS = {"REDUCE": 1, "ADVISE": 1}
+
+
+@dataclass(frozen=True)
+class Stale:
+    """``edits`` are the user's, and ``redo`` is what they and any upgrade invalidate.
+
+    ``spans`` are the days (first, and past the last) whose policy or costs are different now.
+    Advice holds up to the day before ``refit_from``.
+    """
+
+    edits: list[Edit] = field(default_factory=list)
+    redo: Redo = Redo.NOTHING
+    spans: list[tuple[date, date]] = field(default_factory=list)
+    refit_from: date = date.max
+
+    def terms_differ(self, day: date) -> bool:
+        return any(start <= day < end for start, end in self.spans)
+
+    def must_reduce(self, day: date) -> bool:
+        return Redo.REDUCE in self.redo or self.terms_differ(day)
+
+    def edited(self, redo: Redo) -> list[Edit]:
+        """The edits that invalidate any of this work."""
+        return [edit for edit in self.edits if invalidated_by(edit.setting) & redo]
+
+
+def invalidated_by(setting: str) -> Redo:
+    return INVALIDATES.get(setting, INVALIDATES.get(setting.partition(".")[0], _ROWS))
+
+
+def find_stale(stored: str, methods: Mapping[str, int], model: Model, timezone: str) -> Stale:
+    """Compare the ``stored`` settings and ``methods`` of the last run with tonight's."""
+    old, old_timezone = restore(stored)
+    # By way of today's schema, so that a setting added since has its default on both sides.
+    edits = edits_between(snapshot(old, old_timezone), snapshot(model, timezone))
+    redo = Redo.NOTHING
+    for edit in edits:
+        redo |= invalidated_by(edit.setting)
+    for stage, version in METHODS.items():
+        redo |= Redo[stage] if methods.get(stage, 1) != version else Redo.NOTHING
+    if old.outcomes.separate != model.outcomes.separate:
+        redo |= INVALIDATES["outcomes.separate"]
+    if old.scale != model.scale:
+        redo |= Redo.REDUCE
+    starts = sorted({date.min, *(change.start for change in (*old.changes, *model.changes))})
+    spans = [
+        (start, end)
+        for start, end in pairwise([*starts, date.max])
+        if Redo.DATED in redo and old.terms_on(start) != model.terms_on(start)
+    ]
+    # Every dated change starts a new baseline, even one that leaves the terms as they were.
+    baselines = [{(each.start, each.retrained) for each in side.changes} for side in (old, model)]
+    firsts = [start for start, _ in (*spans, *(baselines[0] ^ baselines[1]))]
+    everything = redo & (Redo.REDUCE | Redo.SETTLE | Redo.ADVISE | Redo.WATCH)
+    return Stale(edits, redo, spans, date.min if everything else min(firsts, default=date.max))
