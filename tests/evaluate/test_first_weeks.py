@@ -22,7 +22,7 @@ def blocked(rows, cut, *, seed=0):
 def test_rows_blocked_at_a_cut_that_nobody_declared_get_no_advice(missing):
     rows = blocked(simulated_days(1, 100_000), 0.075)
     advice = cutline.analyze(rows, cost_fn=10, cost_fp=1, missing=missing).recommended
-    assert advice.advice == "none"
+    assert (advice.advice, advice.reason_code) == ("none", "undeclared_block")
     assert float(advice.reason.split("about ")[1].split(",")[0]) == pytest.approx(0.075, abs=0.01)
 
 
@@ -33,7 +33,7 @@ def test_rows_that_are_not_blocked_are_not_taken_for_it(shape, backwards):
         rows = simulated_days(1, 2000 * 2 ** (seed % 5), seed=seed, shape=shape)
         rows = rows.with_columns(score=1 - pl.col("score")) if backwards else rows
         result = cutline.analyze(rows, cost_fn=10, cost_fp=1, missing="negative")
-        assert "fall away" not in result.recommended.reason
+        assert result.recommended.reason_code != "undeclared_block"
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -1,4 +1,20 @@
-"""A fitted baseline, and how far other rows stray from it."""
+"""A fitted baseline, and how far other rows stray from it.
+
+The baseline gives each bin an outcome rate ``p``. The change tested for is one shift ``d`` in the
+log-odds of every row. With ``n`` labelled rows and ``y`` positives in a bin, and a weight ``k``::
+
+    observed = sum(k * y)        expected = sum(k * n * p)        total = sum(k * n)
+    information = sum(k * n * p * (1 - p))
+
+These are the terms of the score test for an intercept in a logistic model (Cox 1958, "Two further
+applications of a model for binary regression"). Real rows vary more than binomial ones, so the
+likelihood is discounted as a quasi-likelihood is (Wedderburn 1974), by a larger variance::
+
+    variance = sum(k^2 * n * p * (1 - p) * spread) + wobble * information^2
+
+The ``spread`` is what unequal weights and stakes add. The ``wobble`` is the variance of the
+log-odds from day to day, as the baseline's own days showed it.
+"""
 
 import math
 from dataclasses import astuple, dataclass
@@ -15,7 +31,8 @@ from cutline.core.histogram import Histogram
 from cutline.core.limits import within
 from cutline.core.sweep import FLAG_NOBODY, cost_curve
 
-# "near" weighs rows by their closeness to the best cut and by their stakes; "overall" does not.
+# "overall" has k = 1. "near" counts each row by its stake, and has k = exp(-z^2 / 2), where z is the
+# row's distance in log-odds from the best cut: only a change there moves that cut.
 Reach = Literal["near", "overall"]
 
 # Real days differ by at least this much, even when a short baseline happens not to show it.
@@ -40,7 +57,10 @@ class Residual:
 
     @property
     def shift(self) -> float:
-        """The shift in log-odds that would explain the observed positives."""
+        """The shift that explains the positives: their log odds ratio, over the dilution.
+
+        The observed count is kept a little away from none and all, where the ratio is infinite.
+        """
         floor = min(self.expected, self.total - self.expected) / 50
         observed = min(max(self.observed, floor), self.total - floor)
         ratio = observed * (self.total - self.expected) / (self.expected * (self.total - observed))
@@ -51,7 +71,12 @@ class Residual:
         return self.variance / self.information**2
 
     def log_likelihood_ratio(self, shift: float) -> float:
-        """The evidence for this shift against none, discounted for the true variance."""
+        """The evidence for this shift against none, discounted for the true variance.
+
+        For the pooled rate ``q = expected / total`` and the diluted shift ``s``, the binomial
+        ratio is ``observed * s - total * ln(1 + q * (e^s - 1))``, as in Steiner et al. (2000),
+        "Monitoring surgical performance using risk-adjusted cumulative sum charts".
+        """
         if self.information <= 0:
             return 0.0
         pooled = shift * self._dilution
@@ -67,7 +92,10 @@ class Residual:
 
 @dataclass(frozen=True)
 class Outcome:
-    """After a shift: the best cut, and what staying at the baseline's costs, in all and a row."""
+    """The best cut after a shift, and the loss from staying at the baseline's best cut.
+
+    The loss is given as a share of the least cost, and as an amount for each row.
+    """
 
     cut: float
     loss_share: float
@@ -75,6 +103,12 @@ class Outcome:
 
 
 class Baseline:
+    """The days that later ones are compared with.
+
+    ``cut`` is their best cut and ``auc`` their AUC. ``own`` holds their residuals against their
+    own fit, whose variance is the baseline's share of the error in any comparison.
+    """
+
     def __init__(
         self, bins: Histogram, days: list[Histogram], question: Question, advice: Advice
     ) -> None:
@@ -104,6 +138,7 @@ class Baseline:
         self._auc_wobble = max(wobble, _LEAST_AUC_WOBBLE**2)
 
     def residuals(self, bins: Histogram) -> dict[Reach, Residual]:
+        """These rows' positives against the baseline's, among rows whose outcomes can be seen."""
         bins = bins.where(visible_bins(bins, self._question.blind) & (bins.labelled_weight > 0))
         curve = self.curve.at(bins.score)
         return {reach: self._residual(bins, curve, reach) for reach in _REACHES}
@@ -118,6 +153,7 @@ class Baseline:
         return found and (found[0], found[1] + self._auc_wobble)
 
     def after(self, shift: float) -> Outcome:
+        """What this shift in log-odds would do to the baseline's own rows."""
         bins, curve = self._bins, self.curve
         rate, population = expit(logit(curve.rate) + shift), self._question.population(bins)
         costs = cost_curve(population * (1 - rate) * curve.alarm, population * rate * curve.miss)
@@ -162,7 +198,11 @@ class Baseline:
         )
 
     def _spread(self, bins: Histogram, curve: Curve, reach: Reach) -> Floats:
-        """For each class, how much weights and stakes inflate the variance of its sum."""
+        """For each class, how much weights and stakes inflate the variance of its sum.
+
+        For rows of weight ``w`` and relative stake ``s``, it is ``sum((w * s)^2) * sum(w) /
+        sum(w * s)^2``, which is 1 if every ``w`` and ``s`` is 1 (compare Kish's design effect).
+        """
         kernel, positive, negative, *squares = self._weighed(bins, curve, reach)
         sums = np.array([positive, negative]) @ kernel
         weights = np.array([bins.positive_weight, bins.negative_weight]) @ kernel
@@ -186,6 +226,7 @@ _REACHES: tuple[Reach, ...] = ("near", "overall")
 
 
 def pooled(residuals: list[Residual], wobble: float = 0.0) -> Residual:
+    """The sum of some days' residuals, with each day's wobble added to the variance."""
     sums = np.sum([astuple(each) for each in [Residual(), *residuals]], axis=0)
     sums[-1] += wobble * sum(each.information**2 for each in residuals)
     return Residual(*sums.tolist())
@@ -197,7 +238,11 @@ def _cost_odds(curve: Curve) -> Floats:
 
 
 def _between_days(errors: list[float], variances: list[float]) -> float:
-    """The variance between days beyond sampling noise (DerSimonian and Laird 1986)."""
+    """The variance between days beyond sampling noise (DerSimonian and Laird 1986).
+
+    With weights ``w = 1 / variance`` and ``Q = sum(w * (error - weighted mean)^2)``, it is
+    ``(Q - (days - 1)) / (sum(w) - sum(w^2) / sum(w))``.
+    """
     if len(errors) < 3:
         return 0.0
     weights = 1 / np.array(variances)

@@ -32,7 +32,8 @@ def cliff(bins: Histogram, *, silence_is_negative: bool) -> float | None:
     rows = np.r_[0, np.cumsum(bins.rows)]
     if hits[-1] == rows[-1]:
         return None
-    # Set the rows that hold the last few hits below each edge against as many rows above it.
+    # A hit is an outcome, or a positive where silence means negative. At each edge, take the rows
+    # just below it that hold 40 hits, and ask whether as many rows above it hold far fewer.
     start = (np.searchsorted(hits, hits - 2 * _ENOUGH, side="right") - 1).clip(0)
     size, below = rows - rows[start], hits - hits[start]
     reach = np.minimum(size, rows[-1] - rows)

@@ -19,9 +19,11 @@ _LONGEST_BASELINE = 10
 
 @dataclass
 class Memory:
-    """Stored with each settled day, so that a night picks up where the last one stopped.
+    """A segment's state after a settled day, stored so that the next night can go on from it.
 
-    The baseline is complete once ``baseline_to`` is set. Windows reach back to ``restart`` at most.
+    ``reset`` is the change or acceptance that began the present baseline, which is complete once
+    ``baseline_to`` is set. ``restart`` is when the last drift began or ended, and no window
+    reaches back past it.
     """
 
     reset: date = date.min
