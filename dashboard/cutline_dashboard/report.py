@@ -8,10 +8,11 @@ import jinja2
 import polars as pl
 from plotly.offline import get_plotlyjs
 
-from cutline.commands.analyze.describe import cut_rows, findings, segment_rows
 from cutline.commands.analyze.result import Analysis
+from cutline.evaluate.window import Window
 from cutline.settings import Model
 from cutline.text.advice import capital, cut_label
+from cutline.text.analysis import cut_rows, findings, segment_rows
 from cutline.text.format import amount, count, listed, percent
 from cutline_dashboard import blocks
 from cutline_dashboard.blocks import Block, Chart, Lead, Notice, Table
@@ -44,9 +45,7 @@ def history_report(config: Path, model: str | None) -> str:
     return _html(f"As of {snapshot.status.as_of}", sections)
 
 
-def analysis_report(result: Analysis, name: str) -> str:
-    window = result.evidence.window
-    assert window
+def analysis_report(result: Analysis, window: Window, name: str) -> str:
     answer, *details = findings(result)
     size = f"{count(result.rows, 'row')}, {result.labelled:,} with an outcome."
     page: list[Block] = [Lead(answer, " ".join([size, *details]))]

@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 
-from cutline.core.advice import flags
 from cutline.core.arrays import Floats
 from cutline.core.operating import Operating, best_by_ratio
 from cutline.evaluate.window import Window
@@ -14,11 +13,6 @@ from cutline_dashboard.figures.style import Trace, dots, faint, figure, line, ma
 
 _SHARE = {"tickformat": ".0%", "hoverformat": ".1%", "range": [-0.02, 1.02], "showgrid": True}
 _RATIOS = np.geomspace(0.1, 1000, 81)
-
-
-def place_of(window: Window, cut: float) -> int:
-    """Where an inward cut falls among the window's cuts."""
-    return len(window.bins) - int(flags(window.bins, cut).sum())
 
 
 def cost_curve(window: Window, in_use: str) -> Figure:
@@ -87,7 +81,7 @@ def _curve(
         ("Advice", window.advice.cut, style.ADVICE, "diamond"),
     ]:
         if cut is not None:
-            at = [place_of(window, cut)]
+            at = [window.bins.place_of(cut)]
             rim = {"color": "#ffffff", "width": 1.5}
             traces.append(dots(name, x[at], y[at], colour, size=13, symbol=symbol, line=rim))
     return traces
@@ -115,7 +109,7 @@ def by_ratio(window: Window) -> tuple[Figure, Figure]:
         line("Best cut", _RATIOS, benefit, style.ADVICE),
     ]
     if window.question.cut is not None:
-        own = points.net_benefit(place_of(window, window.question.cut), _RATIOS)
+        own = points.net_benefit(window.bins.place_of(window.question.cut), _RATIOS)
         traces.append(
             line(
                 cut_label(assumed=True) if window.assumed else "Your cut",

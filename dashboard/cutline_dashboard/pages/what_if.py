@@ -79,7 +79,7 @@ def _comparison(window: Window, advice: Recommendation, days: int, per: str) -> 
     for name, inward, colour in named:
         if inward is None:
             continue
-        at = cuts.place_of(window, inward)
+        at = window.bins.place_of(inward)
         note = f"at {cut(scale.outward(inward))}, flagging {percent(points.flag_rate[at])}"
         stats.append(Stat(f"{name}: cost{per}", amount(points.cost[at] / days), note, colour))
         counts = {

@@ -50,18 +50,18 @@ def analyze(
     }
     options |= {"positive": positive or (), "negative": negative or ()}
     options["segments"] = options.pop("segment") or ()
-    from cutline.commands.analyze.analysis import analyze
+    from cutline.commands.analyze.analysis import examine
     from cutline.log import log
 
     try:
-        result = analyze(file, **options)
+        result, window = examine(file, **options)
     except CutlineError as error:
         raise type(error)(as_options(str(error))) from None
     result = result.model_copy(update={"warnings": [*map(as_options, result.warnings)]})
     if report:
         from cutline_dashboard.report import analysis_report
 
-        report.write_text(analysis_report(result, file.name), encoding="utf-8")
+        report.write_text(analysis_report(result, window, file.name), encoding="utf-8")
         log.info("Wrote %s", report)
     if json:
         for warning in result.warnings:

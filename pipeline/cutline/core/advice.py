@@ -9,6 +9,7 @@ draw of the fit. A fit can be wrong, so the same sum over the outcomes as observ
 """
 
 from dataclasses import dataclass
+from datetime import date
 from typing import Literal
 
 import numpy as np
@@ -23,10 +24,24 @@ from cutline.core.scale import Scale
 from cutline.core.sweep import FLAG_NOBODY, cost_curve
 
 Verdict = Literal["keep", "move", "flag_nobody", "none"]
+ReasonCode = Literal[
+    "unsettled",
+    "retrained",
+    "too_few",
+    "limits_conflict",
+    "blind",
+    "undeclared_block",
+    "one_score",
+    "no_cut",
+    "inside_interval",
+    "breaks_limit",
+    "small_saving",
+    "not_borne_out",
+    "outside_interval",
+]
 
 MIN_RARER = 20
 NEAR = 0.01
-TOO_FEW = "too few outcomes"
 # Hindsight flatters the window's cheapest cut, but a cut this many times as dear is plainly worse.
 _PLAINLY_WORSE = 1.5
 # A rise in log-odds from the bin before to the bin after.
@@ -60,6 +75,18 @@ class Question:
 
 
 @dataclass(frozen=True)
+class Reason:
+    """Why a verdict was reached, with the figures that its code needs. ``text`` words it."""
+
+    code: ReasonCode
+    limits: tuple[str, ...] = ()
+    rarer: Literal["positive", "negative"] | None = None
+    count: int | None = None
+    cut: float | None = None
+    day: date | None = None
+
+
+@dataclass(frozen=True)
 class Advice:
     """The advised cut. Cuts are inward, and savings and row counts are totals over the window.
 
@@ -69,7 +96,7 @@ class Advice:
     """
 
     verdict: Verdict
-    reason: str
+    reason: Reason
     cut: float | None = None
     low: float | None = None
     high: float | None = None
@@ -89,8 +116,9 @@ def advise(bins: Histogram, question: Question) -> Advice:
     positives = int(bins.positives[visible & (bins.positive_weight > 0)].sum())
     negatives = int((bins.labelled - bins.positives)[visible & (bins.negative_weight > 0)].sum())
     if min(positives, negatives) < MIN_RARER:
-        rarer = f"{positives} positive" if positives <= negatives else f"{negatives} negative"
-        return Advice("none", f"{TOO_FEW}: {rarer}, and advice needs {MIN_RARER} of each")
+        if positives <= negatives:
+            return Advice("none", Reason("too_few", rarer="positive", count=positives))
+        return Advice("none", Reason("too_few", rarer="negative", count=negatives))
 
     fit = fit_curve(bins, question.scale, visible)
     curve, population = fit.curve, question.population(bins)
@@ -100,14 +128,14 @@ def advise(bins: Histogram, question: Question) -> Advice:
     met = question.limits.met(population, population * observed)
     allowed = within(costs, met)
     if np.isinf(allowed.min()):
-        return Advice("none", f"no cut meets {' and '.join(met)}; loosen a limit", curve=curve)
+        return Advice("none", Reason("limits_conflict", tuple(met)), curve=curve)
 
     paid = _paid(bins, visible, population, curve)
     best, free = _best(costs, within(paid, met)), _best(costs, paid)
     cuts = _cuts(bins)
     blind = np.inf if question.blind is None else question.blind
     if cuts[best] > blind:
-        return Advice("none", _BLIND, curve=curve)
+        return Advice("none", Reason("blind"), curve=curve)
     low, high = _interval(fit, bins, population, question.limits, best)
     rivals = _rivals(bins.labelled * visible, population, curve, best, allowed, paid)
     low, high = int(rivals.min(initial=low)), int(rivals.max(initial=high))
@@ -115,9 +143,9 @@ def advise(bins: Histogram, question: Question) -> Advice:
     binding = " and ".join(name for name, ok in met.items() if not ok[free]) or None
     lowest, highest = _widened(bins, curve, low, high)
     verdict: Verdict = "move"
-    reason, saving, saving_share, extra_flagged = "no cut is in use yet", None, None, None
+    reason, saving, saving_share, extra_flagged = Reason("no_cut"), None, None, None
     if question.cut is not None:
-        now = int(np.searchsorted(curve.score, nudged(question.cut)))
+        now = bins.place_of(question.cut)
         paid_now = paid[_either_end(bins, question.cut) or [now]].min()
         verdict, reason = _verdict(
             inside=low <= now <= high or cuts[lowest] < question.cut < cuts[highest],
@@ -129,7 +157,7 @@ def advise(bins: Histogram, question: Question) -> Advice:
         saving_share = float(divide(costs[now], costs[best], otherwise=2)) - 1
         extra_flagged = float(population[best:].sum() - population[now:].sum())
     if len(bins) == 1:
-        reason = "the score does not rank: all rows share it, so flag all or none"
+        reason = Reason("one_score")
     return Advice(
         "flag_nobody" if verdict == "move" and best == len(bins) else verdict,
         reason,
@@ -145,22 +173,6 @@ def advise(bins: Histogram, question: Question) -> Advice:
         limit_cost=max(float(costs[best] - costs[free]), 0.0) if binding else None,
         curve=curve,
     )
-
-
-_BLIND = (
-    "flagged rows get no outcome, so the cost of raising the cut is unknown; let a small random "
-    "share through and name its weight column"
-)
-
-
-def flags(bins: Histogram, cut: float) -> Mask:
-    """The bins that a cut flags. One inside a bin flags it if it flags the bin's mean score."""
-    return bins.score >= nudged(cut)
-
-
-def nudged(cut: float) -> float:
-    """A mean of equal scores can fall a rounding error short of them."""
-    return cut - 1e-10 * abs(cut) if np.isfinite(cut) else cut
 
 
 def _cuts(bins: Histogram) -> Floats:
@@ -261,14 +273,14 @@ def _interval(
 
 def _verdict(
     *, inside: bool, broken: list[str], worthwhile: bool, borne_out: bool
-) -> tuple[Verdict, str]:
+) -> tuple[Verdict, Reason]:
     """Whether to leave the cut in use, and why."""
     if inside:
-        return "keep", "the cut in use is within the interval"
+        return "keep", Reason("inside_interval")
     if broken:
-        return "move", f"the cut in use breaks {' and '.join(broken)}"
+        return "move", Reason("breaks_limit", tuple(broken))
     if not worthwhile:
-        return "keep", "moving would save under 1%"
+        return "keep", Reason("small_saving")
     if not borne_out:
-        return "keep", "moving would have saved nothing on these rows"
-    return "move", "the cut in use is outside the interval and costs over 1% more"
+        return "keep", Reason("not_borne_out")
+    return "move", Reason("outside_interval")

@@ -31,8 +31,8 @@ from cutline.core.histogram import Histogram
 from cutline.core.limits import within
 from cutline.core.sweep import FLAG_NOBODY, cost_curve
 
-# "overall" has k = 1. "near" counts each row by its stake, and has k = exp(-z^2 / 2), where z is the
-# row's distance in log-odds from the best cut: only a change there moves that cut.
+# "overall" has k = 1. "near" counts each row by its stake, and has k = exp(-z^2 / 2), where z is
+# the row's distance in log-odds from the best cut: only a change there moves that cut.
 Reach = Literal["near", "overall"]
 
 # Real days differ by at least this much, even when a short baseline happens not to show it.

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from cutline.core.advice import Advice, flags
+from cutline.core.advice import Advice
 from cutline.core.arrays import Floats, logit
 from cutline.core.calibration import Calibration, assess, auc_variance
 from cutline.core.curve import Curve
@@ -82,7 +82,7 @@ def wrong_side(
         return None
     here = curve.at(bins.score)
     should_flag, should_pass = here.if_passed > here.if_flagged, here.if_passed < here.if_flagged
-    wrong = population * np.where(flags(bins, cut), should_pass, should_flag) / population.sum()
+    wrong = population * np.where(bins.flagged_by(cut), should_pass, should_flag) / population.sum()
     gaps = surrogate_gap(here.rate, np.maximum(here.miss, 0), np.maximum(here.alarm, 0), loss=loss)
     return WrongSide(float(wrong.sum()), float(wrong @ gaps))
 

@@ -20,7 +20,7 @@ from typing import Literal
 
 import numpy as np
 
-from cutline.core.advice import Advice, flags
+from cutline.core.advice import Advice
 from cutline.core.baseline import Baseline, Reach, Residual
 from cutline.core.histogram import Histogram
 
@@ -261,7 +261,11 @@ class Monitor:
 
 @dataclass(frozen=True)
 class Excess:
-    """What the cut in use lost on one day against earlier advice, and that advice's stakes."""
+    """What the cut in use lost on one day against earlier advice, and what that advice cost.
+
+    Only the rows between the two cuts count towards the loss. Its variance is the sum of their
+    squared stakes, plus a 15% swing from day to day in the positives among them.
+    """
 
     loss: float
     cost: float
@@ -270,7 +274,7 @@ class Excess:
     @classmethod
     def of(cls, bins: Histogram, in_use: float, advised: float) -> "Excess":
         miss, alarm = bins.miss, bins.alarm
-        mine, theirs = flags(bins, in_use), bins.edge >= advised
+        mine, theirs = bins.flagged_by(in_use), bins.flagged_by(advised)
         costs = [float(np.where(flagged, alarm, miss).sum()) for flagged in (mine, theirs)]
         differ = mine != theirs
         # One more row of each class, as a day with none between the cuts is still uncertain.

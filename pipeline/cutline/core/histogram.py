@@ -1,11 +1,12 @@
 """Sums by score bin. They add up, so a window of days is the sum of its days."""
 
+import math
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
 
-from cutline.core.arrays import Floats, Mask, divide
+from cutline.core.arrays import Floats, Mask, divide, floats
 
 
 @dataclass(frozen=True)
@@ -67,15 +68,29 @@ class Histogram:
         """Whether flagging every row costs no more than flagging none."""
         return bool(self.if_flagged.sum() <= self.if_passed.sum())
 
-    def trivial_cost(self, *, flag_all: bool) -> float:
-        return self.cost_at(-np.inf if flag_all else np.inf)
-
     def where(self, keep: Mask) -> "Histogram":
         return Histogram(*(getattr(self, name)[keep] for name in ("edge", *SUMS)))
 
-    def cost_at(self, edge: float) -> float:
-        """The cost of flagging from this edge up. Exact for any edge of the grid."""
-        return float(np.where(self.edge >= edge, self.if_flagged, self.if_passed).sum())
+    def flagged_by(self, cut: float) -> Mask:
+        """The bins that a cut flags.
+
+        This is exact for a cut on an edge. One inside a bin flags it if it flags its mean score.
+        """
+        if math.isinf(cut) or cut in self.edge:
+            return self.edge >= cut
+        # A mean of equal scores can fall a rounding error short of them.
+        return self.score >= cut - 1e-10 * abs(cut)
+
+    def place_of(self, cut: float) -> int:
+        """The first bin that a cut flags, or the number of bins if it flags none."""
+        return len(self) - int(self.flagged_by(cut).sum())
+
+    def newly_flagged(self, old: float, new: float) -> Floats:
+        """For each bin, 1 if only the new cut flags it, -1 if only the old one does, or else 0."""
+        return floats(self.flagged_by(new)) - floats(self.flagged_by(old))
+
+    def cost_at(self, cut: float) -> float:
+        return float(np.where(self.flagged_by(cut), self.if_flagged, self.if_passed).sum())
 
     def repriced(self, costs: dict[str, float | str]) -> "Histogram":
         """The same rows under other costs. A cost that names a column is left as it is."""

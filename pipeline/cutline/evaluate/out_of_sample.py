@@ -43,7 +43,7 @@ def price_advice(unseen: Histogram, own: Rule | None, shared: Rule | None) -> li
         cuts["shared"] = shared.cut
     results = []
     for policy, cut in cuts.items():
-        flagged = unseen.edge >= cut
+        flagged = unseen.flagged_by(cut)
         results.append(Result(policy, "flag", float(unseen.if_flagged[flagged].sum())))
         results.append(Result(policy, "pass", float(unseen.if_passed[~flagged].sum())))
     return results

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from operator import attrgetter
 
+from cutline.core.advice import Reason
 from cutline.core.blocking import visible_bins
 from cutline.core.diagnosis import Diagnosis, diagnose
 from cutline.core.histogram import Histogram
@@ -15,6 +16,7 @@ from cutline.evaluate.window import Window, judge_days
 from cutline.results.advice import Gaps, Recommendation
 from cutline.results.status import Standing
 from cutline.settings import Terms
+from cutline.text.reasons import reason_text
 from cutline.text.settling import not_settled
 
 Row = dict[str, object]
@@ -117,8 +119,10 @@ class SegmentWalk:
         if judged is None:
             if not self._given:
                 return Standing()
-            reason = f"no day has settled since the change on {self._model.comparable_from(today)}"
-            return Standing(recommended=Recommendation(advice="none", reason=reason))
+            reason = Reason("retrained", day=self._model.comparable_from(today))
+            text = reason_text(reason, self._model.scale)
+            advice = Recommendation(advice="none", reason=text, reason_code=reason.code)
+            return Standing(recommended=advice)
         return Standing(
             recommended=judged.window.recommendation(len(judged.days)),
             window_from=judged.days[0],

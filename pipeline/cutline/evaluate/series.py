@@ -25,7 +25,7 @@ class Series:
         self._dense = lru_cache(maxsize=400)(self._spread)
 
     @property
-    def days(self) -> list[Block]:
+    def blocks(self) -> list[Block]:
         return list(self._rows)
 
     def on(self, block: Block) -> Histogram:

@@ -5,7 +5,6 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
-from cutline.core.advice import flags
 from cutline.core.sweep import cheapest
 from cutline.evaluate.early import early_warning
 from cutline.evaluate.inputs import Archive, ModelHistory, Night
@@ -128,8 +127,7 @@ def _last_change(
     saving = None
     if days:
         bins = archive.pooled(ALL, days)
-        newly_flagged = flags(bins, new).astype(int) - flags(bins, old)
-        saving = float(newly_flagged @ (bins.if_passed - bins.if_flagged))
+        saving = float(bins.newly_flagged(old, new) @ (bins.if_passed - bins.if_flagged))
     return LastChange(
         start=start,
         previous=previous,

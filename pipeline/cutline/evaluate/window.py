@@ -1,14 +1,14 @@
 """Judging one window of rows: the advice and everything that explains it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
 
-from cutline.core.advice import NEAR, Advice, Question, advise, flags
+from cutline.core.advice import Advice, Question, Reason, advise
 from cutline.core.blocking import blind_from, cliff, visible_bins
-from cutline.core.calibration import apparent_weight
+from cutline.core.calibration import Calibration, apparent_weight
 from cutline.core.diagnosis import (
     CostSplit,
     Quality,
@@ -20,10 +20,19 @@ from cutline.core.diagnosis import (
 )
 from cutline.core.histogram import Histogram
 from cutline.core.sweep import cheapest
-from cutline.results.advice import Gaps, Recommendation, SeparateCuts
+from cutline.results.advice import Gaps, Recommendation
 from cutline.settings import Model, Terms
-from cutline.text import format as wording
 from cutline.text import hints
+from cutline.text.reasons import reason_text
+
+
+@dataclass(frozen=True)
+class Exact:
+    """Figures from the rows themselves, which an analysis uses in place of those from bins."""
+
+    calibration: Calibration | None
+    costs: Mapping[str, float]
+    best_cost: float
 
 
 @dataclass(frozen=True)
@@ -52,16 +61,19 @@ class Window:
 
     @property
     def assumed(self) -> bool:
-        return self.terms.policy.assumed
+        """Whether no threshold is set, and the naive cut stands in."""
+        return self.terms.policy.assumed and self.question.cut is not None
 
     def recommendation(self, days: int = 1) -> Recommendation:
         """The advice in the score's own units, with its totals shared among this many days."""
-        return Recommendation.of(self.advice, self.model.scale, days=days)
+        reason = reason_text(self.advice.reason, self.model.scale, assumed=self.assumed)
+        return Recommendation.of(self.advice, self.model.scale, reason=reason, days=days)
 
-    def gaps(self, rows: Histogram) -> Gaps:
+    def gaps(self, rows: Histogram, exact: Exact | None = None) -> Gaps:
         """The window's calibration, with the wrong-side figures taken over ``rows``."""
-        calibration = self.quality.calibration if self.quality else None
-        return Gaps.of(calibration, self.gap_at_cut, self._split(), self.wrong_side(rows))
+        source = exact or self.quality
+        calibration = source.calibration if source else None
+        return Gaps.of(calibration, self.gap_at_cut, self._split(exact), self.wrong_side(rows))
 
     @property
     def gap_at_cut(self) -> float | None:
@@ -81,7 +93,7 @@ class Window:
             return None
         curve = self.advice.curve.at(rows.score)
         row_weight = np.interp(rows.score, past.score, self.question.population(past) / past.rows)
-        mistakes = np.where(flags(rows, cut), curve.if_flagged, curve.if_passed)
+        mistakes = np.where(rows.flagged_by(cut), curve.if_flagged, curve.if_passed)
         right = curve.rate * past.cost_tp.sum() / past.positive_weight.sum()
         right += (1 - curve.rate) * past.cost_tn.sum() / past.negative_weight.sum()
         return float((rows.rows * row_weight) @ (mistakes + right))
@@ -91,9 +103,8 @@ class Window:
         curve, blind = self.advice.curve, self.question.blind
         if curve is None or (blind is not None and max(old, new) > blind):
             return None
-        newly_flagged = flags(self.bins, new).astype(int) - flags(self.bins, old)
         gain = self.question.population(self.bins) * (curve.if_passed - curve.if_flagged)
-        return float(newly_flagged @ gain)
+        return float(self.bins.newly_flagged(old, new) @ gain)
 
     def hints(self) -> list[str]:
         """Signs that the scores are not what the settings declare."""
@@ -121,13 +132,19 @@ class Window:
             return []
         return [hints.class_weighted(factor * scale.trained_weight, declared=assumed)]
 
-    def _split(self) -> CostSplit | None:
+    def _split(self, exact: Exact | None) -> CostSplit | None:
         bins, bayes = self.bins, self.terms.costs.bayes_cut(self.question.scale)
         cut = self.question.cut if bayes is None else bayes
         if cut is None or self.blind or self.quality is None:
             return None
-        cost = float(np.where(flags(bins, cut), bins.if_flagged, bins.if_passed).sum())
-        return split_cost(cost, cheapest(bins.edge, bins.if_flagged, bins.if_passed).cost, bins)
+        if exact:
+            cost, best = exact.costs["in_use" if bayes is None else "bayes"], exact.best_cost
+        else:
+            cost, best = (
+                bins.cost_at(cut),
+                cheapest(bins.edge, bins.if_flagged, bins.if_passed).cost,
+            )
+        return split_cost(cost, best, bins)
 
 
 def judge(bins: Histogram, model: Model, terms: Terms, in_use: Iterable[float | None]) -> Window:
@@ -145,11 +162,7 @@ def judge(bins: Histogram, model: Model, terms: Terms, in_use: Iterable[float | 
     if undeclared is None:
         advice = advise(bins, question)
     else:
-        advice = Advice(
-            "none",
-            f"outcomes fall away at about {wording.cut(scale.outward(undeclared))}, as if rows "
-            "were blocked from there; set threshold to the cut in use",
-        )
+        advice = Advice("none", Reason("undeclared_block", cut=undeclared))
     return Window(model, terms, bins, seen, question, advice, quality(seen, scale))
 
 
@@ -170,11 +183,3 @@ def judge_days(bins: Histogram, days: Sequence[date], model: Model, terms: Terms
     """Judge the sum of these days, which were decided by the cuts then in force."""
     in_use = {model.policy_on(day).threshold for day in (days if model.changes else days[:1])}
     return judge(bins, model, terms, in_use)
-
-
-def separate_cuts(column: str, savings: Sequence[float], cost: float) -> SeparateCuts:
-    """They pay if the days' or folds' savings are clearly above zero and over 1% of the cost."""
-    total, count = float(sum(savings)), len(savings)
-    error = float(np.std(savings, ddof=1) * np.sqrt(count)) if count > 2 else None
-    pays = error is not None and total > max((2 + 3 / count) * error, NEAR * abs(cost))
-    return SeparateCuts(column=column, saving=total, standard_error=error, pays=pays)

@@ -59,22 +59,8 @@ def tally(queries: Queries) -> Tally:
     sums = bins.group_by("sweep").agg(pl.col(_GROUP).first(), pl.exclude(*_GROUP, "edge").sum())
     sums = sums.with_columns(text)
     totals = sums.select("sweep", *_GROUP, *_COUNTS).join(optima, on="sweep", how="left")
-    results = _results(sums, queries)
-    cost = pl.when(pl.col("cost").is_not_null()).then("cost")
-    nested = results.group_by(_GROUP).agg(
-        **{
-            name: pl.when(cost.filter(policy=policy).count() > 0).then(
-                cost.filter(policy=policy).sum()
-            )
-            for name, policy in [
-                ("cost", "in_use"),
-                ("cost_naive", "naive"),
-                ("cost_bayes", "bayes"),
-            ]
-        },
-    )
-    totals = totals.drop("sweep").join(nested, on=_GROUP, how="left")
-    return Tally(bins.select(text, "day", "edge", *SUMS), totals, results)
+    bins = bins.select(text, "day", "edge", *SUMS)
+    return Tally(bins, totals.drop("sweep"), _results(sums, queries))
 
 
 def histograms(queries: Queries) -> Histograms:

@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
-from cutline.core.advice import Advice, Verdict
+from cutline.core.advice import Advice, ReasonCode, Verdict
 from cutline.core.calibration import Calibration
 from cutline.core.diagnosis import CostSplit, WrongSide
 from cutline.core.scale import Scale
@@ -23,11 +23,12 @@ class Recommendation(Record):
 
     A bound is None where the range runs on to "flag nobody". ``saving`` and ``extra_flagged``
     compare with the cut in use by the fitted curve: a day's worth in a status, and the whole
-    data's in an analysis.
+    data's in an analysis. ``reason_code`` is the ``reason`` in a form for programs to test.
     """
 
     advice: Verdict
     reason: str
+    reason_code: ReasonCode | None = None
     threshold: float | None = None
     low: float | None = None
     high: float | None = None
@@ -39,7 +40,7 @@ class Recommendation(Record):
     limit_cost: float | None = None
 
     @classmethod
-    def of(cls, advice: Advice, scale: Scale, *, days: int = 1) -> Self:
+    def of(cls, advice: Advice, scale: Scale, *, reason: str, days: int) -> Self:
         def share(total: float | None) -> float | None:
             return None if total is None else total / days
 
@@ -47,7 +48,8 @@ class Recommendation(Record):
         near = [scale.outward(cut) for cut in (advice.near_low, advice.near_high)][:: scale.sign]
         return cls(
             advice=advice.verdict,
-            reason=advice.reason,
+            reason=reason,
+            reason_code=advice.reason.code,
             threshold=scale.outward(advice.cut),
             low=low,
             high=high,

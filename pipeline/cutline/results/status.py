@@ -52,7 +52,7 @@ class LastChange(Record):
 
 
 def _no_advice() -> Recommendation:
-    return Recommendation(advice="none", reason="no day has settled yet")
+    return Recommendation(advice="none", reason="no day has settled yet", reason_code="unsettled")
 
 
 class Standing(Record):

@@ -76,7 +76,6 @@ class Database:
     ) -> None:
         """Swap a model's rows on these days for the frame's."""
         days = sorted(days)
-        frame = frame.drop("cost", "cost_naive", "cost_bayes", strict=False)
         if days:
             self.run(
                 f"DELETE FROM {table} WHERE model = $model AND day BETWEEN $first AND $last "

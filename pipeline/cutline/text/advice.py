@@ -59,7 +59,7 @@ def _advice(advice: Recommendation, current: float | None, per: str) -> str:
         return f"Use {cut(advice.threshold)} ({interval(advice)}): {advice.reason}."
     money = f"{'saving' if advice.saving >= 0 else 'costing'} about {rounded(abs(advice.saving))}"
     more = "more" if advice.extra_flagged >= 0 else "fewer"
-    why = "" if "interval" in advice.reason else f" {capital(advice.reason)}."
+    why = "" if advice.reason_code == "outside_interval" else f" {capital(advice.reason)}."
     return (
         f"Move from {cut(current)} to {cut(advice.threshold)} ({interval(advice)}), {money}{per}, "
         f"flagging {_whole(abs(advice.extra_flagged))} {more} rows{per}.{why}"
@@ -74,7 +74,7 @@ def limit_sentence(advice: Recommendation, *, per: str) -> list[str]:
 
 
 def savings_clause(
-    savings: Savings, naive: float | None, current: float | None, *, assumed: bool = False
+    savings: Savings, naive: float | None, current: float | None, *, assumed: bool
 ) -> str:
     rivals = [
         (savings.against_current, the_cut(assumed)),

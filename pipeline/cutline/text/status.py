@@ -2,7 +2,6 @@
 
 from datetime import date
 
-from cutline.core.advice import TOO_FEW
 from cutline.results.advice import ALL
 from cutline.results.status import Incident, ModelStatus, Status, WindowCosts
 from cutline.text.advice import (
@@ -39,7 +38,7 @@ def _lines(model: ModelStatus, as_of: date) -> list[str]:
         return [*lines, "No scores yet.", *_data(model, as_of), *_notices(model)]
     per, assumed = per_day(model.days_between_scores), model.threshold_assumed
     lines += [advice_sentence(model.recommended, model.threshold, per=per, assumed=assumed)]
-    if model.recommended.reason.startswith(TOO_FEW):
+    if model.recommended.reason_code == "too_few":
         lines[-1] += " A larger window_days would gather more."
     elif model.costs and model.window_from and model.window_from > model.costs.first_day:
         lines[-1] += f" That rests on the days from {model.window_from}, when things changed."

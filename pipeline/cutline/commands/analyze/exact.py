@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from cutline.commands.analyze.result import Point, Step
 from cutline.core.arrays import Floats
 from cutline.core.calibration import Calibration, assess, isotonic
 from cutline.core.scale import Scale
+from cutline.results.analysis import Point, Step
 
 
 @dataclass(frozen=True)

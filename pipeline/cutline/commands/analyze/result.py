@@ -1,84 +1,17 @@
 """The result of analysing one file or frame."""
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
-from pydantic import PrivateAttr
-
-from cutline.core.diagnosis import Diagnosis
-from cutline.results.advice import Gaps, Recommendation, Record, Savings, SeparateCuts
-
-if TYPE_CHECKING:
-    from cutline.evaluate.window import Window
+from cutline.results.analysis import Figures
+from cutline.text.analysis import describe_analysis
 
 
-class Point(Record):
-    """The outcome of one cut. A threshold of None beside a cost means "flag nobody"."""
+class Analysis(Figures):
+    """The figures of an analysis, which print as ``cutline analyze`` shows them."""
 
-    threshold: float | None
-    tp: int | float
-    fp: int | float
-    fn: int | float
-    tn: int | float
-    cost: float
-    precision: float | None
-    recall: float | None
-    flag_rate: float | None
-    null_reason: str | None
-
-
-class Step(Record):
-    """One step of the isotonic reliability curve: scores from ``low`` to ``high``."""
-
-    low: float
-    high: float
-    weight: float
-    rate: float
-
-
-@dataclass
-class Evidence:
-    """The fitted histogram behind an analysis, for a report to draw. No part of the result."""
-
-    window: "Window | None" = field(default=None, compare=False)
-
-
-class Analysis(Record):
-    """Costs are totals over the labelled rows, and ``best`` is the exact optimum in hindsight.
-
-    ``cost_bayes`` is the cost at the Bayes threshold; with per-row costs, at each row's own.
-    ``held_out`` scores the advice by five-fold cross-validation.
-    """
-
-    rows: int
-    labelled: int
-    positives: int
-    bayes_threshold: float | None
-    cost_bayes: float | None
-    naive: Point | None
-    current: Point | None
-    best: Point | None
-    recommended: Recommendation
-    at_recommended: Point | None = None
-    held_out: Savings | None
-    diagnosis: Diagnosis | None
-    calibration: Gaps
-    reliability: list[Step]
-    blind: bool
-    warnings: list[str]
-    rows_rejected: int = 0
-    segments: dict[str, "Analysis"] = {}
-    separate_cuts: list[SeparateCuts] = []
-
-    _evidence: Evidence = PrivateAttr(default_factory=Evidence)
-
-    @property
-    def evidence(self) -> Evidence:
-        return self._evidence
+    segments: Mapping[str, "Analysis"] = {}
 
     def __str__(self) -> str:
-        from cutline.commands.analyze.describe import describe_analysis
-
         return describe_analysis(self)
 
     __repr__ = __str__

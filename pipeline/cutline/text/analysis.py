@@ -1,7 +1,7 @@
 """An analysis as a short report."""
 
-from cutline.commands.analyze.result import Analysis, Point
 from cutline.results.advice import Gaps
+from cutline.results.analysis import Figures, Point
 from cutline.text.advice import (
     BLIND,
     advice_sentence,
@@ -13,7 +13,7 @@ from cutline.text.advice import (
 from cutline.text.format import amount, columns, count, cut, paragraphs, percent
 
 
-def describe_analysis(result: Analysis) -> str:
+def describe_analysis(result: Figures) -> str:
     blocks = [
         f"{count(result.rows, 'row')}, {result.labelled:,} with an outcome, "
         f"{result.positives:,} positive",
@@ -25,7 +25,7 @@ def describe_analysis(result: Analysis) -> str:
     return "\n\n".join(block for block in blocks if block)
 
 
-def cut_rows(result: Analysis) -> list[list[str]]:
+def cut_rows(result: Figures) -> list[list[str]]:
     named = {"naive": result.naive, "in use": result.current}
     named |= {"advised": result.at_recommended, "best in hindsight": result.best}
     if result.current == result.naive:
@@ -41,18 +41,17 @@ def _cells(point: Point) -> list[str]:
     return [cut(point.threshold), *counts, *("-" if s is None else percent(s) for s in shares)]
 
 
-def findings(result: Analysis) -> list[str]:
+def findings(result: Figures) -> list[str]:
     current, naive = (
         point.threshold if point else None for point in (result.current, result.naive)
     )
-    lines = [advice_sentence(result.recommended, current, per="")]
+    lines = [advice_sentence(result.recommended, current, per="", assumed=result.threshold_assumed)]
     lines += limit_sentence(result.recommended, per="")
     if result.blind:
         lines.append(BLIND)
     if result.held_out:
-        lines.append(
-            f"On unseen rows the advice {savings_clause(result.held_out, naive, current)}."
-        )
+        clause = savings_clause(result.held_out, naive, current, assumed=result.threshold_assumed)
+        lines.append(f"On unseen rows the advice {clause}.")
     if result.cost_bayes is not None and result.best and not result.blind:
         lines.append(_bayes(result.bayes_threshold, result.cost_bayes, result.best.cost))
     lines += diagnosis_sentence(result.diagnosis, result.calibration)
@@ -90,7 +89,7 @@ def _calibration(gaps: Gaps) -> str:
     return "\n".join(lines)
 
 
-def segment_rows(result: Analysis) -> list[list[str]]:
+def segment_rows(result: Figures) -> list[list[str]]:
     rows = [
         [
             name,
