@@ -39,7 +39,11 @@ def test_costs_by_row_weights_segments_and_dated_changes(twins):
 
 def test_repeats_corrections_and_late_outcomes_over_nights(twins):
     rng = np.random.default_rng(1)
-    twins.configure(threshold=0.4, outcomes={"path": "outcomes", "time": "at"})
+    twins.configure(
+        threshold=0.4,
+        scores={"rewritten": "corrected"},
+        outcomes={"path": "outcomes", "time": "at"},
+    )
     for night in range(3):
         ids = rng.integers(200, size=150) + 1000 * night
         twins.write(f"scores/{night}", id=ids, time=day(night), score=rng.random(150).round(2))
@@ -143,6 +147,23 @@ def test_the_same_files_are_read_and_a_column_may_come_later(twins):
     twins.configure(scores={"path": "scores/**/*.parquet"}, changes=changes)
     twins.run()
     assert twins.spark.daily()["rows"].to_list() == [100] * 3
+
+
+def test_ids_saved_as_decimals_and_a_typed_percentage(twins):
+    ids = [17, 10**7, 10**12]
+    twins.write("scores/a", id=np.array(ids, float), time=day(0), score=["0.5", "16.1%", "0.9"])
+    twins.write("outcomes/a", id=ids, label=[0, 1, 1])
+    twins.configure(outcomes={"path": "outcomes"})
+    twins.run()
+    assert twins.spark.only_day()["labelled"] == 3
+
+
+def test_two_model_versions_with_the_same_ids_are_refused(twins):
+    for version in (1, 2):
+        twins.write(f"scores/v{version}", simulated_days(1, 50, seed=version))
+    [ours], [theirs] = twins.spark.run().errors, twins.duckdb.run().errors
+    assert ours == theirs
+    assert "two model versions" in ours
 
 
 def test_a_files_own_dates_beat_its_folders(twins):

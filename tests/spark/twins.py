@@ -11,7 +11,9 @@ OPTIONS = {
     "spark.sql.shuffle.partitions": 2,
     "spark.sql.adaptive.enabled": False,
     "spark.sql.codegen.wholeStage": False,
-    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+    "spark.sql.constraintPropagation.enabled": False,
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
 }
 ON_SPARK = {"engine": "spark", "spark": {"master": "local[2]", "options": OPTIONS}}
 STATUS = ["rows_rejected", "outcomes_waiting", "rows_after_as_of", "last_settled_day", "warnings"]

@@ -1,61 +1,105 @@
-"""A model's scores and outcomes in the lake, opened and counted."""
+"""Opening a model's scores and outcomes, choosing the days to read, and counting their rows."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import date, timedelta
+
+import polars as pl
 
 from cutline.errors import CutlineError, InputError
+from cutline.log import Journal
 from cutline.read.table import plain
-from cutline.settings.columns import Layout, Role, layouts
+from cutline.read.times import EARLIEST
+from cutline.settings.columns import Role, layouts
+from cutline.spark.request import LakeRequest
 from cutline.spark.row_counts import Counted, count_rows
 from cutline.spark.rows import Reader
 from cutline.spark.session import Spark
 from cutline.spark.source import open_source
-from cutline.spark.span import Span, outcomes_span
-from cutline.store.manifest import Census, Lake
-from cutline.work import Work
+from cutline.spark.span import EVERY_DAY, Span
+from cutline.store.manifest import Census
 
-Inputs = dict[Role, Counted]
+Readers = dict[Role, Reader]
+
+# Days that stay unsettled are read again for this long past the overlap, but not for ever.
+_PATIENCE = timedelta(90)
+_EARLY_OUTCOMES = timedelta(7)
 
 
-def read_inputs(work: Work, spark: Spark, span: Span) -> Inputs:
-    before = (work.manifest.lake or Lake()).sources
-    readers: dict[Role, Reader] = {}
-    for role, layout in layouts(work.model, work.settings.timezone).items():
-        settings = work.model.scores if role == "scores" else work.model.outcomes
+def open_inputs(
+    request: LakeRequest, spark: Spark, before: dict[Role, Census], journal: Journal
+) -> Readers:
+    """A reader for each source that has files. ``before`` is what the last run found in them."""
+    model, readers = request.model, {}
+    for role, layout in layouts(model, request.settings.timezone).items():
+        settings = model.scores if role == "scores" else model.outcomes
         with _naming(role):
-            source = open_source(spark.session, settings, work.settings.folder)
-            if source:
-                layout = _without_absent_id(work, layout, source.rows.columns)
-                readers[role] = Reader(spark, source, layout)
+            if source := open_source(spark.session, settings, request.settings.folder):
+                optional = model.scores.id is None and not model.outcomes.separate
+                absent = not {*map(plain, layout.id)} <= {*map(plain, source.rows.columns)}
+                used = replace(layout, id=()) if optional and absent else layout
+                readers[role] = Reader(spark, source, used, before.get(role, Census()).pieces)
                 continue
         message = f"No file matches {role}.path = {settings.path!r}."
-        if role == "scores" or work.manifest.census(role).rows:
+        if role == "scores" or request.manifest.census(role).rows:
             raise CutlineError(f"{message} Fix the path, or add a file.")
-        work.journal.say("warning", message)
-    whole_ids = all(reader.whole_ids for reader in readers.values())
-    spans: dict[Role, Span] = {"scores": span, "outcomes": outcomes_span(work, span)}
+        journal.say("warning", message)
+    return readers
+
+
+def usual_span(request: LakeRequest) -> Span:
+    """The days that a night reads even if no file has changed: the recent and the unsettled."""
+    model, stored = request.model, request.stored_days
+    newest = max((day for day in request.manifest.days if day <= request.dates.today), default=None)
+    if newest is None:
+        return EVERY_DAY
+    overlaps = [model.scores.overlap_days, model.outcomes.overlap_days]
+    overlap = max((days for days in overlaps if days is not None), default=model.outcomes.overlap)
+    first = newest - timedelta(overlap)
+    unsettled = stored.filter(~pl.col("settled"), pl.col("day") >= first - _PATIENCE)["day"]
+    return Span(max(min([first, *unsettled]), EARLIEST))
+
+
+def changed_days(request: LakeRequest, readers: Readers, usual: Span) -> set[date]:
+    """The days whose scores or outcomes are in files that are new, changed or gone."""
+    scores, stored = readers["scores"], request.manifest.days
+    days = {*scores.changes.days, *filter(scores.changes.lost, stored)}
+    if outcomes := readers.get("outcomes"):
+        changes, arrivals = outcomes.changes, request.arrivals
+        lost = {day for day in arrivals["known_on"].unique() if changes.lost(day)}
+        days |= {day for day, known in arrivals.select("day", "known_on").rows() if known in lost}
+        if (horizon := request.model.outcomes.horizon_days) is not None:
+            reached = {day - timedelta(n) for day in changes.days for n in range(horizon + 1)}
+            days |= reached & stored.keys()
+        elif changes.new and any(day not in usual for day in stored):
+            days |= {*scores.days_of(outcomes, usual.plus(days), whole_ids=_whole_ids(readers))}
+    return days
+
+
+def count_inputs(
+    request: LakeRequest, readers: Readers, span: Span, before: dict[Role, Census]
+) -> dict[Role, Counted]:
+    """Each source's rows for the scores of this span."""
     inputs = {}
     for role, reader in readers.items():
-        census = Census() if span == Span() else before.get(role, Census())
+        own = span if role == "scores" else _outcomes_span(request, span).plus(reader.changes.days)
+        census = Census() if own == EVERY_DAY else before.get(role, Census())
         with _naming(role):
-            inputs[role] = count_rows(work, role, reader, spans[role], census, whole_ids=whole_ids)
+            folder, whole_ids = request.settings.folder, _whole_ids(readers)
+            inputs[role] = count_rows(reader, own, census, folder, whole_ids=whole_ids)
     return inputs
 
 
-def record_inputs(work: Work, inputs: Inputs) -> None:
-    feed = inputs.get("outcomes" if work.model.outcomes.separate else "scores")
-    readings = {work.run: feed.modified or work.as_of} if feed and feed.days else {}
-    work.manifest.lake = Lake(
-        {role: source.census for role, source in inputs.items()},
-        (work.manifest.lake or Lake()).readings | readings,
-    )
-    for source in inputs.values():
-        work.journal.files_read += source.files
-        work.journal.rows_read += sum(source.days.values())
-        work.journal.rows_rejected += source.rejected
-        for day, cause in source.refused.items():
-            work.journal.refuse(f"{day} of {source.name}", cause)
+def _outcomes_span(request: LakeRequest, span: Span) -> Span:
+    """Outcomes follow their scores, or come at most a little earlier than any has so far."""
+    lead = request.arrivals.select((pl.col("day") - pl.col("known_on")).max()).item()
+    early = max(lead or timedelta(0), timedelta(0)) + _EARLY_OUTCOMES
+    return Span(max(span.start - early, EARLIEST))
+
+
+def _whole_ids(readers: Readers) -> bool:
+    return all(reader.whole_ids for reader in readers.values())
 
 
 @contextmanager
@@ -64,9 +108,3 @@ def _naming(role: Role) -> Iterator[None]:
         yield
     except InputError as error:
         raise CutlineError(f"The source of {role} cannot be used: {error}.") from None
-
-
-def _without_absent_id(work: Work, layout: Layout, columns: list[str]) -> Layout:
-    optional = work.model.scores.id is None and not work.model.outcomes.separate
-    absent = not {*map(plain, layout.id)} <= {*map(plain, columns)}
-    return replace(layout, id=()) if optional and absent else layout

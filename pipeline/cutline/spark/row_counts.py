@@ -9,84 +9,80 @@ import polars as pl
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as f
 
-from cutline.core.scale import Scale
 from cutline.errors import InputError
 from cutline.read.checks import HUGE, Breach, check_mostly_right, check_not_percent
-from cutline.read.formats import path_values
 from cutline.read.sources.file import file_name
-from cutline.read.table import plain
-from cutline.settings.columns import Layout, Role
+from cutline.settings.columns import Layout
 from cutline.spark.rows import LakeRows, Reader
 from cutline.spark.session import fetch
-from cutline.spark.source import columns_of
-from cutline.spark.span import Span
+from cutline.spark.span import EVERY_DAY, Span
 from cutline.store.manifest import UNDATED, Census
-from cutline.work import Work
 
-# The ledger's batches count up from 1, so examples of a lake's bad rows are filed below 0.
-_BATCHES: dict[Role, int] = {"scores": -1, "outcomes": -2}
 _GROUP = ["period", "batch", "fault"]
-_FILES_TO_LOOK_AT = 20
 
 
 @dataclass(frozen=True)
 class Counted:
-    """``rows`` are the good ones, and ``days`` counts them. ``census`` covers earlier runs too."""
+    """``rows`` are the good ones, and ``days`` counts them. ``census`` covers earlier runs too.
+
+    ``examples`` has one bad row for each day and reason. ``modified`` is the newest file's day.
+    """
 
     name: str
+    span: Span
     rows: DataFrame
     days: dict[date, int]
     census: Census
     files: int
     rejected: int
+    examples: pl.DataFrame
     refused: dict[date, InputError]
     modified: date | None
 
 
 def count_rows(
-    work: Work, role: Role, reader: Reader, span: Span, before: Census, *, whole_ids: bool
+    reader: Reader, span: Span, before: Census, folder: Path, *, whole_ids: bool
 ) -> Counted:
-    layout = reader.layout
-    rows = reader.read(span, before, whole_ids=whole_ids)
-    counts = _counts(rows, layout)
-    _check_label_column(reader, rows, counts)
-    refused = _refused_days(rows, counts, layout)
+    """Apply the row rules to the span's rows. A day is judged as a file is on DuckDB."""
+    layout, rows = reader.layout, reader.read(span, before.labels, whole_ids=whole_ids)
+    counts, refused = _counts(rows, layout), {}
+    for (day,), of_day in counts.filter(pl.col("period") != UNDATED).group_by("period"):
+        try:
+            _judge(rows, of_day, layout, complete=False)
+        except InputError as error:
+            refused[day] = error
+    if refused and len(refused) == counts["period"].n_unique():
+        raise refused[min(refused)]
+    files = reader.files.join(counts, on="batch", how="semi")
     counts = counts.filter(~pl.col("period").is_in(list(refused)))
-    _judge(rows, counts, layout, whole=span == Span())
+    _judge(rows, counts, layout, complete=span == EVERY_DAY)
 
-    keeping = [number for number, check in enumerate(rows.checks) if check.keeps_row]
+    keeping = [number for number, rule in enumerate(rows.rules) if rule.keeps_row]
     good = rows.frame.where(f.col("fault").isNull() | f.col("fault").isin(keeping))
     if refused:
         good = good.where(f.col("period").isNull() | ~f.col("period").isin(*refused))
-    if role == "outcomes":
+    if not layout.score:
         good = good.where(f.col("label").isNotNull())
     kept = counts.filter(pl.col("fault").is_null() | pl.col("fault").is_in(keeping))
-    days = _by_day(kept, "rows" if role == "scores" else "labelled")
-    bad = counts.drop_nulls("fault")
-    examples = bad.sort("batch").unique(["period", "fault"], keep="first", maintain_order=True)
-    _store_examples(work, role, span, examples.join(rows.files, on="batch", how="left"))
+    days, bad = _by_day(kept, "rows" if layout.score else "labelled"), counts.drop_nulls("fault")
 
-    def outside(earlier: dict[date, int]) -> dict[date, int]:
-        return {
-            d: n for d, n in earlier.items() if d != UNDATED and not span.first <= d <= span.last
-        }
+    def unread(earlier: dict[date, int]) -> dict[date, int]:
+        return {day: n for day, n in earlier.items() if day != UNDATED and day not in span}
 
-    census = Census(
-        rows=outside(before.rows) | days,
-        rejected=outside(before.rejected) | _by_day(bad, "rows"),
-        refused=[*outside(dict.fromkeys(before.refused, 0)), *refused],
-        labels=rows.label_values,
-        lag=max([before.lag, *counts["lag"].drop_nulls()]),
-    )
+    # The pieces of a refused day are left off, so that the next run takes them for new.
+    pieces = {k: p for k, p in reader.changes.now.items() if not any(map(p.covers, refused))}
+    rejected = unread(before.rejected) | _by_day(bad, "rows")
     return Counted(
         name=reader.source.name,
-        rows=good.drop("period", "lag", "fault", "reason"),
+        span=span,
+        rows=good.drop("period", "fault", "reason"),
         days=days,
-        census=census,
-        files=rows.files.height,
+        census=Census(unread(before.rows) | days, rejected, rows.label_values, pieces),
+        files=files.height,
         rejected=int(bad["rows"].sum()),
-        refused=refused,
-        modified=max(rows.files["modified"].drop_nulls(), default=None),
+        examples=_examples(bad.join(files, on="batch"), folder),
+        refused=dict(sorted(refused.items())),
+        modified=max(files["modified"].drop_nulls(), default=None),
     )
 
 
@@ -98,56 +94,30 @@ def _counts(rows: LakeRows, layout: Layout) -> pl.DataFrame:
         rows.frame.groupBy(*_GROUP).agg(
             f.count("*").alias("rows"),
             f.count("label" if layout.has_labels else f.lit(None)).alias("labelled"),
-            f.max("lag").alias("lag"),
             f.count(score).alias("scored"),
             f.count_if(score > 1).alias("above"),
             f.count_if(score < 0).alias("below"),
             f.max(score).alias("highest"),
         )
     )
-    bad = rows.frame.where(f.col("fault").isNotNull() & f.lit(counts["fault"].count() > 0))
-    firsts = bad.groupBy(*_GROUP).agg(f.min(f.struct("row", "reason")).alias("first"))
-    examples = fetch(firsts.select(*_GROUP, "first.*"))
+    examples = counts.clear().select(*_GROUP, row=pl.lit(0), reason=pl.lit("")).clear()
+    if counts["fault"].count():
+        bad = rows.frame.where(f.col("fault").isNotNull()).groupBy(*_GROUP)
+        firsts = bad.agg(f.min(f.struct("row", "reason")).alias("first"))
+        examples = fetch(firsts.select(*_GROUP, "first.*"))
     counts = counts.join(examples, on=_GROUP, how="left", nulls_equal=True)
-    return counts.with_columns(pl.col("period").fill_null(UNDATED)).sort("period", "fault")
+    return counts.with_columns(pl.col("period").fill_null(UNDATED)).sort(_GROUP)
 
 
-def _check_label_column(reader: Reader, rows: LakeRows, counts: pl.DataFrame) -> None:
-    """Spark reads a column that a file lacks as blank, which for labels could mean negative."""
-    label = reader.layout.label
-    if not (label and reader.source.is_path):
-        return
-    blank = counts.filter(pl.col("labelled").sum().over("batch") == 0).unique("period")
-    for file in blank.join(rows.files, on="batch")["file"].unique().sort().head(_FILES_TO_LOOK_AT):
-        names = [*columns_of(reader.spark.session, file), *path_values(file)]
-        if plain(label) not in map(plain, names):
-            raise InputError(
-                f"{unquote(file)} has no column {label!r}. Rename it, or move the file"
-            )
-
-
-def _refused_days(rows: LakeRows, counts: pl.DataFrame, layout: Layout) -> dict[date, InputError]:
-    """A lake's day is judged as a file is."""
-    errors = {}
-    for (day,), of_day in counts.filter(pl.col("period") != UNDATED).group_by("period"):
-        try:
-            _judge(rows, of_day, layout, whole=False)
-        except InputError as error:
-            errors[day] = error
-    if errors and len(errors) == counts["period"].n_unique():
-        raise errors[min(errors)]
-    return dict(sorted(errors.items()))
-
-
-def _judge(rows: LakeRows, counts: pl.DataFrame, layout: Layout, *, whole: bool) -> None:
+def _judge(rows: LakeRows, counts: pl.DataFrame, layout: Layout, *, complete: bool) -> None:
     sums = counts.select(pl.col("rows", "labelled", "scored", "above", "below").sum())
     total, labelled, scored, above, below = sums.row(0)
-    if layout.score and above and Scale(layout.score_kind).top == 1:
+    if layout.score and above and layout.score_kind == "probability":
         highest = max(counts["highest"].drop_nulls())
         check_not_percent(layout.score, rows=scored, above=above, below=below, highest=highest)
     firsts = counts.drop_nulls("fault").group_by("fault").agg(pl.sum("rows"), pl.first("reason"))
-    breaches = [Breach(rows.checks[n], bad, why) for n, bad, why in firsts.sort("fault").rows()]
-    check_mostly_right(breaches, rows=total, labelled=labelled, complete=whole)
+    breaches = [Breach(rows.rules[n], bad, why) for n, bad, why in firsts.sort("fault").rows()]
+    check_mostly_right(breaches, rows=total, labelled=labelled, complete=complete)
 
 
 def _by_day(counts: pl.DataFrame, column: str) -> dict[date, int]:
@@ -155,27 +125,15 @@ def _by_day(counts: pl.DataFrame, column: str) -> dict[date, int]:
     return dict(sums.sort("period").iter_rows())
 
 
-def _store_examples(work: Work, role: Role, span: Span, bad: pl.DataFrame) -> None:
-    where = {"model": work.name, "batch": _BATCHES[role]}
-    work.database.run(
-        "DELETE FROM rejected_rows WHERE model = $model AND batch = $batch "
-        "AND (day IS NULL OR day BETWEEN $first AND $last)",
-        first=span.first,
-        last=span.last,
-        **where,
-    )
-    examples = [
-        {
-            "file": _file_name(row["file"], work.settings.folder),
-            "line": row["row"] + 1 if row["modified"] else 0,
-            "reason": row["reason"],
-            "day": None if row["period"] == UNDATED else row["period"],
-        }
-        for row in bad.iter_rows(named=True)
+def _examples(bad: pl.DataFrame, folder: Path) -> pl.DataFrame:
+    firsts = bad.sort("batch").unique(["period", "fault"], keep="first", maintain_order=True)
+    names = [
+        file_name(Path(unquote(urlsplit(file).path)), folder) if file.startswith("file:") else file
+        for file in firsts["file"]
     ]
-    work.database.insert_rows("rejected_rows", examples, run=work.run, **where)
-
-
-def _file_name(address: str, folder: Path) -> str:
-    local = address.startswith("file:")
-    return file_name(Path(unquote(urlsplit(address).path)), folder) if local else address
+    return firsts.select(
+        file=pl.Series(names, dtype=pl.String),
+        line=pl.when(pl.col("modified").is_not_null()).then(pl.col("row") + 1).otherwise(0),
+        reason="reason",
+        day=pl.when(pl.col("period") != UNDATED).then("period"),
+    )

@@ -1,7 +1,9 @@
-"""A lake's rows in the shape of the ledger's, as a query that Spark has yet to run."""
+"""A lake's source: what has changed in it, and its rows as a query that Spark has yet to run."""
 
-from dataclasses import dataclass, field, replace
-from datetime import timedelta
+import hashlib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from datetime import date
 
 import polars as pl
 from pyspark.sql import Column, DataFrame
@@ -13,136 +15,165 @@ from cutline.read.formats import TIME_NAME, path_values, supplied_by_path
 from cutline.read.labels import MAX_LABELS, POSITIVE, meanings_of, read_labels
 from cutline.read.table import find_columns, plain
 from cutline.read.times import BLANK_TIMES, EARLIEST, LATEST
-from cutline.read.values import MAX_SEGMENTS, read_segments
+from cutline.read.values import MAX_SEGMENTS, read_ids, read_segments
 from cutline.settings.columns import Layout, amount_field, segment_field
 from cutline.spark.session import Spark, fetch
-from cutline.spark.source import Opened
-from cutline.spark.span import Span
+from cutline.spark.source import FILE, Opened
+from cutline.spark.span import EVERY_DAY, Changes, Span
 from cutline.spark.values import Raw
-from cutline.store.manifest import Census
+from cutline.store.manifest import Piece
 
 _DATE_FIX = "Spark needs dates, timestamps, ISO text or epoch numbers"
+_NO_ROWS = Piece(LATEST, EARLIEST, undated=False)
 
 
 @dataclass(frozen=True)
 class LakeRows:
-    """Besides the ledger's fields, ``frame`` has ``period``, the day a row is counted under,
-    ``lag``, and for a bad row ``reason`` and ``fault``, which indexes ``checks``.
-
-    ``files`` has each ``batch`` with its ``file`` and when that was ``modified``.
+    """Besides the ledger's fields, ``frame`` has ``period``, the day a row is counted under, and
+    for a bad row its ``reason`` and its ``fault``, which indexes ``rules``.
     """
 
     frame: DataFrame
-    checks: list[Rule]
+    rules: list[Rule]
     label_values: list[str]
-    files: pl.DataFrame
 
 
-@dataclass
 class Reader:
-    spark: Spark
-    source: Opened
-    layout: Layout
-    _fields: dict[str, Column] = field(default_factory=dict)
+    """One source under one layout. ``changes`` compares it with the pieces it had ``before``."""
 
-    def __post_init__(self) -> None:
-        self._rows = self.source.rows
-        self._own = {
-            name: Raw(name, self._rows[f"`{name.replace('`', '``')}`"], kind)
-            for name, kind in self._rows.dtypes
-        }
-        keys = path_values(self.source.example)
-        partitions = {plain(name): raw for name, raw in self._own.items() if plain(name) in keys}
-        self._partition_day = _day_of(partitions)
-        in_files = [name for name in self._own if plain(name) not in partitions]
-        time, self.columns = self.layout.time, {}
-        dated_by_path = time in supplied_by_path(keys, in_files, self.layout)
-        if time and dated_by_path and self._partition_day is not None:
-            self.columns[time] = Raw(time, self._partition_day, "date")
-        names = list(self._own)
-        for column, place in find_columns(names, self.layout, self.columns).items():
-            self.columns.setdefault(column, replace(self._own[names[place]], name=column))
-        if missing := [column for column in self.layout.optional if column not in self.columns]:
-            raise InputError(f"it has no column {missing[0]!r}, named as a segment, cost or weight")
+    def __init__(
+        self, spark: Spark, source: Opened, layout: Layout, before: Mapping[str, Piece]
+    ) -> None:
+        self.spark, self.source, self.layout = spark, source, layout
+        self.columns, self._period = _columns(source, layout)
+        if source.files is None:
+            self.changes = self._survey_days(before)
+            whole = {"batch": [0], "file": source.name, "modified": None}
+            self.files = pl.DataFrame(whole).with_columns(
+                key=pl.lit(min(self.changes.new, default=""))
+            )
+            return
+        # Where rows conflict, the later file wins, and then the later row.
+        files = source.files.sort("time", "file").with_row_index("batch").cast({"batch": pl.Int64})
+        keys = [_digest(*stamp) for stamp in files.select("name", "size", "time").rows()]
+        self.files = files.with_columns(key=pl.Series(keys))
+        self.changes = self._survey_files(self.files, before)
 
     @property
     def whole_ids(self) -> bool:
         return [self.columns[column].is_whole for column in self.layout.id] == [True]
 
-    def read(self, span: Span, before: Census, *, whole_ids: bool) -> LakeRows:
-        layout = self.layout
-        period = self._narrow(span, before.lag)
-        files = self._number_files()
+    def _survey_files(self, files: pl.DataFrame, before: Mapping[str, Piece]) -> Changes:
+        """Only new and changed files are opened, to learn which days they hold."""
+        now = {key: before.get(key, _NO_ROWS) for key in files["key"]}
+        if not (new := now.keys() - before.keys()):
+            return Changes(now, before, frozenset())
+        # Spark reads a column that a file lacks as blank, which for a label could mean negative.
+        named = (self.columns[name] for name in (self.layout.label, self.layout.known_at) if name)
+        watched = [raw for raw in named if raw.stored_as]
+        grouped = self._pieces(new).groupBy(f.col(FILE).alias("file"), self._period.alias("day"))
+        filled = (f.count(raw.column).alias(f"filled {n}") for n, raw in enumerate(watched))
+        found = fetch(grouped.agg(f.count("*"), *filled)).join(files, on="file")
+        for number, raw in enumerate(watched):
+            blank = found.filter(pl.sum(f"filled {number}").over("file") == 0)["file"].unique()
+            if len(blank) and (file := self.source.file_without(raw.stored_as, list(blank))):
+                raise InputError(f"{file} has no column {raw.name!r}. Rename it, or move the file")
+        for key, days in found.group_by("key").agg("day").rows():
+            now[key] = _piece(days)
+        return Changes(now, before, frozenset(found["day"].drop_nulls()))
+
+    def _survey_days(self, before: Mapping[str, Piece]) -> Changes:
+        """With no files to list, a checksum of each day's rows shows which days have changed."""
+        content = f.xxhash64(*(raw.column for raw in self.columns.values())).cast("decimal(20)")
+        sums = fetch(self.source.rows.groupBy(self._period).agg(f.sum(content))).rows()
+        days = {_digest(day, checksum): day for day, checksum in sums}
+        new = frozenset(day for key, day in days.items() if day and key not in before)
+        return Changes({key: _piece([day]) for key, day in days.items()}, before, new)
+
+    def _pieces(self, keys: Collection[str]) -> DataFrame:
+        """The rows of these pieces. Spark opens no other file."""
+        rows = self.source.rows
+        if self.source.files is None:
+            pieces = self.changes.now
+            days = [pieces[key].first for key in keys if not pieces[key].undated]
+            undated = self._period.isNull() & f.lit(len(days) < len(keys))
+            return rows.where(self._period.isin(days) | undated)
+        if len(keys) == self.files.height:
+            return rows
+        # As one text, since Python would send Spark a list's values one by one.
+        names = self.files.filter(pl.col("key").is_in(list(keys)))["file"]
+        listed = ", ".join(f'"{name}"' for name in ["", *names])
+        return rows.where(f"{FILE} IN ({listed})")
+
+    def _within(self, span: Span) -> DataFrame:
+        """The span's rows, and those with no day."""
+        rows, period = self.source.rows, self._period
+        if span == EVERY_DAY:
+            return rows
+        if self.source.files is not None:
+            rows = self._pieces([key for key, each in self.changes.now.items() if span.needs(each)])
+        elif name := self.layout.time or self.layout.known_at:
+            rows = rows.where(self.columns[name].may_be_from(span.start))
+        dated = period.between(span.first, span.last) | period.isin(list(span.earlier))
+        return rows.where(period.isNull() | dated)
+
+    def days_of(self, outcomes: "Reader", known: Span, *, whole_ids: bool) -> list[date]:
+        """The days of the scores that new outcomes belong to, where ``known`` has none for them."""
+        mine, theirs = (each._ids(whole_ids).alias("id") for each in (self, outcomes))
+        new = outcomes._pieces(outcomes.changes.new).select(theirs)
+        unmatched = new.join(self._within(known).select(mine), "id", "anti")
+        if unmatched.isEmpty():
+            return []
+        scored = self.source.rows.select(mine, self._period.alias("day"))
+        days = scored.join(unmatched, "id", "semi").select("day").distinct()
+        return fetch(days)["day"].drop_nulls().to_list()
+
+    def read(self, span: Span, labels_seen: list[str], *, whole_ids: bool) -> LakeRows:
+        """Decode the span's rows, and mark those that break a row rule."""
+        layout, columns, rows = self.layout, self.columns, self._within(span)
+        fields, labels = {}, list[str]()
         if layout.id:
-            self._ids(whole_ids)
+            for raw in (columns[name] for name in layout.id if columns[name].is_fractional):
+                largest = rows.where(~f.isnan(raw.column)).select(f.max(f.abs(raw.column)))
+                read_ids([(raw.name, fetch(largest).to_series())])  # Refuses rounded ids.
+            fields["id"] = self._ids(whole_ids)
         if layout.time:
-            self._times(layout.time, "instant", "day")
+            instant = columns[layout.time].instant
+            fields |= {"instant": instant, "day": instant.cast("date")}
         if layout.score:
-            self._fields["score"] = self.columns[layout.score].number
-        for amount in layout.amounts:
-            self._fields[amount_field(amount.column)] = self.columns[amount.column].number
+            fields["score"] = columns[layout.score].score(layout.score_kind)
+        fields |= {amount_field(a.column): columns[a.column].number for a in layout.amounts}
         if layout.known_at:
-            self._times(layout.known_at, "known_at", "known_on")
-            written = f.lower(self.columns[layout.known_at].text)
-            self._fields["known_at_written"] = ~written.isin(BLANK_TIMES)
-        label_values = (
-            self._labels(self.columns[layout.label], before.labels) if layout.label else []
-        )
+            raw = columns[layout.known_at]
+            fields |= {"known_at": raw.instant, "known_on": raw.instant.cast("date")}
+            fields["known_at_written"] = ~f.lower(raw.text).isin(BLANK_TIMES)
+        if layout.label:
+            fields["label"], labels = _labels(rows, columns[layout.label], layout, labels_seen)
         if layout.all_positive:
-            self._fields["label"] = f.lit(POSITIVE)
-        for column in layout.segments:
-            self._segments(self.columns[column])
-        if not self.source.has_files:
+            fields["label"] = f.lit(POSITIVE)
+        fields |= {segment_field(name): _segments(rows, columns[name]) for name in layout.segments}
+        if self.source.files is None:
             # Rows have no order, so any fixed one will do. Among outcomes, a positive wins.
-            content = f.xxhash64(*self._fields.values())
-            self._fields["row"] = content if layout.score else self._fields["label"].cast("bigint")
-        every = row_rules(layout, tuple(label_values), _DATE_FIX)
-        rules = [rule for rule in every if rule.field in self._fields]
-        lag = f.lit(0) if self._partition_day is None else f.datediff(period, self._partition_day)
-        reasons = f.array(*map(self._reason, rules))
-        columns = self._fields | {"period": period, "lag": lag, "reason": reasons}
-        frame = self._rows.select(*(column.alias(name) for name, column in columns.items()))
-        cases = " ".join(f"WHEN {rule.broken} THEN {n}" for n, rule in enumerate(rules))
-        frame = frame.withColumn("fault", f.expr(f"CASE {cases} END"))
-        frame = frame.withColumn("reason", f.get("reason", "fault")).drop("known_at_written")
-        return LakeRows(frame, rules, label_values, files)
+            row = f.xxhash64(*fields.values()) if layout.score else fields["label"].cast("bigint")
+            fields |= {"batch": f.lit(0).cast("bigint"), "row": row}
+        else:
+            batches = self.spark.send(self.files.select(cutline_batch="batch", cutline_file="file"))
+            places = {"cutline_file": f.col(FILE), "cutline_row": f.col("_metadata.row_index")}
+            rows = rows.withColumns(places).join(batches, "cutline_file")
+            fields |= {"batch": f.col("cutline_batch"), "row": f.col("cutline_row")}
+        rules = [r for r in row_rules(layout, tuple(labels), _DATE_FIX) if r.field in fields]
+        fields |= {"period": self._period, "reason": f.array(*map(self._reason, rules))}
+        cases = " ".join(f"WHEN {rule.broken} THEN {number}" for number, rule in enumerate(rules))
+        frame = rows.select(*(column.alias(name) for name, column in fields.items()))
+        frame = frame.withColumn("fault", f.expr(f"CASE {cases} END")).drop("known_at_written")
+        return LakeRows(frame.withColumn("reason", f.get("reason", "fault")), rules, labels)
 
-    def _narrow(self, span: Span, lag: int) -> Column:
-        """Keep the span's rows and those with no day. Returns each row's day."""
-        name, period = self.layout.time or self.layout.known_at, f.lit(None).cast("date")
-        if name is None:
-            return period
-        time, partition = self.columns[name], self._partition_day
-        period = f.coalesce(time.instant.cast("date"), period if partition is None else partition)
-        tests = [] if span == Span() else [period.isNull() | period.between(span.first, span.last)]
-        if span.first > EARLIEST:
-            tests.append(time.not_between(EARLIEST, span.first - timedelta(1)))
-        if span.last < LATEST:
-            tests.append(time.not_between(span.last + timedelta(1), LATEST))
-        if span.first > EARLIEST and partition is not None:
-            # A later partition may hold late rows of any day, so there is no upper bound.
-            tests.append(partition.isNull() | (partition >= span.first - timedelta(lag + 1)))
-        for test in tests:
-            self._rows = self._rows.where(test)
-        return period
-
-    def _number_files(self) -> pl.DataFrame:
-        """Where rows conflict, the later file wins, and then the later row."""
-        if not self.source.has_files:
-            self._fields["batch"] = f.lit(0)
-            return pl.DataFrame({"batch": [0], "file": [self.source.name]}).with_columns(
-                modified=pl.lit(None, pl.Date)
-            )
-        path, time = f.col("_metadata.file_path"), f.col("_metadata.file_modification_time")
-        found = self._rows.select(path.alias("file"), time.alias("time")).distinct()
-        files = fetch(found.withColumn("modified", f.to_date("time")))
-        files = files.sort("time", "file").with_row_index("batch").drop("time")
-        numbers = self.spark.send(files.select(cutline_batch="batch", cutline_file="file"))
-        self._rows = self._rows.withColumns(
-            {"cutline_file": path, "cutline_row": f.col("_metadata.row_index")}
-        ).join(numbers, "cutline_file", "left")
-        self._fields |= {"batch": f.col("cutline_batch"), "row": f.col("cutline_row")}
-        return files
+    def _ids(self, whole: bool) -> Column:
+        first, *others = (self.columns[column] for column in self.layout.id)
+        ids = first.column.cast("bigint") if whole else first.id_text
+        for raw in others:
+            ids = f.concat(ids, f.lit("\x1f"), raw.id_text)
+        return ids
 
     def _reason(self, rule: Rule) -> Column:
         if not rule.column:
@@ -152,44 +183,27 @@ class Reader:
         quoted = f.concat(f.lit(f"{rule.column} '"), start, f.lit(f"' {rule.reason}"))
         return f.when(text != "", quoted).otherwise(f"{rule.column} is empty")
 
-    def _ids(self, whole: bool) -> None:
-        first, *others = (self.columns[column] for column in self.layout.id)
-        ids = first.column.cast("bigint") if whole else first.id_text
-        for raw in others:
-            ids = f.concat(ids, f.lit("\x1f"), raw.id_text)
-        self._fields["id"] = ids
 
-    def _times(self, column: str, instant: str, day: str) -> None:
-        raw = self.columns[column]
-        self._fields |= {instant: raw.instant, day: raw.instant.cast("date")}
-
-    def _labels(self, raw: Raw, seen: list[str]) -> list[str]:
-        distinct = self._distinct(raw, MAX_LABELS)
-        labels = read_labels(distinct["value"], raw.name, self.layout)
-        values = sorted({*labels.values, *seen})
-        meanings = meanings_of(values, self.layout)
-        label = f.lit(None).cast("int")
-        for meaning in {*meanings.values()} - {None}:
-            codes = [code for code, value in enumerate(labels.values) if meanings[value] == meaning]
-            texts = distinct["text"].filter(labels.code.is_in(codes)).to_list()
-            label = f.when(raw.column.cast("string").isin(texts), meaning).otherwise(label)
-        self._fields["label"] = label
-        return values
-
-    def _segments(self, raw: Raw) -> None:
-        distinct = self._distinct(raw, MAX_SEGMENTS)
-        names, _ = read_segments(distinct["value"], raw.name)
-        text = raw.column.cast("string")
-        pairs = zip(distinct["text"], names, strict=True)
-        renamed = [f.lit(each) for pair in pairs if pair[0] != pair[1] for each in pair]
-        known = [f.try_element_at(f.create_map(renamed), text)] if renamed else []
-        self._fields[segment_field(raw.name)] = f.coalesce(*known, text, f.lit(""))
-
-    def _distinct(self, raw: Raw, most: int) -> pl.DataFrame:
-        """Each ``value`` and Spark's ``text`` for it. ``reading`` then says what these few mean."""
-        values = self._rows.where(raw.column.isNotNull()).select(raw.column.alias("value"))
-        text = f.col("value").cast("string")
-        return fetch(values.distinct().limit(most + 1).withColumn("text", text))
+def _columns(source: Opened, layout: Layout) -> tuple[dict[str, Raw], Column]:
+    """The wanted columns by the names that the settings give them, and each row's day."""
+    rows, keys = source.rows, path_values(source.example)
+    own = [
+        Raw(name, rows[f"`{name.replace('`', '``')}`"], kind, "" if plain(name) in keys else name)
+        for name, kind in rows.dtypes
+    ]
+    partition_day = _day_of({plain(raw.name): raw for raw in own if not raw.stored_as})
+    supplied = supplied_by_path(keys, [raw.name for raw in own if raw.stored_as], layout)
+    columns = {}
+    if layout.time and layout.time in supplied and partition_day is not None:
+        columns[layout.time] = Raw(layout.time, partition_day, "date", "")
+    for column, place in find_columns(rows.columns, layout, columns).items():
+        columns.setdefault(column, replace(own[place], name=column))
+    if missing := [column for column in layout.optional if column not in columns]:
+        raise InputError(f"it has no column {missing[0]!r}, named as a segment, cost or weight")
+    if not (time := layout.time or layout.known_at):
+        return columns, f.lit(None).cast("date")
+    day = columns[time].instant.cast("date")
+    return columns, day if partition_day is None else f.coalesce(day, partition_day)
 
 
 def _day_of(partitions: dict[str, Raw]) -> Column | None:
@@ -198,3 +212,35 @@ def _day_of(partitions: dict[str, Raw]) -> Column | None:
         return f.concat_ws("-", *parts).try_cast("date")
     dated = (raw for name, raw in partitions.items() if TIME_NAME.search(name))
     return next((raw.instant.cast("date") for raw in dated), None)
+
+
+def _labels(rows: DataFrame, raw: Raw, layout: Layout, seen: list[str]) -> tuple[Column, list[str]]:
+    distinct = _distinct(rows, raw, MAX_LABELS)
+    labels = read_labels(distinct["value"], raw.name, layout)
+    values = sorted({*labels.values, *seen})
+    meanings = meanings_of(values, layout)
+    pairs = zip(distinct["text"], (meanings[labels.values[n]] for n in labels.code), strict=True)
+    return raw.replaced(dict(pairs)).cast("int"), values
+
+
+def _segments(rows: DataFrame, raw: Raw) -> Column:
+    distinct = _distinct(rows, raw, MAX_SEGMENTS)
+    names, _ = read_segments(distinct["value"], raw.name)
+    renamed = {old: new for old, new in zip(distinct["text"], names, strict=True) if old != new}
+    return f.coalesce(raw.replaced(renamed), raw.column.cast("string"), f.lit(""))
+
+
+def _distinct(rows: DataFrame, raw: Raw, most: int) -> pl.DataFrame:
+    """Each ``value`` and Spark's ``text`` for it, so that ``read`` can say what these few mean."""
+    values = rows.where(raw.column.isNotNull()).select(raw.column.alias("value"))
+    text = f.col("value").cast("string")
+    return fetch(values.distinct().limit(most + 1).withColumn("text", text))
+
+
+def _piece(days: list[date | None]) -> Piece:
+    dated = [day for day in days if day]
+    return Piece(min(dated, default=LATEST), max(dated, default=EARLIEST), None in days)
+
+
+def _digest(*facts: object) -> str:
+    return hashlib.sha256(" ".join(map(str, facts)).encode()).hexdigest()[:16]

@@ -117,6 +117,8 @@ def _start(master: str, options: dict[str, str], settings: Settings) -> SparkSes
         defaults = {
             "spark.driver.memory": f"{settings.memory_limit // 2**20}m",
             "spark.log.level": "WARN" if log.isEnabledFor(logging.DEBUG) else "OFF",
+            # Noting the Python line of each expression takes longer than many a small query.
+            "spark.python.sql.dataFrameDebugging.enabled": "false",
             "spark.ui.enabled": "false",
             "spark.ui.showConsoleProgress": "false",
         }

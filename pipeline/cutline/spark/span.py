@@ -1,87 +1,83 @@
-"""With no copy of the rows, which days a night reads again and what it carries over."""
+"""Which days a run reads, given what has changed in a source since the last one."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from datetime import date, timedelta
-
-import polars as pl
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
 
 from cutline.read.times import EARLIEST, LATEST
-from cutline.reduce.days import recipe, stored_grid
-from cutline.settings.columns import layouts
-from cutline.work import Work
-
-# Days that stay unsettled are read again for this long past the overlap, but not for ever.
-_PATIENCE = timedelta(90)
-_EARLY_OUTCOMES = timedelta(7)
+from cutline.store.manifest import Piece
+from cutline.text.format import count
 
 
 @dataclass(frozen=True)
 class Span:
+    """The days from ``first`` to ``last``, and some single ``earlier`` ones."""
+
     first: date = EARLIEST
     last: date = LATEST
+    earlier: frozenset[date] = frozenset()
+
+    def __contains__(self, day: date) -> bool:
+        return self.first <= day <= self.last or day in self.earlier
+
+    def __str__(self) -> str:
+        earlier = f" and {count(len(self.earlier), 'earlier day')}" if self.earlier else ""
+        return "all days" if self == EVERY_DAY else f"from {self.first}{earlier}"
+
+    @property
+    def start(self) -> date:
+        return min(self.earlier, default=self.first)
+
+    def plus(self, days: Iterable[date]) -> "Span":
+        earlier = {day for day in days if day < self.first}
+        return Span(self.first, self.last, self.earlier | earlier)
+
+    def needs(self, piece: Piece) -> bool:
+        """Whether the piece may have rows of these days, or has rows with no day."""
+        overlaps = piece.first <= self.last and self.first <= piece.last
+        return overlaps or piece.undated or any(map(piece.covers, self.earlier))
 
 
-def span_to_read(work: Work, asked: Span | None) -> Span:
-    """The days asked for, or those that can have changed."""
-    lake, model = work.manifest.lake, work.model
-    days, stale = [day for day in work.manifest.days if day > work.frozen_to], stale_days(work)
-    newest = max((day for day in work.manifest.days if day <= work.today), default=None)
-    unheard = model.outcomes.separate and not work.manifest.census("outcomes").rows
-    if lake is None or newest is None or unheard or min(days, default=None) in stale:
-        return Span()
-    if asked:
-        return Span(max(asked.first, EARLIEST), min(asked.last, LATEST))
-    overlaps = [model.scores.overlap_days, model.outcomes.overlap_days]
-    overlap = timedelta(
-        max((days for days in overlaps if days is not None), default=model.outcomes.overlap)
-    )
-    unsettled = work.database.value(
-        "SELECT min(day) FROM day_states WHERE model = $model AND settled_on IS NULL "
-        "AND day >= $earliest",
-        model=work.name,
-        earliest=newest - overlap - _PATIENCE,
-    )
-    starts = [newest - overlap, unsettled or newest, *stale]
-    starts += work.manifest.census("scores").refused
-    starts += [day - overlap for day in work.manifest.census("outcomes").refused]
-    return Span(max(min(starts), EARLIEST))
+EVERY_DAY = Span()
 
 
-def stale_days(work: Work) -> set[date]:
-    """Those that were made under other settings, or by the other engine."""
-    known = work.manifest.days
-    return {day for day, made in recipes(work, known).items() if known[day].recipe != made}
+@dataclass(frozen=True)
+class Changes:
+    """A source's pieces, now and at the last run, each under a digest that changes when it does.
 
+    ``days`` are those on which the new pieces have rows.
+    """
 
-def outcomes_span(work: Work, span: Span) -> Span:
-    """Outcomes follow their scores, or come at most a little earlier than any has so far."""
-    if span.first == EARLIEST:
-        return Span()
-    sql = "SELECT greatest(max(day - known_on), 0) FROM day_arrivals WHERE model = $model"
-    lead = timedelta(work.database.value(sql, model=work.name)) + _EARLY_OUTCOMES
-    return Span(max(span.first - lead, EARLIEST))
+    now: Mapping[str, Piece]
+    before: Mapping[str, Piece]
+    days: frozenset[date]
 
+    @cached_property
+    def new(self) -> set[str]:
+        return self.now.keys() - self.before.keys()
 
-def recipes(work: Work, days: Iterable[date]) -> dict[date, str]:
-    model = work.model
-    places = [(each.path, each.table) for each in (model.scores, model.outcomes)]
-    # Amounts change with each dated cost column, and count in the terms of the days they touch.
-    read = [replace(each, amounts=()) for each in layouts(model, work.settings.timezone).values()]
-    made = recipe(model, stored_grid(work))
-    return {day: made(day, (places, read)) for day in sorted(days) if day > work.frozen_to}
+    @cached_property
+    def gone(self) -> set[Piece]:
+        return {piece for key, piece in self.before.items() if key not in self.now}
 
+    @cached_property
+    def oldest(self) -> date:
+        return min((piece.first for piece in self.now.values()), default=LATEST)
 
-def with_earlier_arrivals(work: Work, now: pl.DataFrame) -> pl.DataFrame:
-    """Only what a day has gained since the last run arrived tonight."""
-    keys, classes = ["day", "known_on"], ["positives", "negatives"]
-    before = work.database.frame(
-        "SELECT * EXCLUDE (model) FROM day_arrivals WHERE model = $model", model=work.name
-    )
-    every = pl.concat([before, now], how="vertical_relaxed").sort("seen")
-    every = every.join(now.drop("seen"), on=keys, suffix="_now", nulls_equal=True)
-    for name in classes:
-        so_far = pl.min_horizontal(pl.col(name).cum_sum(), f"{name}_now")
-        gained = (so_far - so_far.shift(fill_value=0)).over(keys, order_by="seen")
-        every = every.with_columns(gained.alias(name))
-    return every.select(now.columns).filter(pl.sum_horizontal(classes) > 0)
+    @cached_property
+    def reach(self) -> date:
+        """How far back the source goes, leaving aside stray old rows in unchanged files."""
+        dated = ((key, piece) for key, piece in self.now.items() if piece.first <= piece.last)
+        return min((p.first if key in self.new else p.last for key, p in dated), default=LATEST)
+
+    def lost(self, day: date | None) -> bool:
+        """Whether a piece with rows of this day, or of none, went other than by growing old."""
+        if day is None:
+            return bool(self.new) and any(piece.undated for piece in self.gone)
+        return day > self.reach and any(piece.covers(day) for piece in self.gone)
+
+    def rewritten(self, day: date) -> bool:
+        """Whether new pieces took the place of old ones on a day that the source fully covers."""
+        replaced = (piece for piece in self.gone if piece.covers(day))
+        return day > self.oldest and any(any(map(old.covers, self.days)) for old in replaced)

@@ -1,13 +1,15 @@
-"""A lake's columns as Spark expressions, with the meanings that ``reading`` gives a file's."""
+"""A lake's columns as Spark expressions, with the meanings that ``read`` gives a file's."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 
 from pyspark.sql import Column
 from pyspark.sql import functions as f
 
-from cutline.errors import InputError
-from cutline.read.times import EARLIEST, LATEST
+from cutline.core.scale import ScoreKind
+from cutline.read.numbers import TYPED_PERCENTAGE
+from cutline.read.times import EARLIEST, EPOCH_UNITS, LATEST
 from cutline.read.values import BLANKS
 
 _WHOLE = ("tinyint", "smallint", "int", "bigint")
@@ -16,15 +18,23 @@ _TIMES = ("date", "timestamp", "timestamp_ntz")
 
 @dataclass(frozen=True)
 class Raw:
-    """A column as stored. ``name`` is what the settings call it, and ``kind`` is its Spark type."""
+    """A column as stored. ``name`` is what the settings call it, and ``kind`` is its Spark type.
+
+    ``stored_as`` is its name in the files, and is empty for a column that their folders give.
+    """
 
     name: str
     column: Column
     kind: str
+    stored_as: str
 
     @property
     def is_whole(self) -> bool:
         return self.kind in _WHOLE
+
+    @property
+    def is_fractional(self) -> bool:
+        return self.kind in ("float", "double")
 
     @property
     def text(self) -> Column:
@@ -35,13 +45,26 @@ class Raw:
         # A float32 0.7 widens to just under 0.7. By way of its shortest decimal it stays 0.7.
         return (self.text if self.kind in ("float", "string") else self.column).try_cast("double")
 
+    def score(self, kind: ScoreKind) -> Column:
+        """As ``number``, but text such as 16.1% is read where the scores can be percentages."""
+        if self.kind != "string" or kind not in ("probability", "percent"):
+            return self.number
+        typed = f.replace(f.regexp_extract(self.text, TYPED_PERCENTAGE, 1), f.lit(","), f.lit("."))
+        exponent = f.lit("e0" if kind == "percent" else "e-2")
+        return f.coalesce(self.number, f.concat(typed, exponent).try_cast("double"))
+
+    def replaced(self, values: Mapping[str, object]) -> Column:
+        """What ``values`` has for each row's text, or null."""
+        pairs = [f.lit(each) for pair in values.items() for each in pair]
+        found = f.try_element_at(f.create_map(pairs), self.column.cast("string"))
+        return found if pairs else f.lit(None)
+
     @property
     def id_text(self) -> Column:
-        if self.kind in ("float", "double"):
-            raise InputError(
-                f"column {self.name!r} holds ids as decimals, which may have been rounded. Save "
-                "them as whole numbers or text"
-            )
+        if self.is_fractional:
+            whole = self.column.try_cast("bigint")
+            text = f.when(whole == self.column, whole.cast("string")).otherwise(self.text)
+            return f.when(~f.isnan(self.column), text)
         text = f.hex(self.column) if self.kind == "binary" else self.text
         bare = f.regexp_replace(
             text, r"^(?:(-?\d+)\.0+|(\d{4}-\d\d-\d\d)[ T]00:00:00(?:\.0+)?)$", "$1$2"
@@ -68,17 +91,15 @@ class Raw:
         time = f.when(number.between(19e6, 22e6), f.try_to_timestamp(digits, f.lit("yyyyMMdd")))
         long = f.try_to_timestamp(digits, f.lit("yyyyMMddHHmmss"))
         time = time.when(number.between(19e12, 22e12), long)
-        for per_second in (1.0, 1e3, 1e6, 1e9):
+        for per_second in EPOCH_UNITS:
             micros = (number * (1e6 / per_second)).try_cast("bigint")
             time = time.when((number / per_second).between(1e8, 1e10), f.timestamp_micros(micros))
         return time
 
-    def not_between(self, first: date, last: date) -> Column:
-        """A test that Spark can answer from partitions and Parquet's statistics, where it can.
-
-        It keeps the first and last day, to allow for any time zone.
-        """
+    def may_be_from(self, first: date) -> Column:
+        """A loose test of the day, which Spark can answer from a table's own statistics."""
         if self.kind not in _TIMES:
             return f.lit(True)
-        low, high = (f.lit(day).cast(self.kind) for day in (first + timedelta(1), last))
-        return self.column.isNull() | (self.column < low) | (self.column >= high)
+        # Two days allow for any time zone. Placeholders stay, to be counted as bad rows.
+        low, high = (f.lit(day).cast(self.kind) for day in (EARLIEST, first - timedelta(2)))
+        return self.column.isNull() | (self.column <= low) | (self.column >= high)

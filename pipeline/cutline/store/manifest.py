@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 from cutline.core.grid import Grid
 from cutline.settings.columns import Layout, Role
@@ -139,18 +140,28 @@ class DayRecord:
     first_run: int
 
 
+class Piece(NamedTuple):
+    """The days that a lake's file has rows of, or one day of a view, which has no files."""
+
+    first: date
+    last: date
+    undated: bool
+
+    def covers(self, day: date) -> bool:
+        return self.first <= day <= self.last
+
+
 @dataclass(frozen=True)
 class Census:
-    """A lake source's good and bad rows by day, its refused days and the labels it has had.
+    """A source's good and bad rows by day, and the labels that it has had.
 
-    ``lag`` is the most days that a row's own has been past its partition's.
+    A lake's has its ``pieces`` too, each under a digest that changes when the piece does.
     """
 
     rows: dict[date, int] = field(default_factory=dict)
     rejected: dict[date, int] = field(default_factory=dict)
-    refused: list[date] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
-    lag: int = 0
+    pieces: dict[str, Piece] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
