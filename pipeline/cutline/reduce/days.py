@@ -3,11 +3,26 @@
 from collections.abc import Collection, Sequence
 from datetime import date
 
+import polars as pl
+
 from cutline.core.grid import Grid, fixed_grid
 from cutline.reduce.engine import Reduced
-from cutline.reduce.queries import Engine, grid_of
+from cutline.reduce.queries import Engine, Queries, grid_of
+from cutline.reduce.tally import tally
 from cutline.settings import Model
 from cutline.store.manifest import DayRecord, Manifest
+from cutline_sql import query
+
+
+def day_tables(queries: Queries) -> dict[str, pl.DataFrame]:
+    """The figures of some joined rows, as a frame for each of the store's tables."""
+    counted = tally(queries)
+    return {
+        "day_bins": counted.bins,
+        "day_totals": counted.totals,
+        "day_results": counted.results,
+        "day_arrivals": queries.engine.frame(query("arrivals").format(rows=queries.table)),
+    }
 
 
 def record_days(

@@ -6,18 +6,16 @@ from datetime import date
 
 from cutline.core.grid import Grid
 from cutline.log import Journal
-from cutline.reduce.days import grid_is_due, record_days, renew_grid, stored_grid
+from cutline.reduce.days import day_tables, grid_is_due, record_days, renew_grid, stored_grid
 from cutline.reduce.engine import Reduced, Request
 from cutline.reduce.join import join_chunk
 from cutline.reduce.matching import Matcher
 from cutline.reduce.plan import Chunk, bundles, parts_by_day, plan_days
 from cutline.reduce.queries import Queries
-from cutline.reduce.tally import tally
 from cutline.settings import Model
 from cutline.store.database import Database
 from cutline.store.ledger import Ledger, scan
 from cutline.store.manifest import Manifest, changed_parts, total_rows
-from cutline_sql import query
 
 # DuckDB spreads one query over the cores; a second thread keeps them busy between queries.
 _WORKERS = 2
@@ -70,16 +68,6 @@ class _Counter:
             joined = [join_chunk(duckdb, self.ledger, chunk, self.model) for chunk in chunks]
             rows = f"({' UNION ALL BY NAME '.join(f'FROM {each.table}' for each in joined)})"
             terms = self.model.terms_on(chunks[0].days[0])
-            counted = tally(Queries(duckdb, rows, self.model, terms, self.grid))
-            arrivals = duckdb.frame(query("arrivals").format(rows=rows))
+            tables = day_tables(Queries(duckdb, rows, self.model, terms, self.grid))
         matches: dict[date, int] = {d: n for each in joined for d, n in each.matches.items()}
-        return Reduced(
-            {
-                "day_bins": counted.bins,
-                "day_totals": counted.totals,
-                "day_results": counted.results,
-                "day_arrivals": arrivals,
-            },
-            matches,
-            sum(each.replaced for each in joined),
-        )
+        return Reduced(tables, matches, sum(each.replaced for each in joined))

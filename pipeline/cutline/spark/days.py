@@ -9,7 +9,7 @@ from pyspark import StorageLevel
 
 from cutline.errors import CutlineError
 from cutline.log import Journal, log
-from cutline.reduce.days import grid_is_due, renew_grid, stored_grid
+from cutline.reduce.days import day_tables, grid_is_due, renew_grid, stored_grid
 from cutline.reduce.engine import Reduced, Reduction
 from cutline.reduce.ids import (
     FEWEST_RIVALS,
@@ -19,7 +19,6 @@ from cutline.reduce.ids import (
 )
 from cutline.reduce.join import joined_in_one_query
 from cutline.reduce.queries import Queries
-from cutline.reduce.tally import tally
 from cutline.settings.columns import Role
 from cutline.settings.staleness import Redo
 from cutline.spark.inputs import changed_days, count_inputs, open_inputs, usual_span
@@ -142,14 +141,8 @@ def _reduce(
         log.info("%s: computing costs for %s", request.name, count(len(days), "day"))
         listed = ", ".join(f"DATE '{day}'" for day in days)
         rows = f"(SELECT * FROM joined WHERE day IN ({listed}))"
-        tallied = tally(Queries(spark, rows, model, terms, grid, narrow=True))
-        arrivals = _gained(request.arrivals, spark.frame(query("arrivals").format(rows=rows)))
-        tables = {
-            "day_bins": tallied.bins,
-            "day_totals": tallied.totals,
-            "day_results": tallied.results,
-            "day_arrivals": arrivals,
-        }
+        tables = day_tables(Queries(spark, rows, model, terms, grid, narrow=True))
+        tables["day_arrivals"] = _gained(request.arrivals, tables["day_arrivals"])
         replaced = max(sum(read.get(day, 0) for day in days) - int(own["rows"].sum()), 0)
         reduced.append(Reduced(tables, dict(own.select("day", "matches").rows()), replaced))
     return reduced

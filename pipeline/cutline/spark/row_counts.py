@@ -17,6 +17,7 @@ from cutline.spark.rows import LakeRows, Reader
 from cutline.spark.session import fetch
 from cutline.spark.span import EVERY_DAY, Span
 from cutline.store.manifest import UNDATED, Census
+from cutline.variables import written_name
 
 _GROUP = ["period", "batch", "fault"]
 
@@ -125,12 +126,15 @@ def _by_day(counts: pl.DataFrame, column: str) -> dict[date, int]:
     return dict(sums.sort("period").iter_rows())
 
 
+def _file_name(address: str, folder: Path) -> str:
+    if address.startswith("file:"):
+        return file_name(Path(unquote(urlsplit(address).path)), folder)
+    return written_name(unquote(address)) or address
+
+
 def _examples(bad: pl.DataFrame, folder: Path) -> pl.DataFrame:
     firsts = bad.sort("batch").unique(["period", "fault"], keep="first", maintain_order=True)
-    names = [
-        file_name(Path(unquote(urlsplit(file).path)), folder) if file.startswith("file:") else file
-        for file in firsts["file"]
-    ]
+    names = [_file_name(file, folder) for file in firsts["file"]]
     return firsts.select(
         file=pl.Series(names, dtype=pl.String),
         line=pl.when(pl.col("modified").is_not_null()).then(pl.col("row") + 1).otherwise(0),
