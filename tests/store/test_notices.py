@@ -18,3 +18,13 @@ def test_notes_and_warnings_show_in_the_status_of_their_own_run(project):
 
     status = project.run(5)
     assert (status.notes, status.warnings) == ([], [])
+
+
+def test_a_model_that_has_left_the_settings_is_warned_about(project):
+    project.write("scores/a.parquet", simulated_days(2, 100))
+    project.run(1)
+    project.config.write_text(project.config.read_text().replace("models.m", "models.n"))
+    project.run(1)
+    [warning] = project.last.warnings
+    assert warning.startswith("m: ")
+    assert "Warning: m: " in describe_status(project.last)

@@ -9,7 +9,7 @@ import polars as pl
 from cutline.evaluate.inputs import ModelHistory, Night
 from cutline.evaluate.settle import Settlement
 from cutline.evaluate.walk_forward import Walked
-from cutline.incidents.episode import Episode
+from cutline.incidents.episode import Episode, digest
 from cutline.incidents.freshness import last_day_due, missing_scores, stalled_outcomes
 from cutline.incidents.statistical import costly_change, limit_episodes, tested_episodes
 from cutline.incidents.volume import volume_episodes
@@ -42,7 +42,8 @@ def _refusals(night: Night, incidents: Sequence[Incident]) -> list[Episode]:
     known = [each for each in incidents if each.topic == "refused" and not each.closed_on]
     groups: dict[int | None, list[Refusal]] = {}
     for refusal in night.refusals:
-        incident = next((each.id for each in known if each.covers([refusal.name])), None)
+        cause = [digest(refusal.name)]
+        incident = next((each.id for each in known if each.covers(cause)), None)
         groups.setdefault(incident, []).append(refusal)
     return [
         Episode(ALL, "refused", night.as_of, night.as_of, Refused(tuple(group)))

@@ -48,14 +48,17 @@ class Episode:
 
     @property
     def causes(self) -> list[str]:
-        """What tells this refusal or failure from another: the files' names, or the error."""
+        """Digests of the refused files' names or of the error, to tell it from another."""
         if isinstance(self.facts, Refused):
-            return [refusal.name for refusal in self.facts.refusals]
+            return [digest(refusal.name) for refusal in self.facts.refusals]
         if isinstance(self.facts, Failed):
             # Dates, counts and ids in an error change from night to night while its cause lasts.
-            error = re.sub(r"\w*\d\w*", "", self.facts.cause)
-            return [hashlib.sha256(error.encode()).hexdigest()[:16]]
+            return [digest(re.sub(r"\w*\d\w*", "", self.facts.cause))]
         return []
+
+
+def digest(cause: str) -> str:
+    return hashlib.sha256(cause.encode()).hexdigest()[:16]
 
 
 def spells(

@@ -128,9 +128,12 @@ class ModelStatus(Standing):
 
 
 class Status(Record):
+    """The models in the settings. ``warnings`` are about those that only the store still has."""
+
     as_of: date
     last_run_at: datetime
     models: list[ModelStatus]
+    warnings: list[str] = []
     undelivered: list[str] = []
 
     @property

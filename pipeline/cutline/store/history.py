@@ -92,7 +92,7 @@ def status_of(database: Database, names: Iterable[str]) -> Status:
         "SELECT label, count(DISTINCT incident), max(failure) FROM outbox "
         "WHERE sent_at IS NULL GROUP BY label ORDER BY label"
     )
-    models = []
+    names, models = list(names), []
     for name in names:
         status = ModelStatus(model=name)
         if name in stored:
@@ -108,6 +108,11 @@ def status_of(database: Database, names: Iterable[str]) -> Status:
         as_of=as_of,
         last_run_at=started_at.replace(tzinfo=UTC),
         models=models,
+        warnings=[
+            f"{name}: {text}"
+            for name in sorted(stored.keys() - names)
+            for text in notices[name, "warning"]
+        ],
         undelivered=[
             f"{count(waiting, 'alert')} not yet delivered to {label}: {failure or 'not tried yet'}."
             for label, waiting, failure in undelivered

@@ -25,6 +25,7 @@ def describe_status(status: Status) -> str:
     blocks = [
         f"{model.model}\n{paragraphs(_lines(model, status.as_of))}" for model in status.models
     ]
+    blocks += [paragraphs([f"Warning: {text}"], indent="") for text in status.warnings]
     return "\n\n".join([f"As of {status.as_of}", *blocks, *status.undelivered])
 
 

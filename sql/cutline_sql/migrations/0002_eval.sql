@@ -113,7 +113,7 @@ UPDATE day_advice SET memory = regexp_replace(regexp_replace(regexp_replace(rege
 ALTER TABLE day_events RENAME message TO facts;
 UPDATE day_events SET facts = json_object('message', facts) WHERE facts IS NOT NULL;
 
--- What tells one refusal or failure from another: the files' names, or a digest of the error.
+-- What tells one refusal or failure from another: digests of the files' names or of the error.
 ALTER TABLE incident_log ADD causes VARCHAR[] DEFAULT [];
 
 -- For positives and for negatives, the estimated share that has arrived by each age in days.

@@ -1,0 +1,28 @@
+"""Which of tonight's episodes are the incidents already on record."""
+
+from cutline.incidents.episode import Episode
+from cutline.incidents.register import reconcile
+from cutline.results.facts import Failed
+from tests.project import day
+
+
+def fail(before, number, cause):
+    episodes = [Episode("all", "failed", day(number), day(number), Failed(cause))]
+    options = {"topics": {"failed"}, "as_of": day(number), "last_id": len(before)}
+    return reconcile("m", before, episodes, **options)
+
+
+def test_a_failure_keeps_its_incident_until_its_cause_changes():
+    [first] = fail([], 0, "No answer from process 311.")
+    seen = first.model_copy(update={"note": "seen"})
+    [same] = fail([seen], 1, "No answer from process 4072.")
+    assert (same.id, same.opened_on, same.note) == (1, day(0), "seen")
+
+    old, new = fail([same], 2, "The disk is full.")
+    assert (old.closed_on, old.resolution) == (day(2), "the run now fails for another reason")
+    assert (new.id, new.closed_on, new.note) == (2, None, None)
+
+
+def test_a_failure_recorded_with_no_cause_is_not_raised_again():
+    [first] = fail([], 0, "The disk is full.")
+    assert [each.id for each in fail([first.model_copy(update={"causes": []})], 1, "Full.")] == [1]
