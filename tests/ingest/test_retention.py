@@ -61,3 +61,19 @@ def test_nothing_is_dropped_before_a_day_has_settled(project):
     project.write("outcomes/a.parquet", ROWS.select("id", "label"))
     project.run(19)
     assert project.daily()["labelled"].sum() == ROWS.height
+
+
+@pytest.mark.parametrize("name", ["all.parquet", "{}.parquet"])
+def test_a_cumulative_file_brings_back_no_outcome_whose_row_has_gone(project, name):
+    project.configure(keep_rows_days=3, **SEPARATE)
+    early = pl.DataFrame({"id": [-1], "label": True})
+    for night in range(3, 20, 4):
+        so_far = ROWS.filter(pl.col("time") <= day(night))
+        project.write(f"scores/{night}.parquet", so_far.tail(1200).drop("label"))
+        path = project.write(
+            f"outcomes/{name.format(night)}", pl.concat([so_far.select("id", "label"), early])
+        )
+        status = project.run(night)
+        assert (status.errors, status.outcomes_waiting) == ([], 1)
+        path.unlink()
+    assert project.daily()["labelled"].sum() == ROWS.height
