@@ -119,7 +119,11 @@ class Folder(World):
     def spoil_and_restore(self):
         number, name = self.some_day(one_file=True)
         good = self.truth[number]
-        self.put(number, self.rescored(self.corrected(good)), name=name)
+        jitter = pl.duration(
+            seconds=self.has_clock * (43_200 - pl.col("time").dt.hour().cast(int) * 3600) // 100
+        )
+        bad = self.rescored(self.corrected(good)).with_columns(pl.col("time") + jitter)
+        self.put(number, bad, name=name)
         self.check("spoil")
         self.put(number, good, name=name)
 

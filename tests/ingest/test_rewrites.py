@@ -73,7 +73,7 @@ def test_a_staging_table_from_two_to_two_keeps_both_parts_of_a_day(project):
         project.configure(
             scores=as_table(project, "staged", minutes(24 * night + 2, 24 * night + 26))
         )
-        assert project.run(night).errors == []
+        assert project.run(night + 1).errors == []
     assert project.daily()["rows"].to_list() == [132, 144, 144, 12]
 
 
@@ -95,20 +95,20 @@ def test_a_file_with_only_dates_that_splits_a_day_is_asked_about(project, digits
         rows = minutes(24 * night + 2, 24 * night + 26, seed=night)
         rows = rows.with_columns(pl.col("time").dt.date(), pl.col("score").round(digits))
         project.write("scores/latest.csv", rows)
-        return project.run(night)
+        return project.run(night + 1)
 
     export(0)
     assert '"continued"' in export(1).errors[0]
     assert total(project) == 144
     project.configure(scores={"rewritten": "continued"})
-    assert project.run(1).errors == export(2).errors == []
+    assert project.run(2).errors == export(2).errors == []
     assert project.daily()["rows"].to_list() == [132, 144, 144, 12]
 
 
 def test_windows_that_overlap_by_a_few_late_rows_keep_them_all(project):
     for night in range(3):
-        late = minutes(24 * night - 2, 24 * night, seed=9).with_columns(
-            pl.col("time") + timedelta(seconds=7)
+        late = minutes(24 * night + 22, 24 * night + 24, seed=9).with_columns(
+            pl.col("time") + timedelta(days=-1, seconds=7)
         )
         rows = minutes(24 * night, 24 * night + 24)
         project.write("scores/latest.csv", pl.concat([late, rows]) if night else rows)

@@ -121,6 +121,7 @@ def _comparable(rows: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
         *(name for name in rows.columns if name in others.columns),
         time=pl.col(time).dt.epoch("us") if time else pl.lit(None, pl.Int64),
     )
+    shared = shared.rename({"known_on": "day"} if "day" not in shared.columns else {}, strict=False)
     mixed = "id" in shared.columns and rows.schema["id"] != others.schema["id"]
     return shared.cast({"id": pl.String}) if mixed else shared
 
@@ -219,7 +220,7 @@ class _Overlap:
     new: pl.DataFrame
     covered: pl.DataFrame
     inside: pl.DataFrame
-    advances: bool
+    advances: bool  # The new rows go on to a later day.
 
     @property
     def is_sparse(self) -> bool:
@@ -236,7 +237,9 @@ def _dated(old: pl.DataFrame, new: pl.DataFrame, how: Succession) -> pl.Expr:
     )
     if covered.is_empty() or inside.is_empty():
         return pl.lit(True)
-    overlap = _Overlap(old, new, covered, inside, advances=end > last)
+    overlap = _Overlap(
+        old, new, covered, inside, advances=bool((new["day"] > old["day"].max()).any())
+    )
     if how.restored and not overlap.advances:
         how = replace(how, known="corrected")
     judge = _corrects_by_repeats if covered["evidence"].any() else _corrects_by_shape
@@ -300,7 +303,10 @@ def _unreached(overlap: _Overlap, how: Succession) -> pl.Expr:
     beyond = pl.lit(False) if how.same_name else end < _TIME
     again = overlap.covered.filter("evidence")
     if again.is_empty():
-        return (start > _TIME) | beyond
+        # Rows with times of their own never span quite the same hours as those they replace.
+        same_hours = not overlap.advances and overlap.covered.height >= 0.9 * old.height
+        other_days = ~pl.col("day").is_in(new["day"].unique().implode())
+        return ((start > _TIME) | beyond) & (other_days if same_hours else True)
     first_again = _span(again)[0]
     head = _TIME.is_between(start, first_again, closed="left")
     if 2 * new.filter(head).height < old.filter(head).height:

@@ -30,10 +30,12 @@ class Departures:
         name = batch.paths[0]
         copies = [other for other in self.copies if other.part and other is not twin]
         previous = next((other for other in copies if name in other.paths), None)
+        # Content that already counts whole has been set against the other copies before.
+        is_news = twin is None or twin.trimmed
         found = [
             Version([other], _how(other, self._compacted))
             for other in copies
-            if other is not previous and self._may_cover(batch, other)
+            if other is not previous and is_news and self._may_cover(batch, other)
         ]
         if previous and previous.part and batch.part:
             may_be_redated = previous.part.rows == batch.part.rows
@@ -74,8 +76,8 @@ class Departures:
             return False
         if batch.part.lowest_id is not None and not batch.part.may_share_ids(other.part):
             return False
-        # Undated outcomes could repeat any file, so they are compared with the last to leave.
-        return other.overlaps(batch.span) or (not batch.span and other in self.left[:1])
+        # Undated outcomes could repeat any file, so they are compared with the newest copy.
+        return other.overlaps(batch.span) or (not batch.span and other is self.copies[0])
 
     def _rolls(self, name: str, previous: Batch) -> bool:
         assert previous.part

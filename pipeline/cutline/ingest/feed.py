@@ -7,7 +7,7 @@ from typing import Literal
 import polars as pl
 
 from cutline.errors import CutlineError, InputError
-from cutline.ingest.coverage import Comparison, Succession, UnclearError, compare
+from cutline.ingest.coverage import Succession, UnclearError, compare
 from cutline.ingest.reread import restate_from_ledger
 from cutline.log import Journal
 from cutline.read.labels import meanings_of
@@ -123,10 +123,20 @@ class Feed:
         Returns the rows, with each outcome's ``seen`` as early as those versions had it.
         """
         fresh, judged = rows, []
-        for version in earlier:
+        # A version that is unclear waits its turn again, as the others may explain the new rows.
+        queue = [(version, len(earlier) == 1) for version in earlier]
+        for version, last_try in queue:
             parts = [batch.part for batch in (*version.batches, *version.unchanged) if batch.part]
             old = pl.concat(map(self.ledger.read, parts), how="diagonal_relaxed")
-            found = self._compare(old, fresh, version)
+            try:
+                found = compare(old, fresh, self._informed(version))
+            except UnclearError as error:
+                if not last_try:
+                    queue.append((version, True))
+                    continue
+                if not version.how.coexisted:
+                    raise self._question(error, version) from None
+                found = compare(old, fresh, replace(version.how, known="continued"))
             fresh = found.fresh
             if found.kept.height < old.height:
                 rows = with_first_sighting(rows, old)
@@ -137,22 +147,19 @@ class Feed:
             self.note_withdrawn(name, found.withdrawn)
         return rows
 
-    def _compare(self, old: pl.DataFrame, new: pl.DataFrame, version: Version) -> Comparison:
+    def _informed(self, version: Version) -> Succession:
         how = version.how
         # A version that cannot follow the edited settings was rewritten in order to.
         unfit = how.same_name and any(batch.number in self._unfit for batch in version.batches)
-        how = replace(how, known=self.rewritten or ("corrected" if unfit else how.known))
-        try:
-            return compare(old, new, how)
-        except UnclearError as error:
-            if how.coexisted:
-                return compare(old, new, replace(how, known="continued"))
-            gone = f"{version.batches[0].paths[-1]}, which is gone"
-            raise InputError(
-                f"compared with {'what it held before' if how.same_name else gone}, {error}, so it "
-                f"may correct the earlier rows or continue them. Under {self.role}, set rewritten "
-                '= "corrected" if they should go, or "continued" if they still count'
-            ) from None
+        return replace(how, known=self.rewritten or ("corrected" if unfit else how.known))
+
+    def _question(self, error: UnclearError, version: Version) -> InputError:
+        gone = f"{version.batches[0].paths[-1]}, which is gone"
+        return InputError(
+            f"compared with {'what it held before' if version.how.same_name else gone}, {error}, "
+            f"so it may correct the earlier rows or continue them. Under {self.role}, set "
+            'rewritten = "corrected" if they should go, or "continued" if they still count'
+        )
 
     def trim(self, batch: Batch, rows: pl.DataFrame | None = None) -> None:
         """Keep only these of the batch's rows, or none."""
