@@ -1,26 +1,31 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock --editable
+PYTEST := $(BIN)/pytest -n auto --dist loadgroup
 
-.PHONY: demo dashboard test check bench bench-all lock
+.PHONY: demo dashboard test test-slow check bench bench-all lock
 
-demo: .venv/installed
+demo: .venv/product
 	$(BIN)/cutline demo
 
-dashboard: .venv/installed
+dashboard: .venv/product
 	$(BIN)/cutline demo --serve
 
-test: .venv/installed
-	$(BIN)/pytest -n auto --dist loadgroup
+test: .venv/dev
+	$(PYTEST) -m "not slow" --ignore tests/spark
 
-check: .venv/installed
+test-slow: .venv/spark
+	$(PYTEST) -m slow
+
+check: .venv/spark
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/installed
+bench: .venv/dev
 	$(BIN)/python -m tests.benchmarks.speed $(or $(WORK),nightly)
 
-bench-all: .venv/installed
+bench-all: .venv/spark
 	set -e; for name in speed formats dashboard limits kills spark advice alerts; do \
 		$(BIN)/python -m tests.benchmarks.$$name; done
 
@@ -28,7 +33,14 @@ lock:
 	uv pip compile --universal --python-version 3.11 --all-extras --no-header --no-annotate \
 		--quiet pyproject.toml --output-file requirements.lock
 
-.venv/installed: pyproject.toml requirements.lock
+.venv/product: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev]'
+	$(INSTALL) .
 	touch $@
+
+# The test tools and Spark are large, so each is installed only when a target needs it.
+.venv/dev .venv/spark: .venv/product
+	$(INSTALL) '.[$(@F)]'
+	touch $@
+
+.venv/spark: .venv/dev

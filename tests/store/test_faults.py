@@ -44,6 +44,7 @@ def due(project, undisturbed):
     assert not (project.store / ".scratch").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stage", STAGES)
 def test_sigkill(tmp_path, stage):
     """The assertions are in ``Trial.kill_at``."""

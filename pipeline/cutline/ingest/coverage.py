@@ -270,7 +270,8 @@ def _corrects_by_repeats(overlap: _Overlap, how: Succession) -> bool:
 def _corrects_by_shape(overlap: _Overlap, how: Succession) -> bool:
     """No row is the same, so either all were scored again or the new ones are other rows."""
     old, new, covered = overlap.old, overlap.new, overlap.covered
-    in_place = how.same_name and not (overlap.advances or how.rolls)
+    moves_on = how.rolls or overlap.advances or 2 * overlap.inside.height < new.height
+    in_place = how.same_name and not moves_on
     if how.known == "corrected":
         return not (overlap.is_sparse and (overlap.advances or not how.same_name))
     if "id" in old.columns:
