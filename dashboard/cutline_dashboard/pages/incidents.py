@@ -14,7 +14,7 @@ from cutline_dashboard.scope import Scope
 
 _SHOWN = 15
 _TITLES = {
-    "threshold_drift": "The best cut moved",
+    "threshold_drift": "The best cut has moved",
     "excess_cost": "The cut loses money",
     "calibration": "Calibration or ranking changed",
     "data": "The data is off",
@@ -46,12 +46,7 @@ def blocks(scope: Scope) -> list[Block]:
         detail = f"{count(len(causes), 'incident')} open" + (
             f", with {count(effects, 'symptom')}." if effects else "."
         )
-        lead = Lead(
-            f"{_title(causes[0])} since {causes[0].since}.".replace(
-                "moved since", "has moved since"
-            ),
-            detail,
-        )
+        lead = Lead(f"{_title(causes[0])} since {causes[0].since}.", detail)
     labels = [f"{each.id}. {each.kind}" for each in shown]
     spans = timeline.incident_spans(shown, labels, scope.snapshot.status.as_of)
     page: list[Block] = [

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
+from pydantic import ConfigDict
+
 from cutline.log import Refusal
 from cutline.results.advice import Recommendation, Record
 from cutline.results.status import LastChange
@@ -18,6 +20,9 @@ Resolution = Literal[
 
 class Tested(Record):
     """The cut in use and the advice on the day that a drift test opened. These are stored."""
+
+    # The lowest cut of an unbounded score is infinite, and must not come back as None.
+    model_config = ConfigDict(ser_json_inf_nan="constants")
 
     threshold: float | None
     assumed: bool
