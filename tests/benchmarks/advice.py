@@ -2,7 +2,6 @@
 
 import itertools
 import os
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +15,7 @@ from cutline.core.advice import Question, advise
 from cutline.core.arrays import logit
 from cutline.core.scale import Scale
 from cutline.core.sweep import cheapest
-from tests.simulation import SHAPES, Truth, draw, histogram
+from tests.simulation import EVERY_SHAPE, SHAPES, Truth, draw, histogram
 
 REPEATS = 200
 ROWS = (2_000, 10_000, 100_000)
@@ -47,36 +46,37 @@ def tuned(score, label, cost_fn, cost_fp):
     return search.fit(score[:, None], label).best_threshold_
 
 
-def simulate(case):
-    """Mean true excess cost of each method's cut, and how often the interval held the truth."""
-    shape, cost_fn, rows, tail = case
-    rng = np.random.default_rng([20270102, list(SHAPES).index(shape), cost_fn, rows])
+def simulate(shape, cost_fn, rows, tail):
+    """Each method's mean true loss for a row, and how often the interval held a best cut."""
+    rng = np.random.default_rng([20270102, list(EVERY_SHAPE).index(shape), cost_fn, rows])
 
     def mean_amount(x):
         return cost_fn * np.exp((0.2 if tail else 0) * (x + 2.3))
 
     truth, found = Truth(shape, mean_amount, 1), []
-    for repeat in range(REPEATS):
+    for _ in range(REPEATS):
         score, label = draw(rng, rows, shape)
         miss = mean_amount(logit(score)) * rng.lognormal(-(tail**2) / 2, tail, rows)
         advice = advise(histogram(score, label, miss, 1), Question(Scale(), 0.5))
-        # scikit-learn takes far longer than the others, so it gets every fifth sample.
-        peer = None if tail or repeat % 5 else truth.excess(tuned(score, label, cost_fn, 1))
-        raw = truth.excess(raw_optimum(score, label, miss, 1))
-        found.append((truth.excess(advice.cut), raw, peer, advice.low <= truth.best <= advice.high))
-    names = ["advice", "raw", "tuned", "covered"]
-    return pl.DataFrame(found, schema=dict.fromkeys(names, pl.Float64), orient="row").mean()
+        raw = truth.loss(raw_optimum(score, label, miss, 1))
+        found.append((truth.loss(advice.cut), raw, truth.covered(advice.low, advice.high)))
+    means = dict(zip(("advice", "raw", "covered"), np.mean(found, axis=0), strict=True))
+    return {"case": f"{shape}, {cost_fn} to 1, {rows:,} rows", **means}
 
 
-def report(title, cases, pool):
-    table = pl.concat(pool.map(simulate, cases, chunksize=1))
-    print(f"\n{title}: {len(cases)} cases, {REPEATS} samples each")
-    for name in ("advice", "tuned"):
-        if ratio := (table[name] / table["raw"]).drop_nulls().to_list():
-            mean = np.exp(np.mean(np.log(ratio)))
-            print(f"  {name} / raw optimum: geometric mean {mean:.3f}, worst {max(ratio):.2f}")
-    covered = table["covered"]
-    print(f"  coverage {covered.mean():.1%}, lowest in a case {covered.min():.1%}")
+def report(title, shapes, costs=(3, 10, 30), tail=0):
+    table = pl.DataFrame([simulate(*case, tail) for case in itertools.product(shapes, costs, ROWS)])
+    ratio, covered = table["advice"] / table["raw"], table["covered"]
+    print(f"\n{title}: {table.height} cases, {REPEATS} samples each")
+    print(
+        f"  advice / raw: geometric mean {np.exp(ratio.log().mean()):.3f}, worst {ratio.max():.2f}"
+    )
+    print(
+        f"  most lost for a row: advice {table['advice'].max():.4f}, raw {table['raw'].max():.4f}"
+    )
+    print(f"  coverage {covered.mean():.1%}, lowest in a case {covered.min():.1%}", flush=True)
+    for case, share in table.filter(covered < 0.9).select("case", "covered").iter_rows():
+        print(f"    {share:.1%} for {case}", flush=True)
 
 
 def real(title, score, label, cost_fn, cost_fp, size):
@@ -100,11 +100,12 @@ def real(title, score, label, cost_fn, cost_fp, size):
 
 
 def main():
-    with get_context("spawn").Pool() as pool:
-        report("Fixed costs", list(itertools.product(SHAPES, (3, 10, 30), ROWS, [0])), pool)
-        report(
-            "Log-normal costs, sigma 1.5", list(itertools.product(SHAPES, [10], ROWS, [1.5])), pool
-        )
+    report("Smooth", SHAPES)
+    report("One sharp step", ["sharp step", "noisy step", "step on a slope"])
+    report("Three small steps", ["staircase"])
+    report("Separated classes", ["separated", "separated piles"])
+    report("Scores piled at 0 and 1", ["clipped to 0 and 1", "failures scored 0"])
+    report("Smooth, log-normal costs with sigma 1.5", SHAPES, costs=[10], tail=1.5)
     if "CUTLINE_REAL_DATA" in os.environ:
         folder = Path(os.environ["CUTLINE_REAL_DATA"])
         games = pl.read_csv(folder / "nfl/nfl_games.csv", infer_schema_length=None).filter(
