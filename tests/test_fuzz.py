@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from datetime import date
+from unittest.mock import patch
 
 import pytest
 import tomlkit
@@ -10,7 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cutline
+from cutline import runner
 from cutline.commands.init.propose import Choices, propose
+from cutline.errors import UsageError
 from cutline.settings import schema
 from tests.project import Project, simulated_days
 
@@ -66,8 +69,14 @@ DAMAGED = st.tuples(TEXT, st.integers(0, 80), st.binary(max_size=4)).map(
 )
 
 
-def assert_no_surprise(status):
-    assert not [error for error in status.errors if "CUTLINE_DEBUG" in error]
+def run_with_no_surprise(project):
+    """A model may fail, but only by an error that was written for users."""
+    with patch.object(runner, "plain_message", wraps=runner.plain_message) as told:
+        status = project.run()
+    for call in told.call_args_list:
+        if not isinstance(call.args[0], cutline.CutlineError):
+            raise call.args[0]
+    return status
 
 
 @settings(max_examples=40 * TIMES)
@@ -82,7 +91,7 @@ def test_any_file(tmp_path_factory, content, suffix, options):
     project = Project(tmp_path_factory.mktemp("fuzz"))
     path = project.write(f"scores/a.{suffix}", content)
     project.configure(**options)
-    assert_no_surprise(project.run())
+    run_with_no_surprise(project)
     with suppress(cutline.CutlineError):
         assert str(cutline.analyze(path, **{"cost_fn": 10, "cost_fp": 1} | options))
     with suppress(cutline.CutlineError):
@@ -146,16 +155,22 @@ def rows():
     return frame.with_columns(g=frame["id"] % 2)
 
 
-@settings(max_examples=100 * TIMES)
-@given(edits=st.lists(st.tuples(st.sampled_from(KEYS), VALUES), min_size=1, max_size=2))
-def test_any_settings(tmp_path_factory, rows, edits):
-    project = Project(tmp_path_factory.mktemp("fuzz"))
-    project.write("a.csv", rows)
-    model = {"cost_fn": 10, "cost_fp": 1, "window_days": 2, "scores": {"path": "a.csv"}}
-    for (table, key), value in edits:
-        target = model.get(table) if table else model
-        target = target if isinstance(target, dict) else {}
-        model |= {table: target | {key: value}} if table else {key: value}
-    project.config.write_text(tomlkit.dumps({"models": {"m": model}}))
-    with suppress(cutline.CutlineError):
-        assert_no_surprise(project.run())
+def test_any_settings(tmp_path_factory, rows):
+    ran = []
+
+    @settings(max_examples=100 * TIMES)
+    @given(edits=st.lists(st.tuples(st.sampled_from(KEYS), VALUES), min_size=1, max_size=2))
+    def attempt(edits):
+        project = Project(tmp_path_factory.mktemp("fuzz"))
+        project.write("a.csv", rows)
+        model = {"cost_fn": 10, "cost_fp": 1, "window_days": 2, "scores": {"path": "a.csv"}}
+        for (table, key), value in edits:
+            target = model.get(table) if table else model
+            target = target if isinstance(target, dict) else {}
+            model |= {table: target | {key: value}} if table else {key: value}
+        project.config.write_text(tomlkit.dumps({"models": {"m": model}}))
+        with suppress(UsageError):
+            ran.append(not run_with_no_surprise(project).errors)
+
+    attempt()
+    assert sum(ran) >= 3, "nearly all the settings were refused, so the job itself was not tried"

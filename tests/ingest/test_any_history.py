@@ -135,7 +135,7 @@ class Folder(World):
         ]
 
     def copy_and_remove_the_copy(self):
-        number, name = self.some_day()
+        _, name = self.some_day()
         copy = self.project.write("scores/latest.csv", (self.project.folder / name).read_bytes())
         self.check("copy")
         copy.unlink()

@@ -15,14 +15,12 @@ from tests.project import simulated_days
 
 
 def test_a_panic_fails_one_model(project, hook):
-    def stages(work):
-        if work.name == "a":
-            raise pl.exceptions.PanicException("not implemented")
-
     configure(project, [hook.url], ["a", "b"])
     with runner.running(load_settings(project.config), "run") as tonight:
         for name in "ab":
-            tonight.attempt(name, stages)
+            with tonight.attempt(name):
+                if name == "a":
+                    raise pl.exceptions.PanicException("not implemented")
     assert [len(journal.errors) for journal in tonight.journals] == [1, 0]
     [message] = hook.messages
     assert message["type"] == "failure"

@@ -31,17 +31,20 @@ def undisturbed(tmp_path_factory):
 
 @pytest.fixture
 def due(project, undisturbed):
-    """A project with a night's file waiting. Whatever the test does, the next run must mend."""
+    """A project with a night's file waiting. Each test ends by checking that a run ``mends`` it."""
+
+    def mends():
+        assert project.daily().height in (3, 6)
+        assert project.run(5).errors == []
+        assert_frame_equal(project.table("daily"), undisturbed)
+        assert len(list((project.store / "ledger").iterdir())) == 2
+        assert not (project.store / ".scratch").exists()
+
     project.write("scores/a.csv", FIRST)
     project.run(2)
     project.write("scores/b.csv", SECOND)
-    project.store = project.folder / "cutline-data"
-    yield project
-    assert project.daily().height in (3, 6)
-    assert project.run(5).errors == []
-    assert_frame_equal(project.table("daily"), undisturbed)
-    assert len(list((project.store / "ledger").iterdir())) == 2
-    assert not (project.store / ".scratch").exists()
+    project.store, project.mends = project.folder / "cutline-data", mends
+    return project
 
 
 @pytest.mark.slow
@@ -63,6 +66,7 @@ def test_no_room_to_write(due, spare):
     assert result.returncode == 1
     assert "too large" in result.stderr
     assert "Traceback" not in result.stderr
+    due.mends()
 
 
 @pytest.mark.parametrize("spare", [0, 0.5, 1.05])
@@ -84,6 +88,7 @@ def test_a_full_disk(due, spare):
     assert "Traceback" not in result.stderr
     shutil.rmtree(due.store)
     (due.folder / "after").rename(due.store)
+    due.mends()
 
 
 def test_a_read_only_store(due):
@@ -96,6 +101,7 @@ def test_a_read_only_store(due):
         assert result.returncode == code
     due.store.chmod(0o755)
     assert "Permission denied" in result.stderr
+    due.mends()
 
 
 @pytest.mark.parametrize("meddle", [lambda path: path.write_text("id,time"), os.unlink])
@@ -109,6 +115,7 @@ def test_a_file_that_changes_or_vanishes_while_it_is_read(due, monkeypatch, medd
         patch.setattr(files, "read_slices", read_then_meddle)
         assert "changed while it was being read" in due.run(5).errors[0]
     due.write("scores/b.csv", SECOND)
+    due.mends()
 
 
 def test_two_runs_at_once(due):
@@ -121,6 +128,7 @@ def test_two_runs_at_once(due):
         errors = run.communicate()[1]
         assert run.returncode == 0 or "Another Cutline run" in errors
     assert due.table("runs")["files_read"].sum() == 2
+    due.mends()
 
 
 def test_an_acknowledgement_waits_for_the_run_and_neither_is_lost(due):
@@ -133,6 +141,7 @@ def test_an_acknowledgement_waits_for_the_run_and_neither_is_lost(due):
     due.run(5)
     waiting.join()
     assert due.table("incidents")["acknowledged_at"].count() == 1
+    due.mends()
 
 
 def test_restoring_a_backup(due, tmp_path):
@@ -142,6 +151,7 @@ def test_restoring_a_backup(due, tmp_path):
     shutil.copytree(tmp_path / "backup", due.store)
     (due.folder / "scores/a.csv").unlink()
     assert due.daily().height == 3
+    due.mends()
 
 
 def test_rebuilding_from_the_files(project, undisturbed):
