@@ -1,6 +1,6 @@
 """Reducing a lake's days on Spark, by the queries that DuckDB runs on the ledger."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from itertools import groupby
 
@@ -9,7 +9,7 @@ from pyspark import StorageLevel
 
 from cutline.errors import CutlineError
 from cutline.log import Journal, log
-from cutline.reduce.days import day_tables, grid_is_due, renew_grid, stored_grid
+from cutline.reduce.days import day_tables, grid_is_due, record_days, renew_grid, stored_grid
 from cutline.reduce.engine import Reduced, Reduction
 from cutline.reduce.ids import (
     FEWEST_RIVALS,
@@ -21,14 +21,14 @@ from cutline.reduce.join import joined_in_one_query
 from cutline.reduce.queries import Queries
 from cutline.settings.columns import Role
 from cutline.settings.staleness import Redo
-from cutline.spark.inputs import changed_days, count_inputs, open_inputs, usual_span
-from cutline.spark.missing_days import days_to_hold, find_losses, freeze_expired
+from cutline.spark.inputs import Readers, count_inputs, open_inputs, span_to_read, usual_span
+from cutline.spark.missing_days import Losses, days_to_hold, find_losses, freeze_expired
 from cutline.spark.request import LakeRequest
 from cutline.spark.row_counts import Counted
 from cutline.spark.rows import Reader
 from cutline.spark.session import Spark
 from cutline.spark.span import EVERY_DAY, Span
-from cutline.store.manifest import DayRecord, Lake, Manifest
+from cutline.store.manifest import Lake, Manifest
 from cutline.store.rejected import Rejections
 from cutline.text.format import count
 from cutline_sql import query
@@ -40,68 +40,73 @@ _SCORES, _OUTCOMES = "SELECT * FROM scores", "SELECT * FROM outcomes"
 _BATCHES: dict[Role, int] = {"scores": -1, "outcomes": -2}
 
 
+@dataclass(frozen=True)
+class _Found:
+    """What a span holds now. If it is ``outdated``, days must be frozen or the grid renewed."""
+
+    inputs: Inputs
+    sizes: pl.DataFrame
+    losses: Losses
+    outdated: bool
+
+
 def reduce_lake(
     spark: Spark, request: LakeRequest, asked: Span | None, journal: Journal
 ) -> Reduction:
     """Count the days that may have changed, or else those ``asked`` for."""
-    model, manifest = request.model, request.manifest.copy()
-    lake = manifest.lake or Lake()
-    afresh = manifest.lake is None or Redo.REDUCE in request.stale.redo
-    days = {day for day in manifest.days if not manifest.is_frozen(day)}
-    stale = days if afresh else set(filter(request.stale.must_reduce, days))
-    before = {} if afresh else lake.sources
-    readers = open_inputs(request, spark, before, journal)
-    usual = usual_span(request)
-    if afresh or min(days, default=None) in stale:
-        span = EVERY_DAY
-    elif asked:
-        span = asked
-    else:
-        changed = stale | changed_days(request, readers, usual)
-        span = usual.plus(day for day in changed if not manifest.is_frozen(day))
-    changes = {role: reader.changes for role, reader in readers.items()}
+    manifest = request.manifest.copy()
+    readers = open_inputs(request, spark, journal)
     try:
-        while True:
-            log.info("%s: reading %s on Spark", request.name, span)
-            inputs = count_inputs(request, readers, span, before)
-            sizes = _join(spark, request, inputs)
-            losses = find_losses(request, sizes, span, usual, changes)
-            rows = sum(inputs["scores"].census.rows.values())
-            regrid = grid_is_due(model, manifest, rows)
-            outdated = regrid or (losses.vanished | losses.shrunk) & stale
-            # Only the whole lake shows how far its old end has expired, and gives a new grid.
-            if span == EVERY_DAY or not outdated:
-                break
-            span = EVERY_DAY
-        if outdated:
-            # After such an edit, it may be the settings and not the lake that leave fewer rows.
-            redefined = (
-                manifest.lake
-                and request.stale.edited(Redo.REDUCE)
-                and request.stale.edited(Redo.FETCH)
-            )
-            expired = replace(losses, shrunk=set()) if redefined else losses
-            freeze_expired(request, manifest, expired, journal)
-        if grid_is_due(model, manifest, rows):
-            grid = manifest.grid
-            renew_grid(model, manifest, spark, _SCORES, rows)
-            stale = stale if grid == manifest.grid else days
-        refused = set(inputs["scores"].refused)
-        held = days_to_hold(manifest, losses, stale, asked, refused, journal)
-        fresh = [day for day in sizes["day"] if day not in held and not manifest.is_frozen(day)]
-        own = sizes.filter(pl.col("day").is_in(fresh))
-        reduced = _reduce(spark, request, manifest, own, inputs["scores"].days)
+        found = _read(spark, request, readers, span_to_read(request, readers, asked))
+        stale = _follow_edits(spark, request, manifest, found, journal)
+        scores = found.inputs["scores"]
+        held = days_to_hold(manifest, found.losses, stale, asked, set(scores.refused), journal)
+        fresh = [day for day in found.sizes["day"] if not (day in held or manifest.is_frozen(day))]
+        sizes = found.sizes.filter(pl.col("day").is_in(fresh))
+        reduced = _reduce(spark, request, manifest, sizes, scores.days)
         if replaced := sum(each.replaced for each in reduced):
             _report_replaced(spark, request, readers["scores"], replaced, journal)
     finally:
         spark.sql("UNCACHE TABLE IF EXISTS joined")
-    matches = dict(sizes.select("day", "matches").rows())
-    for day in sorted({*fresh, *(day for day in manifest.days if day in span)}):
-        first_run = manifest.days[day].first_run if day in manifest.days else request.dates.run
-        manifest.days[day] = DayRecord(matches.get(day, 0), first_run)
-    manifest.waiting = _waiting(spark, request, manifest, inputs, journal)
-    manifest.lake = _lake_after(request, lake, inputs, only_some=span == asked != EVERY_DAY)
-    return Reduction(manifest, reduced, _report(inputs, journal))
+    record_days(manifest, reduced, list(manifest.days), request.dates.run)
+    # A day that keeps its figures still counts only the outcomes that the lake has for it now.
+    matches = dict(found.sizes.select("day", "matches").rows())
+    for day in filter(scores.span.__contains__, manifest.days):
+        manifest.days[day] = replace(manifest.days[day], matches=matches.get(day, 0))
+    manifest.waiting = _waiting(spark, request, manifest, found.inputs, journal)
+    manifest.lake = _lake_after(request, found.inputs, only_some=scores.span == asked != EVERY_DAY)
+    return Reduction(manifest, reduced, _report(found.inputs, journal))
+
+
+def _read(spark: Spark, request: LakeRequest, readers: Readers, span: Span) -> _Found:
+    log.info("%s: reading %s on Spark", request.name, span)
+    inputs = count_inputs(request, readers, span)
+    sizes = _join(spark, request, inputs)
+    changes = {role: reader.changes for role, reader in readers.items()}
+    losses = find_losses(request, sizes, span, usual_span(request), changes)
+    rows = sum(inputs["scores"].census.rows.values())
+    lost_and_stale = bool((losses.vanished | losses.shrunk) & request.stale_days)
+    outdated = lost_and_stale or grid_is_due(request.model, request.manifest, rows)
+    if outdated and span != EVERY_DAY:
+        # Only the whole lake shows how far its old end has expired, and gives a new grid.
+        return _read(spark, request, readers, EVERY_DAY)
+    return _Found(inputs, sizes, losses, outdated)
+
+
+def _follow_edits(
+    spark: Spark, request: LakeRequest, manifest: Manifest, found: _Found, journal: Journal
+) -> set[date]:
+    """Freeze the expired days and renew the grid, where due. Returns the days that are stale."""
+    if not found.outdated:
+        return request.stale_days
+    # After an edit of what is read, it may be the settings and not the lake that leave fewer rows.
+    redefined = manifest.lake and (Redo.FETCH | Redo.REDUCE) in request.stale.redo
+    losses = replace(found.losses, shrunk=set()) if redefined else found.losses
+    freeze_expired(request, manifest, losses, journal)
+    rows = sum(found.inputs["scores"].census.rows.values())
+    if grid_is_due(request.model, manifest, rows):
+        renew_grid(request.model, manifest, spark, _SCORES, rows)
+    return request.stale_days if manifest.grid == request.manifest.grid else set(manifest.days)
 
 
 def _join(spark: Spark, request: LakeRequest, inputs: Inputs) -> pl.DataFrame:
@@ -193,13 +198,12 @@ def _waiting(
     return int(spark.frame(sql, first=span.first + timedelta(horizon)).item())
 
 
-def _lake_after(request: LakeRequest, before: Lake, inputs: Inputs, *, only_some: bool) -> Lake:
+def _lake_after(request: LakeRequest, inputs: Inputs, *, only_some: bool) -> Lake:
+    before = request.manifest.lake or Lake()
     sources = {role: source.census for role, source in inputs.items()}
     if only_some:
         # Changes on the other days are still to be taken in, so the next run must find them.
-        for role, census in sources.items():
-            known = before.sources[role].pieces if role in before.sources else {}
-            sources[role] = replace(census, pieces=known)
+        sources = {r: replace(c, pieces=request.census(r).pieces) for r, c in sources.items()}
     feed, dates = (
         inputs.get("outcomes" if request.model.outcomes.separate else "scores"),
         request.dates,

@@ -27,10 +27,8 @@ _PATIENCE = timedelta(90)
 _EARLY_OUTCOMES = timedelta(7)
 
 
-def open_inputs(
-    request: LakeRequest, spark: Spark, before: dict[Role, Census], journal: Journal
-) -> Readers:
-    """A reader for each source that has files. ``before`` is what the last run found in them."""
+def open_inputs(request: LakeRequest, spark: Spark, journal: Journal) -> Readers:
+    """A reader for each source that has files."""
     model, readers = request.model, {}
     for role, layout in layouts(model, request.settings.timezone).items():
         settings = model.scores if role == "scores" else model.outcomes
@@ -39,13 +37,25 @@ def open_inputs(
                 optional = model.scores.id is None and not model.outcomes.separate
                 absent = not {*map(plain, layout.id)} <= {*map(plain, source.rows.columns)}
                 used = replace(layout, id=()) if optional and absent else layout
-                readers[role] = Reader(spark, source, used, before.get(role, Census()).pieces)
+                readers[role] = Reader(spark, source, used, request.census(role).pieces)
                 continue
         message = f"No file matches {role}.path = {settings.path!r}."
         if role == "scores" or request.manifest.census(role).rows:
             raise CutlineError(f"{message} Fix the path, or add a file.")
         journal.say("warning", message)
     return readers
+
+
+def span_to_read(request: LakeRequest, readers: Readers, asked: Span | None) -> Span:
+    """The days ``asked`` for, or else the usual ones and any that an edit or the lake changed."""
+    frozen, stale = request.manifest.is_frozen, request.stale_days
+    oldest = min((day for day in request.manifest.days if not frozen(day)), default=None)
+    if request.afresh or oldest in stale:
+        return EVERY_DAY
+    if asked:
+        return asked
+    usual = usual_span(request)
+    return usual.plus(stale | {d for d in _changed_days(request, readers, usual) if not frozen(d)})
 
 
 def usual_span(request: LakeRequest) -> Span:
@@ -61,7 +71,7 @@ def usual_span(request: LakeRequest) -> Span:
     return Span(max(min([first, *unsettled]), EARLIEST))
 
 
-def changed_days(request: LakeRequest, readers: Readers, usual: Span) -> set[date]:
+def _changed_days(request: LakeRequest, readers: Readers, usual: Span) -> set[date]:
     """The days whose scores or outcomes are in files that are new, changed or gone."""
     scores, stored = readers["scores"], request.manifest.days
     days = {*scores.changes.days, *filter(scores.changes.lost, stored)}
@@ -77,14 +87,12 @@ def changed_days(request: LakeRequest, readers: Readers, usual: Span) -> set[dat
     return days
 
 
-def count_inputs(
-    request: LakeRequest, readers: Readers, span: Span, before: dict[Role, Census]
-) -> dict[Role, Counted]:
+def count_inputs(request: LakeRequest, readers: Readers, span: Span) -> dict[Role, Counted]:
     """Each source's rows for the scores of this span."""
     inputs = {}
     for role, reader in readers.items():
         own = span if role == "scores" else _outcomes_span(request, span).plus(reader.changes.days)
-        census = Census() if own == EVERY_DAY else before.get(role, Census())
+        census = Census() if own == EVERY_DAY else request.census(role)
         with _naming(role):
             folder, whole_ids = request.settings.folder, _whole_ids(readers)
             inputs[role] = count_rows(reader, own, census, folder, whole_ids=whole_ids)

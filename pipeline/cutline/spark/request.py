@@ -1,10 +1,14 @@
 """A request to reduce a lake, with the stored figures that stand in for a copy of its rows."""
 
 from dataclasses import dataclass
+from datetime import date
 
 import polars as pl
 
 from cutline.reduce.engine import Request
+from cutline.settings.columns import Role
+from cutline.settings.staleness import Redo
+from cutline.store.manifest import Census
 
 
 @dataclass(frozen=True)
@@ -15,3 +19,17 @@ class LakeRequest(Request):
 
     stored_days: pl.DataFrame
     arrivals: pl.DataFrame
+
+    @property
+    def afresh(self) -> bool:
+        """Whether every day is stale, after an edit or a change of engine."""
+        return self.manifest.lake is None or Redo.REDUCE in self.stale.redo
+
+    @property
+    def stale_days(self) -> set[date]:
+        days = (day for day in self.manifest.days if not self.manifest.is_frozen(day))
+        return {day for day in days if self.afresh or self.stale.must_reduce(day)}
+
+    def census(self, role: Role) -> Census:
+        """What the last run found in a source, if that still holds."""
+        return Census() if self.afresh else self.manifest.census(role)
