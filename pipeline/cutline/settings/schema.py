@@ -253,6 +253,7 @@ class Model(Table):
     min_recall: Share | None = None
     min_precision: Share | None = None
     loss: LossName = "logistic"
+    currency: str | None = Field(default=None, min_length=1, max_length=12)
     changes: tuple[Change, ...] = ()
     scores: Scores
     outcomes: Outcomes = Field(default_factory=Outcomes)

@@ -30,7 +30,7 @@ class Redo(Flag):
 _ROWS = Redo.FETCH | Redo.REDUCE
 _LABELS = _ROWS | Redo.SETTLE | Redo.MEANING
 _NAMES = {
-    Redo.NOTHING: "keep_rows_days scores.rewritten outcomes.rewritten",
+    Redo.NOTHING: "currency keep_rows_days scores.rewritten outcomes.rewritten",
     Redo.FETCH: "scores.path scores.database scores.query scores.table scores.overlap_days "
     "outcomes.path outcomes.database outcomes.query outcomes.table outcomes.overlap_days",
     _ROWS: "segments scores.id scores.time_format scores.encoding scores.sheet "
