@@ -20,6 +20,8 @@ class World:
     def __init__(self, project, shape, seed):
         self.project, self.rng = project, np.random.default_rng(seed)
         self.has_id, self.has_clock = shape[0] == "id", shape[1] == "clock"
+        # Coarse scores often agree by chance, and with only a date they cannot tell rows apart.
+        self.digits = int(self.rng.choice([1, 2, 4] if self.has_id or self.has_clock else [3, 4]))
         self.truth, self.numbers, self.today = {}, itertools.count(1), -1
 
     def new_day(self):
@@ -38,7 +40,7 @@ class World:
         return self.truth[self.today]
 
     def rescored(self, rows):
-        return rows.with_columns(score=self.rng.random(rows.height).round(4))
+        return rows.with_columns(score=self.rng.random(rows.height).round(self.digits))
 
     def corrected(self, rows):
         """Some rows go and some labels flip. The first stays, or its going would be a purge."""
@@ -95,7 +97,7 @@ class Folder(World):
         self.put(number, self.truth[number].sample(fraction=1, shuffle=True, seed=0).sort("time"))
 
     def split(self):
-        number, _ = self.some_day()
+        number, _ = self.some_day(one_file=True)
         self.put(number, self.truth[number], parts=3)
 
     def rescore_the_parts_into_one(self):
@@ -202,6 +204,9 @@ class Window(World):
         self.publish()
 
     def rescore(self):
+        """One day that is scored again could as well be its second half, so there are several."""
+        self.add()
+        self.check("add")
         for number in range(self.first, self.today + 1):
             rows, kept = self.truth[number], self.purged if number == self.first else 0
             self.truth[number] = pl.concat([rows[:kept], self.rescored(rows[kept:])])

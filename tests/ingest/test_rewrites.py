@@ -350,3 +350,16 @@ def test_many_files_in_a_day_with_no_id_are_each_read_a_few_times(project, monke
     project.run()
     assert total(project) == 1200
     assert len(reads) <= 80
+
+
+@pytest.mark.parametrize("clock", [False, True])
+def test_a_file_that_was_read_before_it_was_rotated_counts_once(project, clock):
+    def hours(first, last):
+        rows = minutes(first, last).with_columns(pl.col("score").round(1))
+        return rows if clock else rows.with_columns(pl.col("time").dt.date())
+
+    for night in range(3):
+        project.write(f"scores/{day(night)}.csv", hours(24 * night, 24 * night + 24))
+        project.write("scores/current.csv", hours(24 * night + 24, 24 * night + 26))
+        assert project.run(night).errors == []
+    assert project.daily()["rows"].to_list() == [144] * 3

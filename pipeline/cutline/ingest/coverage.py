@@ -148,8 +148,8 @@ def _beyond_chance(old: pl.DataFrame, new: pl.DataFrame, held: pl.Series) -> boo
     """Whether rows with only a date and a score agree more often than unrelated ones would.
 
     An unrelated row finds its like in a file about as often as one of the file's own rows has a
-    twin there (the Good-Turing estimate). Scores so coarse that all have twins must agree on
-    whole days.
+    twin there (the Good-Turing estimate). Scores so coarse that all have twins must agree in
+    their order, or on whole days.
     """
     sizes = _day_sizes(old.with_columns(held=held), new)
     on_shared_days = [rows.join(sizes, on="day", how="semi") for rows in (old, new)]
@@ -159,6 +159,13 @@ def _beyond_chance(old: pl.DataFrame, new: pl.DataFrame, held: pl.Series) -> boo
     surplus = found - chance * rows
     if surplus > 0 and surplus >= max(
         (1 - chance) * rows / 2, 3 * math.sqrt(rows * chance * (1 - chance))
+    ):
+        return True
+    start = larger.sort("row")["score"].head(rows)
+    if (
+        start.n_unique() > 1
+        and rows >= CONVINCING_ROWS
+        and start.equals(smaller.sort("row")["score"])
     ):
         return True
     whole = sizes.filter(pl.col("old") == pl.col("new"), pl.col("old") == pl.col("held"))
@@ -228,22 +235,28 @@ class _Overlap:
         return 2 * self.inside.height < self.covered.height
 
 
+def _overlap(old: pl.DataFrame, new: pl.DataFrame) -> _Overlap | None:
+    if old.is_empty() or new.is_empty():
+        return None
+    covered = old.filter(_TIME.is_between(*_span(new)))
+    inside = new.filter(_TIME.is_between(*_span(old)))
+    if covered.is_empty() or inside.is_empty():
+        return None
+    return _Overlap(old, new, covered, inside, bool((new["day"] > old["day"].max()).any()))
+
+
 def _dated(old: pl.DataFrame, new: pl.DataFrame, how: Succession) -> pl.Expr:
     """Which dated rows still count."""
-    (first, last), (start, end) = _span(old), _span(new)
-    covered, inside = (
-        old.filter(_TIME.is_between(start, end)),
-        new.filter(_TIME.is_between(first, last)),
-    )
-    if covered.is_empty() or inside.is_empty():
+    overlap = _overlap(old, new)
+    if overlap is None:
         return pl.lit(True)
-    overlap = _Overlap(
-        old, new, covered, inside, advances=bool((new["day"] > old["day"].max()).any())
-    )
     if how.restored and not overlap.advances:
         how = replace(how, known="corrected")
-    judge = _corrects_by_repeats if covered["evidence"].any() else _corrects_by_shape
-    return _unreached(overlap, how) if judge(overlap, how) else pl.lit(True)
+    if _corrects_by_repeats(overlap, how):
+        return _purged(overlap, how)
+    # A few rows may be sent twice, or keep their score by chance. That leaves the others to judge.
+    others = _overlap(old.filter(~pl.col("repeated")), new.filter(~pl.col("held")))
+    return _outside(overlap) if others and _corrects_by_shape(others, how) else pl.lit(True)
 
 
 def _span(rows: pl.DataFrame) -> tuple[int, int]:
@@ -254,21 +267,23 @@ def _span(rows: pl.DataFrame) -> tuple[int, int]:
 def _corrects_by_repeats(overlap: _Overlap, how: Succession) -> bool:
     """New rows correct old ones if they hold most of them again, or little else."""
     again = overlap.covered.filter("evidence")
-    if not how.same_name and again.height < CONVINCING_ROWS:
+    if again.height < (1 if how.same_name else CONVINCING_ROWS):
         return False
-    if 2 * again.height >= overlap.covered.filter(_span(again)[0] <= _TIME).height:
-        return True
-    if not how.same_name or 2 * again.height < overlap.inside.height:
-        return how.known == "corrected" and not overlap.is_sparse
-    if how.known or not overlap.advances:
-        return True
-    if again.height >= CONVINCING_ROWS:
+    since = pl.lit(_span(again)[0]) <= _TIME
+    repeats_mostly = 2 * again.height >= overlap.inside.height
+    if 2 * again.height >= overlap.covered.filter(since).height:
+        return repeats_mostly or again.height >= CONVINCING_ROWS
+    if not repeats_mostly:
+        return False
+    if how.known:
+        return how.same_name or not overlap.is_sparse
+    if how.same_name and overlap.advances and again.height >= CONVINCING_ROWS:
         raise UnclearError("it repeats some earlier rows and leaves out most of those between them")
-    return False
+    return how.same_name and not overlap.advances
 
 
 def _corrects_by_shape(overlap: _Overlap, how: Succession) -> bool:
-    """No row is the same, so either all were scored again or the new ones are other rows."""
+    """These rows differ, so either they were scored again or the new ones are other rows."""
     old, new, covered = overlap.old, overlap.new, overlap.covered
     moves_on = how.rolls or overlap.advances or 2 * overlap.inside.height < new.height
     in_place = how.same_name and not moves_on
@@ -297,27 +312,31 @@ def _corrects_by_shape(overlap: _Overlap, how: Succession) -> bool:
     raise UnclearError(f"it has other rows for {sizes['day'].min()!s}, with no time of day")
 
 
-def _unreached(overlap: _Overlap, how: Succession) -> pl.Expr:
-    """The old rows that a correction does not reach, because they were purged from the source."""
+def _outside(overlap: _Overlap) -> pl.Expr:
+    """The old rows beyond the times of the rows that replace them."""
+    outside = ~_TIME.is_between(*_span(overlap.new))
+    # Rows with times of their own never span quite the same hours as those they replace.
+    if not overlap.advances and overlap.covered.height >= 0.9 * overlap.old.height:
+        return outside & ~pl.col("day").is_in(overlap.new["day"].unique().implode())
+    return outside
+
+
+def _purged(overlap: _Overlap, how: Succession) -> pl.Expr:
+    """The old rows that a corrected version no longer reaches, as opposed to those it removed."""
     old, new = overlap.old, overlap.new
-    start, end = _span(new)
-    beyond = pl.lit(False) if how.same_name else end < _TIME
-    again = overlap.covered.filter("evidence")
-    if again.is_empty():
-        # Rows with times of their own never span quite the same hours as those they replace.
-        same_hours = not overlap.advances and overlap.covered.height >= 0.9 * old.height
-        other_days = ~pl.col("day").is_in(new["day"].unique().implode())
-        return ((start > _TIME) | beyond) & (other_days if same_hours else True)
-    first_again = _span(again)[0]
+    (start, end), first_again = _span(new), _span(overlap.covered.filter("evidence"))[0]
     head = _TIME.is_between(start, first_again, closed="left")
     if 2 * new.filter(head).height < old.filter(head).height:
         start = first_again
     # With dates alone, a window that has moved on may begin in the middle of a day.
     splits = overlap.advances and _span(old)[0] < start == first_again
     purged = start >= _TIME if splits else start > _TIME
+    if not how.same_name:
+        return purged | (end < _TIME)
     # If a share p of the other rows was removed, the oldest k were removed with them at p ** k.
-    rest = old.filter(~purged, end >= _TIME)["held"]
-    removed = float((~rest).sum()) / max(len(rest), 1)
-    if how.same_name and removed ** old.filter(purged, ~pl.col("held")).height >= 0.01:
-        return pl.lit(False)
-    return purged | beyond
+    rest = ~purged & (min(end, _span(old)[1]) >= _TIME)
+    removed = max(1 - new.filter(rest).height / max(old.filter(rest).height, 1), 0)
+    explained = (
+        old.filter(rest).height and removed ** old.filter(purged, ~pl.col("held")).height >= 0.01
+    )
+    return pl.lit(False) if explained else purged
