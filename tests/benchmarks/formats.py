@@ -17,7 +17,7 @@ import polars as pl
 from adbc_driver_postgresql import dbapi
 
 from cutline.ingest.stage import ingest
-from cutline.read.delimited import zstd
+from cutline.read.streams import zstd
 from cutline.runner import running
 from cutline.settings import load_settings
 from tests.benchmarks.workloads import one_day

@@ -303,3 +303,20 @@ def test_analyze_equals_the_job(project, options):
             each.calibration.model_dump(include=measures) for each in (result, standing)
         )
         assert exact == pytest.approx(binned, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "wrap", [pl.DataFrame, np.c_.__getitem__, lambda v: [[each] for each in v]]
+)
+def test_one_column_is_taken_as_an_array(wrap):
+    scores, labels = wrap([0.9, 0.6, 0.3, 0.1]), wrap([1, 0, 1, 0])
+    assert cutline.analyze(scores, labels, cost_fn=10, cost_fp=1).naive.cost == 11
+
+
+def test_masked_values_are_missing_and_two_columns_are_explained():
+    labels = np.ma.array([1, 0, 1, 0], mask=[0, 0, 1, 0])
+    result = cutline.analyze([0.9, 0.6, 0.3, 0.1], labels, cost_fn=10, cost_fp=1)
+    assert (result.labelled, result.naive.cost) == (3, 1)
+    for both in (np.full((4, 2), 0.5), pl.DataFrame({"p0": [0.5] * 4, "p1": 0.5})):
+        with pytest.raises(cutline.CutlineError, match="positive class's column"):
+            cutline.analyze(both, labels, cost_fn=10, cost_fp=1)

@@ -74,7 +74,10 @@ def test_spellings_give_the_clean_result(project, text):
             CLEAN.replace("score", "scores"),
             "no column 'score' (set score to the right one, perhaps",
         ),
-        (CLEAN.replace("id", "SCORE").replace("score", "Score"), "2 columns named 'score'"),
+        (
+            CLEAN.replace("label", "Score,label,SCORE").replace("score", "p"),
+            "2 columns named 'score'",
+        ),
         (CLEAN.replace("\n1,", "\n1.23457E+15,"), "rounded"),
         (CLEAN.encode("utf-16"), "set encoding"),
         (CLEAN[:-4], "half-written"),

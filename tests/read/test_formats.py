@@ -9,7 +9,7 @@ import pytest
 import xlsxwriter
 
 import cutline
-from cutline.read.delimited import zstd
+from cutline.read.streams import zstd
 from tests.project import Project, day, simulated_days
 from tests.reduce.test_exactness import FIGURES
 
@@ -130,11 +130,10 @@ def test_a_totals_row_is_set_aside(project):
         ("a.xlsx", workbook(ROWS, sheets=["March", "April"]), "Set sheet"),
         ("a.xlsx", b"not a workbook", "as a workbook"),
         ("a.csv.gz", WRITERS["a.csv.gz"](ROWS)[:-500], "cannot be read"),
-        ("a.json", ROWS.write_json(), "JSON Lines"),
         ("a.csv", "x" * 2_000_000, "limit of 1,000,000 characters"),
         ("a.csv", "time,score,label" + ",x" * 20_000 + "\n", "limit is 10,000"),
     ],
-    ids=range(6),
+    ids=range(5),
 )
 def test_what_cannot_be_read_says_why(project, name, content, words):
     project.write(f"scores/{name}", content)

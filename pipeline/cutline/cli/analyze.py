@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 import typer
 
-from cutline.cli.options import Json, as_options, option, show
-from cutline.errors import CutlineError
+from cutline.cli.options import Json, option, show
+from cutline.text.fixes import offering_options
 
 
 def analyze(
-    file: Annotated[Path, typer.Argument(help="A file of scores and labels.")],
+    file: Annotated[str, typer.Argument(help="A file, folder or glob of scores and labels.")],
     cost_fn: Annotated[str, option("Cost of a missed positive: a number or a column.", "COST")],
     cost_fp: Annotated[str, option("Cost of a false alarm.", "COST")],
     cost_tp: Annotated[str, option("Cost of a caught positive.", "COST")] = "0",
@@ -19,6 +19,9 @@ def analyze(
     label: Annotated[str, option("The label column.", "COLUMN", "--label")] = "label",
     positive: Annotated[list[str] | None, option("A positive label. Repeatable.", "VALUE")] = None,
     negative: Annotated[list[str] | None, option("A negative label. Repeatable.", "VALUE")] = None,
+    predicted_label: Annotated[
+        str | None, option("The class a confidence is in.", "COLUMN")
+    ] = None,
     missing: Annotated[
         str, option("What no label means: unknown or negative.", "WORD")
     ] = "unknown",
@@ -53,15 +56,12 @@ def analyze(
     from cutline.commands.analyze.analysis import examine
     from cutline.log import log
 
-    try:
+    with offering_options(options):
         result, window = examine(file, **options)
-    except CutlineError as error:
-        raise type(error)(as_options(str(error))) from None
-    result = result.model_copy(update={"warnings": [*map(as_options, result.warnings)]})
     if report:
         from cutline_dashboard.report import analysis_report
 
-        report.write_text(analysis_report(result, window, file.name), encoding="utf-8")
+        report.write_text(analysis_report(result, window, Path(file).name), encoding="utf-8")
         log.info("Wrote %s", report)
     if json:
         for warning in result.warnings:

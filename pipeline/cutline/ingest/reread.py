@@ -25,6 +25,10 @@ def restate_from_ledger(stored: pl.DataFrame, batch: Batch, old: Layout, new: La
     lacking += ["id"] if new.id and "id" not in stored.columns else []
     if lacking:
         raise InputError(f"the store did not keep its column {getattr(new, lacking[0])!r}")
+    if (old.predicted, old.version, old.live) != (new.predicted, new.version, new.live) or (
+        new.predicted and (old.positive, old.negative) != (new.positive, new.negative)
+    ):
+        raise InputError("the store kept only its live rows, with their scores as converted")
     for setting in ("time_format", "known_at_format"):
         if getattr(old, setting) and getattr(new, setting) not in (None, getattr(old, setting)):
             raise InputError("the store did not keep its dates as they were written")
@@ -35,6 +39,8 @@ def restate_from_ledger(stored: pl.DataFrame, batch: Batch, old: Layout, new: La
         score=new.score and _SCORE,
         label=new.label and _LABEL,
         known_at=new.known_at and _KNOWN_AT,
+        predicted=None,
+        version=None,
     )
     rows = clean_rows(Table(_as_written(stored, batch, old, new)), layout)
     if rows.frame.height < stored.height:

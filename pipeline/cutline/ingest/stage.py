@@ -8,7 +8,7 @@ from cutline.errors import CutlineError, InputError
 from cutline.ingest.files import FileFeed
 from cutline.ingest.tables import TableFeed
 from cutline.log import Journal
-from cutline.read.formats import open_sheet, plain_errors
+from cutline.read.formats import format_of, open_sheet, plain_errors
 from cutline.read.sources.file import Found
 from cutline.read.sources.locate import locate
 from cutline.read.sources.tables import DeltaTable, Query
@@ -44,11 +44,9 @@ def ingest(
             layout = _without_absent_id(manifest.scores, layout, found)
         shared = manifest, role, layout, source.rewritten, dates, ledger, rejections, journal
         if isinstance(found, Found):
+            found = found.whatever_their_names() if source.format else found
             if found.other_formats:
-                names = listed(found.other_formats, most=3)
-                journal.say(
-                    "warning", f"Not read, as no CSV, Parquet, JSON Lines or xlsx: {names}."
-                )
+                journal.say("warning", _not_read(role, found))
             if not found.files and not manifest.sources[role].batches:
                 _report_no_files(role, as_written(source.path or ""), settings.folder, journal)
             FileFeed(*shared).update(found.files, settings.memory_limit)
@@ -58,6 +56,19 @@ def ingest(
             TableFeed(*shared).update(found, overlap)
     _check_segments(model, manifest.scores, before.scores, journal)
     return manifest, rejections
+
+
+def _not_read(role: Role, found: Found) -> str:
+    names, kind = listed([file.name for file in found.other_formats], most=3), "csv"
+    # Only a folder with nothing else is worth a look inside, which on S3 is a download.
+    for file in [] if found.files else found.whatever_their_names().files[:1]:
+        with suppress(InputError), plain_errors(Layout()):
+            kind = format_of(file.local())
+    others = ", ".join(f'"{each}"' for each in ("csv", "jsonl", "parquet") if each != kind)
+    return (
+        f"Not read, as not named like CSV, Parquet, JSON or xlsx: {names}. To read such files, "
+        f'set format = "{kind}" (or {others}) under {role}.'
+    )
 
 
 def _report_no_files(role: Role, pattern: str, folder: Path, journal: Journal) -> None:

@@ -5,12 +5,12 @@ Each engine decodes a source into typed fields, and then applies the one list of
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 from cutline.core.scale import Scale
 from cutline.errors import InputError
 from cutline.read.labels import POSITIVE, UNREADABLE
 from cutline.settings.columns import Amount, Layout, amount_field
+from cutline.text.fixes import set_to, set_values
 from cutline.text.format import listed
 
 # Larger numbers would overflow when multiplied, squared or binned.
@@ -44,7 +44,6 @@ class Breach:
     example: str
 
 
-@lru_cache(maxsize=64)
 def row_rules(layout: Layout, labels: tuple[str, ...], date_fix: str) -> tuple[Rule, ...]:
     """The rules in order. A bad row is reported under the first that it breaks.
 
@@ -65,7 +64,8 @@ def row_rules(layout: Layout, labels: tuple[str, ...], date_fix: str) -> tuple[R
         reason = "a positive with no time cannot be matched by horizon_days"
         rules.append(Rule("label", undated, None, reason, "Check the time setting"))
     # With both classes named, other values are expected, and may be all that a young file has.
-    fix = f"The labels are {listed(list(labels))}. Set positive to the one that is positive"
+    fix = f"The labels are {listed(labels)}. "
+    fix += set_to("positive", "the one that is positive", capital=True)
     reason = "is neither positive nor negative, so the outcome is unknown"
     advice = None if layout.negative else fix
     unreadable = f"label = {UNREADABLE}"
@@ -73,11 +73,14 @@ def row_rules(layout: Layout, labels: tuple[str, ...], date_fix: str) -> tuple[R
 
 
 def _score_rules(layout: Layout) -> list[Rule]:
-    fix = 'Check the score setting; for values like 45%, set score_kind = "percent"'
+    fix = f"Check the score setting; for values like 45%, {set_values(score_kind='percent')}"
     infinite = _outside("score", -HUGE, HUGE)
-    rules = [Rule("score", infinite, layout.score, "is not a finite number", fix)]
+    reason = "is neither positive nor negative"
+    unread = Rule("predicted", "predicted IS NULL", layout.predicted, reason, "Check that column")
+    rules = [unread, Rule("score", infinite, layout.score, "is not a finite number", fix)]
     if top := Scale(layout.score_kind).top:
-        fix = 'Set score_kind to what the scores are, such as "logit", "margin" or "rank"'
+        kinds = 'what the scores are, such as "logit", "margin" or "rank"'
+        fix = set_to("score_kind", kinds, capital=True)
         reason = f"is outside 0 to {top:g}"
         rules.append(Rule("score", _outside("score", 0, top), layout.score, reason, fix))
     return rules
@@ -124,5 +127,6 @@ def check_not_percent(column: str, *, rows: int, above: int, below: int, highest
     if many and highest <= 100 and below < above / 2:
         raise InputError(
             f"column {column!r} runs up to {highest}, so it does not hold probabilities. "
-            'For percentages, set score_kind = "percent"; for deciles or points, "rank"'
+            f"For percentages, {set_values(score_kind='percent')}; for deciles or points, "
+            f"{set_values(score_kind='rank')}"
         )

@@ -10,6 +10,7 @@ import polars as pl
 from cutline.errors import InputError
 from cutline.read.table import MAX_TITLE_LINES, Sheet, header_merit
 from cutline.settings.columns import Layout
+from cutline.text.fixes import set_to
 from cutline.text.format import listed
 
 # It logs a line for every empty column.
@@ -33,14 +34,15 @@ def _open(path: Path, layout: Layout, _version: object) -> Sheet:
             for name in book.sheet_names
             if layout.sheet in (None, name)
         }
-    except fastexcel.FastExcelError as error:
-        raise InputError(f"it cannot be read as a workbook: {str(error).splitlines()[0]}") from None
+    except fastexcel.FastExcelError:
+        raise InputError(
+            "it cannot be read as a workbook: it is damaged, half-written or locked by a password"
+        ) from None
     merits = {name: header_merit(sheet.names, layout) for name, sheet in sheets.items()}
     complete = [name for name, merit in merits.items() if 0 < merit[0] == len(layout.required)]
     if len(complete) > 1:
-        raise InputError(
-            f"sheets {listed(complete)} all have the columns. Set sheet to the right one"
-        )
+        fix = set_to("sheet", "the right one", capital=True)
+        raise InputError(f"sheets {listed(complete)} all have the columns. {fix}")
     return sheets[max(merits, key=merits.__getitem__)]
 
 

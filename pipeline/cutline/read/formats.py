@@ -10,31 +10,33 @@ from pathlib import Path, PurePath
 from urllib.parse import unquote
 
 import polars as pl
-import polars.selectors as cs
 
 from cutline.errors import InputError
-from cutline.read.delimited import (
-    COMPRESSED_SUFFIXES,
-    DECOMPRESSION_ERRORS,
-    open_delimited,
-    open_json_lines,
-)
+from cutline.log import log
+from cutline.read.delimited import open_delimited
+from cutline.read.json_files import open_json
+from cutline.read.parquet import open_parquet
+from cutline.read.streams import COMPRESSED_SUFFIXES, DECOMPRESSION_ERRORS, opened
 from cutline.read.table import MissingColumnsError, Sheet, Table, plain
 from cutline.settings.columns import Layout
+from cutline.text.fixes import set_to
 
 # As the time setting, this takes each row's day from its file's path.
 FROM_PATH = "{path}"
 TIME_NAME = re.compile(r"date|time|^day$|^ts$|^dt$|_at$|_on$|_ts$|_dt$|^when$")
 
-_PARQUET = (".parquet", ".pq", ".parq")
-_JSON_LINES = (".jsonl", ".ndjson", ".json")
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_BARE_TIME = pl.Datetime("ns")
+_FORMATS = {
+    **dict.fromkeys([".csv", ".tsv", ".txt"], "csv"),
+    **dict.fromkeys([".parquet", ".pq", ".parq"], "parquet"),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], "xlsx"),
+}
+_JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"')
 _DATE_IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_./]?)(\d\d)\2(\d\d)(?!\d)")
 
 
 def is_data_file(name: str) -> bool:
-    return _format(name) in (".csv", ".tsv", ".txt", *_PARQUET, *_JSON_LINES, *_WORKBOOKS)
+    return _suffix(name) in _FORMATS
 
 
 def read_table(path: Path, layout: Layout, name: str = "") -> Table:
@@ -55,31 +57,25 @@ def read_slices(path: Path, layout: Layout, name: str, size: int | None) -> Iter
 
 
 def open_sheet(path: Path, layout: Layout) -> Sheet:
-    with path.open("rb") as file:
-        start = file.read(4)
-    if not start:
-        raise InputError("the file is empty")
-    if _format(path.name) in _PARQUET or start == b"PAR1":
-        return Sheet.of(_scan_parquet(path))
-    if _format(path.name) in _WORKBOOKS:
+    kind = format_of(path, layout.format)
+    if kind == "xlsx":
         from cutline.read.excel import open_workbook
 
         return open_workbook(path, layout)
-    return (open_json_lines if _format(path.name) in _JSON_LINES else open_delimited)(path, layout)
+    return {"csv": open_delimited, "jsonl": open_json, "parquet": open_parquet}[kind](path, layout)
 
 
-def _scan_parquet(path: Path) -> pl.LazyFrame:
-    """Spark saves instants as nanoseconds with no zone, so only its notes tell them apart."""
-    rows = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-    bare = [name for name, kind in rows.collect_schema().items() if kind == _BARE_TIME]
-    if bare and any(key.startswith("org.apache.spark") for key in _notes(path)):
-        return rows.with_columns(cs.by_name(bare).dt.replace_time_zone("UTC"))
-    return rows
-
-
-def _notes(path: Path) -> dict[str, str]:
-    with path.open("rb") as file:
-        return pl.read_parquet_metadata(file)
+def format_of(path: Path, declared: str | None = None) -> str:
+    """Go by how the file starts, then by its name, and then by the ``format`` setting."""
+    with opened(path) as file:
+        start = file.read(100)
+    if not start:
+        raise InputError("the file is empty")
+    if start.startswith(b"PAR1"):
+        return "parquet"
+    if _JSON_START.match(start):
+        return "jsonl"
+    return _FORMATS.get(_suffix(path.name)) or _FORMATS.get(f".{declared}", "csv")
 
 
 @contextmanager
@@ -88,15 +84,18 @@ def plain_errors(layout: Layout) -> Iterator[None]:
     try:
         yield
     except (*failures, *DECOMPRESSION_ERRORS, pl.exceptions.PanicException) as error:
-        cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
-        if isinstance(error, UnicodeError) or "invalid utf-8" in cause.lower():
+        log.debug("A file could not be read", exc_info=True)
+        if isinstance(error, UnicodeError) or "invalid utf-8" in str(error).lower():
+            fix = set_to("encoding", 'what it is, such as "cp1252" or "utf-16"')
             raise InputError(
-                f"it is not {layout.encoding} text. Save it as UTF-8, or set encoding to what it "
-                'is, such as "cp1252" or "utf-16"'
+                f"it is not {layout.encoding} text. Save it as UTF-8, or {fix}"
             ) from None
-        if "CSV malformed" in cause or "not properly escaped" in cause:
+        cause = "it is damaged or half-written, or is not in the format that its name says"
+        if isinstance(error, OSError) and error.errno and error.strerror:
+            cause = error.strerror
+        elif "CSV malformed" in str(error) or "not properly escaped" in str(error):
             cause = "a quote mark is never closed, or stands inside an unquoted field"
-        raise InputError(f"it cannot be read: {cause.partition(chr(10))[0][:200]}") from None
+        raise InputError(f"it cannot be read: {cause}") from None
 
 
 @lru_cache(maxsize=64)
@@ -139,6 +138,6 @@ def supplied_by_path(values: dict[str, str], names: list[str], layout: Layout) -
     return supplied
 
 
-def _format(name: str) -> str:
+def _suffix(name: str) -> str:
     path = PurePath(name.lower())
     return path.with_suffix("").suffix if path.suffix in COMPRESSED_SUFFIXES else path.suffix

@@ -8,16 +8,19 @@ import polars as pl
 from cutline.errors import InputError
 from cutline.read.values import as_text
 from cutline.settings.columns import Layout
+from cutline.text.fixes import set_to, set_values
 from cutline.text.format import listed
 
 POSITIVE, NEGATIVE, UNREADABLE = 1, 0, -1
 
+# As the positive setting, this makes every filled label positive.
+ANY = "*"
 MAX_LABELS = 1_000
 _SPELLINGS = {
     **dict.fromkeys(["true", "t", "yes", "y"], "1"),
     **dict.fromkeys(["false", "f", "no", "n"], "0"),
 }
-_BLANK = {"", "nan", "null", "na", "<na>", "none", "\\n"}
+_BLANK = {"", "nan", "null", "na", "<na>", "none", "\\n", "."}
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,16 @@ def read_labels(raw: pl.Series, column: str, layout: Layout) -> Labels:
     if not (raw.dtype.is_numeric() or raw.dtype == pl.String):
         raw = raw.cast(pl.Int8) if raw.dtype == pl.Boolean else as_text(raw, column)
     distinct = raw.unique().drop_nulls()
+    if len(distinct) > MAX_LABELS and ANY in layout.positive:
+        # Such labels are dates or references, which are too many to keep.
+        raw = as_text(raw, column)
+        kept = [*_BLANK, "n/a", "0", "false", "no", *map(str.lower, layout.negative)]
+        raw = raw.set(~raw.str.to_lowercase().is_in(kept).fill_null(True), ANY)
+        distinct = raw.unique().drop_nulls()
     if len(distinct) > MAX_LABELS:
         raise InputError(
             f"column {column!r} has {len(distinct):,} values, so it does not hold outcomes. "
-            "Set label to the column that does"
+            f"{set_to('label', 'the column that does', capital=True)}"
         )
     distinct = distinct.sort()
     values = [canonical_label(value) for value in as_text(distinct, column)]
@@ -55,6 +64,14 @@ def meanings_of(values: Iterable[str], layout: Layout) -> dict[str, int | None]:
     values = sorted(set(values))
     positive = {canonical_label(value) for value in layout.positive} or {"1"}
     negative = {canonical_label(value) for value in layout.negative}
+    if ANY in positive:
+        negative |= {"0"}
+        positive = set(filter(is_class, values)) - negative
+    if not layout.positive and {"1", "2"} <= {*values} and not {"0", "-1"} & {*values}:
+        raise InputError(
+            "its labels are 1 and 2, and either could be the positive one. If 2 is, "
+            f"{set_values(positive='2')}; if 1 is, {set_values(positive='1')}"
+        )
     if not negative:
         others = [value for value in values if value not in positive and is_class(value)]
         if not layout.positive:
@@ -62,8 +79,8 @@ def meanings_of(values: Iterable[str], layout: Layout) -> dict[str, int | None]:
         if len(others) > 1:
             likeliest = min(others, key=lambda value: not value.startswith(("0", "n", "ok")))
             raise InputError(
-                f"besides the positive label there are {listed(others)}. Say which mean negative "
-                f"by setting positive = {min(positive)!r} and negative = {likeliest!r}; each may "
+                f"besides the positive label there are {listed(others)}. To say which mean "
+                f"negative, {set_values(positive=min(positive), negative=likeliest)}; each may "
                 "name several, and the rest will count as unknown"
             )
         negative = set(others)

@@ -10,6 +10,7 @@ from functools import lru_cache
 
 import polars as pl
 
+from cutline.core.scale import Scale
 from cutline.errors import InputError
 from cutline.read.checks import (
     HUGE,
@@ -20,16 +21,17 @@ from cutline.read.checks import (
     check_not_percent,
     row_rules,
 )
-from cutline.read.labels import POSITIVE, read_labels
+from cutline.read.labels import NEGATIVE, POSITIVE, read_labels
 from cutline.read.numbers import read_number_columns, with_typed_percentages
 from cutline.read.table import Table
 from cutline.read.times import BLANK_TIMES, read_times
-from cutline.read.values import as_text, read_ids, read_segments
+from cutline.read.values import as_text, canonical_text, read_ids, read_segments
 from cutline.settings.columns import Layout, amount_field, segment_field
+from cutline.text.fixes import set_to
+from cutline.text.format import listed
 
 REJECTED_SCHEMA = pl.Schema({"line": pl.Int64, "reason": pl.String, "day": pl.Date})
 
-_DATE_FIX = 'Set time_format to how the dates are written, such as "%d/%m/%y"'
 _parsed = lru_cache(maxsize=256)(pl.sql_expr)
 
 
@@ -50,12 +52,15 @@ class Rows:
 
 def clean_rows(table: Table, layout: Layout) -> Rows:
     """Decode the table and apply the row rules. Refuses a table that is mostly wrong."""
+    table, none_live = _live_rows(table, layout)
     columns = table.columns
     fields = {} if table.shifted is None else {"shifted": table.shifted}
     if layout.id:
         fields["id"] = read_ids([(column, columns[column]) for column in layout.id])
     times, zoned = _times(table, layout)
     fields |= times | _numbers(table, layout, times.get("day"))
+    if layout.predicted in columns:
+        fields |= _from_confidence(fields["score"], columns[layout.predicted], layout)
     label_values, segment_values = [], {}
     if layout.label:
         labels = read_labels(columns[layout.label], layout.label, layout)
@@ -69,12 +74,43 @@ def clean_rows(table: Table, layout: Layout) -> Rows:
         if column in columns:
             values, segment_values[column] = read_segments(columns[column], column)
             fields[segment_field(column)] = values
-    rules = [r for r in row_rules(layout, tuple(label_values), _DATE_FIX) if r.field in fields]
+    fix = set_to("time_format", 'how the dates are written, such as "%d/%m/%y"', capital=True)
+    rules = [r for r in row_rules(layout, tuple(label_values), fix) if r.field in fields]
     frame, rejected = _set_aside(table, pl.DataFrame(fields).with_row_index("row"), rules)
-    frame = frame.drop("shifted", "known_at_written", strict=False)
-    if table.offset:
-        frame = frame.with_columns(pl.col("row") + table.offset)
+    frame = frame.drop("shifted", "known_at_written", "predicted", strict=False)
+    if table.offset or table.kept is not None:
+        frame = frame.with_columns(row=table.in_file(frame["row"]))
+    if none_live:
+        rejected = pl.DataFrame(
+            [(table.first_line, none_live, None)], REJECTED_SCHEMA, orient="row"
+        )
     return Rows(frame, rejected, label_values, segment_values, zoned, table.from_path)
+
+
+def _live_rows(table: Table, layout: Layout) -> tuple[Table, str | None]:
+    """The rows of the live version and, if a whole table has none, a report that says so."""
+    if not layout.live or layout.version not in table.columns:
+        return table, None
+    versions = canonical_text(table.columns[layout.version], layout.version)
+    wanted = canonical_text(pl.Series(layout.live), "live").str.to_lowercase()
+    live = versions.str.to_lowercase().is_in(wanted.implode()).fill_null(False)
+    if live.any() or live.is_empty() or table.offset:
+        return table.only(live), None
+    found = listed(versions.unique().sort().to_list())
+    return table.only(
+        live
+    ), f"no row is live: {layout.version} is {found}, not {listed(layout.live)}"
+
+
+def _from_confidence(scores: pl.Series, raw: pl.Series, layout: Layout) -> dict[str, pl.Series]:
+    """Turn the probability of the predicted class into that of the positive one."""
+    assert layout.predicted
+    predicted = read_labels(raw, layout.predicted, layout).label
+    predicted = predicted.set((predicted < NEGATIVE).fill_null(False), None)
+    # Rounding makes 1 - 0.9 the 0.1 that a threshold would be written as.
+    other = ((Scale(layout.score_kind).top or 1) - scores).round(12)
+    is_positive = (predicted != NEGATIVE).fill_null(True)
+    return {"score": scores.zip_with(is_positive, other), "predicted": predicted}
 
 
 def _times(table: Table, layout: Layout) -> tuple[dict[str, pl.Series], list[str]]:

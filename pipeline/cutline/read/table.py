@@ -2,12 +2,15 @@
 
 import difflib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import polars as pl
 
 from cutline.errors import InputError
+from cutline.read.nested import follow, splits
 from cutline.settings.columns import Layout
+from cutline.text.fixes import set_to
 from cutline.text.format import listed
 
 MAX_COLUMNS = 10_000
@@ -28,7 +31,8 @@ class Table:
 
     ``shifted`` marks rows with more fields than the header. ``from_path`` says that some column
     came from the file's path. ``offset`` counts the file's rows before these. Only
-    delimited text has a ``separator``.
+    delimited text has a ``separator``. Where some rows were left out, ``kept`` has the place that
+    each of the others had.
     """
 
     columns: dict[str, pl.Series]
@@ -38,13 +42,23 @@ class Table:
     from_path: bool = False
     offset: int = 0
     separator: str | None = None
+    kept: pl.Series | None = None
+
+    def only(self, wanted: pl.Series) -> "Table":
+        columns = {name: values.filter(wanted) for name, values in self.columns.items()}
+        shifted = None if self.shifted is None else self.shifted.filter(wanted)
+        return replace(self, columns=columns, shifted=shifted, kept=wanted.arg_true())
+
+    def in_file(self, rows: pl.Series) -> pl.Series:
+        """The place in the whole file of each of these rows."""
+        return (rows if self.kept is None else self.kept.gather(rows)) + self.offset
 
     def locate(self, rows: pl.Series) -> pl.DataFrame:
         """The ``line`` that each of these rows starts on, and whether it is ``empty``.
 
         A quoted field can span lines, so this reads every column: ask only about bad rows.
         """
-        rows = rows + self.offset
+        rows = self.in_file(rows)
         if self.whole is None:
             return pl.DataFrame({"line": rows + self.first_line}).with_columns(empty=False)
         text = pl.all().cast(pl.String)
@@ -62,6 +76,7 @@ class Sheet:
     ``rows`` has a column for each of ``names``, in order, and for text one more that catches
     rows with too many fields. ``check`` looks at the whole file, given the place of each wanted
     column. It runs before the rows are read or, where that is dear, once a row is ``suspect``.
+    ``mended`` gives the same rows in a slower and more lenient way, should reading them fail.
     """
 
     names: list[str]
@@ -71,6 +86,7 @@ class Sheet:
     separator: str | None = None
     check: Callable[[dict[str, int]], None] | None = None
     suspect: pl.Expr | None = None
+    mended: Callable[[], pl.LazyFrame] | None = None
 
     @classmethod
     def of(cls, frame: pl.LazyFrame) -> "Sheet":
@@ -81,18 +97,23 @@ class Sheet:
 
     def slices(self, layout: Layout, supplied: dict[str, str], size: int | None) -> Iterator[Table]:
         """Tables of ``size`` rows, or one of all. ``supplied`` has columns that the file lacks."""
-        places = find_columns(self.names, layout, supplied)
+        found = require_columns(self.names, layout, supplied)
+        places = {column: copies[0] for column, (copies, _) in found.items()}
         if self.check and self.suspect is None:
             self.check(places)
         spare = [len(self.names)] if len(self.rows.collect_schema()) > len(self.names) else []
-        wanted = sorted({*places.values(), *spare})
+        wanted = sorted({*(place for copies, _ in found.values() for place in copies), *spare})
         watched = [] if self.suspect is None else [self.suspect.alias("suspect")]
-        rows, offset = self.rows.select(pl.nth(wanted), *watched), 0
-        for frame in rows.collect_batches(chunk_size=size) if size else [rows.collect()]:
+        offset = 0
+        for frame in self.frames([pl.nth(wanted), *watched], size):
             if self.check and watched and frame["suspect"].any():
                 self.check(places)
             data = dict(zip(wanted, frame, strict=False))
-            columns = {column: data[place] for column, place in places.items()}
+            columns = {}
+            for column, (copies, steps) in found.items():
+                if not all(data[copies[0]].equals(data[place]) for place in copies[1:]):
+                    raise _repeated(column, len(copies))
+                columns[column] = follow(data[copies[0]], steps, column)
             columns |= {k: pl.repeat(v, frame.height, eager=True) for k, v in supplied.items()}
             shifted = data[spare[0]].str.strip_chars() != "" if spare else None
             whole = self.rows if self.has_lines else None
@@ -103,28 +124,72 @@ class Sheet:
         if size and not offset:
             yield from self.slices(layout, supplied, None)
 
+    def frames(self, columns: list[pl.Expr], size: int | None) -> Iterator[pl.DataFrame]:
+        """These columns, in frames of ``size`` rows or in one."""
+        rows, done = self.rows.select(columns), 0
+        try:
+            for frame in rows.collect_batches(chunk_size=size) if size else [rows.collect()]:
+                done += frame.height
+                yield frame
+        except pl.exceptions.ComputeError:
+            if self.mended is None:
+                raise
+            yield from Sheet(self.names, self.mended().slice(done)).frames(columns, size)
 
-def find_columns(
-    names: Sequence[str], layout: Layout, supplied: Iterable[str] = ()
-) -> dict[str, int]:
+
+class Column(NamedTuple):
+    """The places of the columns that have a wanted name, and the steps to a value inside them."""
+
+    places: list[int]
+    steps: str
+
+
+def places_of(names: Sequence[str], layout: Layout) -> dict[str, Column]:
+    """The wanted columns that are among these names. A name wins over a path that reads alike."""
     if len(names) > MAX_COLUMNS:
         raise InputError(f"it has {len(names):,} columns, and the limit is {MAX_COLUMNS:,}")
-    places, plain_names = {}, [plain(name) for name in names]
+    found, plain_names = {}, [plain(name) for name in names]
     for column in [*layout.required, *layout.optional]:
-        exact = [place for place, name in enumerate(names) if name == column]
-        found = exact or [place for place, name in enumerate(plain_names) if name == plain(column)]
-        if len(found) > 1:
-            raise InputError(f"it has {len(found)} columns named {column!r}. Rename all but one")
-        if found:
-            places[column] = found[0]
-    missing = [column for column in layout.required if column not in (*places, *supplied)]
+        for root, steps in splits(column):
+            places = [place for place, name in enumerate(names) if name == root]
+            if places := places or [p for p, name in enumerate(plain_names) if name == plain(root)]:
+                found[column] = Column(places, steps)
+                break
+    return found
+
+
+def require_columns(
+    names: Sequence[str], layout: Layout, supplied: Iterable[str] = ()
+) -> dict[str, Column]:
+    found = places_of(names, layout)
+    missing = [column for column in layout.required if column not in (*found, *supplied)]
     if missing:
         advice = "; ".join(_name_it(column, layout.required[column], names) for column in missing)
         raise MissingColumnsError(
             f"{advice}. Its columns are {listed(names, most=30)}",
             [layout.required[column] for column in missing],
         )
-    return places
+    return found
+
+
+def find_columns(
+    names: Sequence[str], layout: Layout, supplied: Iterable[str] = ()
+) -> dict[str, int]:
+    """The place of each wanted column, for a query or for Spark, which take only whole columns."""
+    found = require_columns(names, layout, supplied)
+    for column, (places, steps) in found.items():
+        if len(places) > 1:
+            raise _repeated(column, len(places))
+        if steps:
+            raise InputError(
+                f"{column!r} is a path into the column {names[places[0]]!r}, and a query or Spark "
+                "takes only whole columns. Select that value as a column, in the query or a view"
+            )
+    return {column: places[0] for column, (places, _) in found.items()}
+
+
+def _repeated(column: str, copies: int) -> InputError:
+    return InputError(f"it has {copies} columns named {column!r}. Rename all but one")
 
 
 def header_merit(names: Sequence[str], layout: Layout) -> tuple[int, int]:
@@ -140,4 +205,4 @@ def plain(name: str) -> str:
 def _name_it(column: str, setting: str, names: Sequence[str]) -> str:
     nearest = difflib.get_close_matches(column, names, n=1)
     hint = f", perhaps {nearest[0]!r}" if nearest else ""
-    return f"it has no column {column!r} (set {setting} to the right one{hint})"
+    return f"it has no column {column!r} ({set_to(setting, 'the right one')}{hint})"

@@ -8,10 +8,11 @@ import polars as pl
 
 from cutline.errors import InputError
 from cutline.read.values import as_text
+from cutline.text.fixes import set_to
 
 # Outside these lie placeholders such as 0001-01-01 and 9999-12-31, and two-digit years.
 EARLIEST, LATEST = date(1700, 1, 1), date(2200, 1, 1)
-BLANK_TIMES = ["", "nan", "nat", "null", "na", "none"]
+BLANK_TIMES = ["", "nan", "nat", "null", "na", "none", "."]
 # Counts since 1970, by ticks a second. Between 1973 and 2286 no number fits two of them.
 EPOCH_UNITS = (1.0, 1e3, 1e6, 1e9)
 
@@ -21,7 +22,7 @@ _NUMERIC_DATES = [
 _DATES = [*_NUMERIC_DATES, "%d %B %Y", "%d-%B-%Y", "%B %d, %Y", "%B %d %Y", "%a, %d %B %Y"]
 _DATES += ["%A, %B %d, %Y", "%d%b%Y", "%Y%m%d"]
 _CLOCKS = [" %H:%M:%S%.f", "T%H:%M:%S%.f", " %H:%M", "T%H:%M", " %I:%M:%S %p", " %I:%M %p"]
-_CLOCKS += ["T%H%M%S", ", %H:%M:%S", ", %I:%M:%S %p"]
+_CLOCKS += ["T%H%M%S", ", %H:%M:%S", ", %I:%M:%S %p", ":%H:%M:%S%.f"]
 _ENDINGS = [
     "",
     *(clock + zone for zone in ("", "%#z", " %#z", " UTC", " GMT") for clock in _CLOCKS),
@@ -46,9 +47,11 @@ def read_times(values: pl.Series, column: str, *, zone: str, spelling: str | Non
     if spelling:
         try:
             return _place(_parse(as_text(values, column), spelling), zone)
-        except pl.exceptions.PolarsError as error:
-            cause = str(error).splitlines()[0]
-            raise InputError(f"time_format {spelling!r} cannot be used: {cause}") from None
+        except pl.exceptions.PolarsError:
+            raise InputError(
+                f"time_format {spelling!r} cannot be used. Give a strftime pattern with the whole "
+                'date, and with minutes if it has hours, such as "%d/%m/%Y %H:%M"'
+            ) from None
     if values.dtype.is_numeric():
         return _place(_from_numbers(values.cast(pl.Float64)), zone)
     text = as_text(values, column).replace("", None)
@@ -123,9 +126,11 @@ def _check_clear(text: pl.Series, column: str, best: Times, rival: Times) -> Non
     mixed = (best.day.is_null() & rival.day.is_not_null()).any()
     if differ.any() and (tied or mixed):
         example = text[differ.arg_true()[0]]
+        fix = set_to(
+            "time_format", 'how it is written, such as "%d/%m/%Y" or "%m/%d/%Y"', capital=True
+        )
         raise InputError(
-            f"{example!r} in column {column!r} could be day-first or month-first. Set "
-            'time_format to how it is written, such as "%d/%m/%Y" or "%m/%d/%Y"'
+            f"{example!r} in column {column!r} could be day-first or month-first. {fix}"
         )
 
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from cutline.errors import InputError
+from cutline.read.nested import paths_in
+from cutline.text.format import listed
 
 MAX_SEGMENTS = 1_000
 _MAX_SEGMENT_LENGTH = 500
@@ -14,9 +16,13 @@ BLANKS = " \t\r\n\u00a0\u202f"
 
 def as_text(values: pl.Series, column: str) -> pl.Series:
     try:
+        if values.dtype.is_nested():
+            raise pl.exceptions.SchemaError
         return values.cast(pl.String).str.strip_chars(BLANKS)
     except pl.exceptions.PolarsError:
-        raise InputError(f"column {column!r} holds {values.dtype}, not plain values") from None
+        paths = paths_in(values, column) if values.dtype.is_nested() else []
+        fix = f". Name one by its path: {listed(paths)}" if paths else ""
+        raise InputError(f"column {column!r} does not hold plain values{fix}") from None
 
 
 def canonical_text(values: pl.Series, column: str) -> pl.Series:
@@ -32,19 +38,35 @@ def canonical_text(values: pl.Series, column: str) -> pl.Series:
 
 def read_ids(columns: Sequence[tuple[str, pl.Series]]) -> pl.Series:
     """Int64 where every id is a plain whole number, which joins fastest, and otherwise text."""
-    for column, values in columns:
-        _check_exact(values, column)
     if len(columns) == 1:
         values = columns[0][1]
         if values.dtype.is_integer() or values.dtype == pl.String:
             numbers = _whole_numbers(values)
             if numbers is not None:
                 return numbers
+    columns = [(column, _in_full(values)) for column, values in columns]
+    for column, values in columns:
+        _check_exact(values, column)
     texts = [canonical_text(values, column).replace("", None) for column, values in columns]
     if len(texts) > 1:
         return pl.select(pl.concat_str(texts, separator="\x1f")).to_series()
     numbers = _whole_numbers(texts[0])
     return texts[0] if numbers is None else numbers
+
+
+def _in_full(values: pl.Series) -> pl.Series:
+    """R writes a round number as 1e+05 where that is shorter, and the other numbers in full.
+
+    A program that rounds writes every long number so, and those are left to be refused.
+    """
+    if values.dtype != pl.String or not values.str.contains("e+", literal=True).any():
+        return values
+    numbers = values.str.extract(r"^(\d(?:\.\d+)?e\+(?:0\d|1[0-4]))$").cast(pl.Float64)
+    full = numbers.cast(pl.Int64).cast(pl.String)
+    exact = full.str.len_bytes() > values.str.len_bytes()
+    if numbers.count() > values.count() / 2:
+        exact &= ~values.str.contains(".", literal=True)
+    return full.zip_with(exact.fill_null(False), values)
 
 
 def _whole_numbers(values: pl.Series) -> pl.Series | None:

@@ -42,6 +42,10 @@ class Layout:
     encoding: str = "utf-8"
     sheet: str | None = None
     all_positive: bool = False
+    format: str | None = None
+    predicted: str | None = None
+    version: str | None = None
+    live: tuple[str, ...] = ()
 
     @property
     def has_labels(self) -> bool:
@@ -52,7 +56,8 @@ class Layout:
         """The columns a file must have, each with the setting that names it."""
         ids = dict.fromkeys(self.id, "id")
         named = [(self.time, "time"), (self.score, "score"), (self.label, "label")]
-        named.append((self.known_at, "outcomes.time"))
+        named += [(self.known_at, "outcomes.time"), (self.predicted, "predicted_label")]
+        named.append((self.version, "live"))
         return ids | {column: setting for column, setting in named if column}
 
     @property
@@ -72,6 +77,7 @@ def amount_field(column: str) -> str:
 def layouts(model: Model, timezone: str) -> dict[Role, Layout]:
     scores, outcomes = model.scores, model.outcomes
     inline = not outcomes.separate
+    version, live = next(iter((scores.live or {}).items()), (None, ()))
     score_layout = Layout(
         id=scores.id if scores.id is not None else outcomes.id or DEFAULT_ID,
         time=scores.time,
@@ -83,11 +89,26 @@ def layouts(model: Model, timezone: str) -> dict[Role, Layout]:
         timezone=timezone,
         encoding=scores.encoding,
         sheet=scores.sheet,
+        format=scores.format,
+        version=version,
+        live=live,
     )
+    if scores.predicted_label:
+        score_layout = replace(
+            score_layout,
+            predicted=scores.predicted_label,
+            positive=outcomes.positive,
+            negative=outcomes.negative,
+        )
     labelled = replace(
         score_layout
         if inline
-        else Layout(timezone=timezone, encoding=outcomes.encoding, sheet=outcomes.sheet),
+        else Layout(
+            timezone=timezone,
+            encoding=outcomes.encoding,
+            sheet=outcomes.sheet,
+            format=outcomes.format,
+        ),
         label=None if outcomes.all_positive else scores.label or outcomes.label or "label",
         all_positive=outcomes.all_positive,
         positive=outcomes.positive,

@@ -105,6 +105,7 @@ class Source(Table):
     id: Texts | None = None
     label: str | None = None
     time_format: str | None = None
+    format: Literal["csv", "tsv", "json", "jsonl", "parquet"] | None = None
     encoding: str = "utf-8"
     sheet: str | None = None
     rewritten: Literal["corrected", "continued"] | None = None
@@ -141,8 +142,11 @@ class Source(Table):
         if scheme and "@" in host and (":" in host or not scheme.startswith(("abfs", "wasb"))):
             return "path must hold no keys; put them in the environment"
         if engine == "spark":
-            unused = [name for name in ("database", "time_format", "sheet") if getattr(self, name)]
-            return f"Spark reads Parquet and tables, with no {unused[0]}" if unused else None
+            names = "database", "time_format", "sheet", "predicted_label", "live"
+            unused = [name for name in names if getattr(self, name, None)]
+            unused += [f"format {self.format}"] if self.format not in (None, "parquet") else []
+            fix = "Remove that setting, and do its work in a view that table names"
+            return f"Spark reads Parquet and tables, with no {unused[0]}. {fix}" if unused else None
         if self.table:
             return 'table needs engine = "spark"; otherwise give database and query'
         if scheme and not (scheme == "s3" and host):
@@ -153,11 +157,15 @@ class Source(Table):
 class Scores(Source):
     time: str = "time"
     score: str = "score"
+    predicted_label: str | None = None
+    live: dict[str, Texts] | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if not (self.path or self.database or self.table):
             raise ValueError("path is required, unless database and query, or table, are given")
+        if self.live is not None and (len(self.live) != 1 or not all(self.live.values())):
+            raise ValueError('live names one column and its value, as in live.model_version = "v2"')
         return self
 
 
@@ -277,6 +285,8 @@ class Model(Table):
         wait = max(self.outcomes.settle_days or 0, self.outcomes.horizon_days or 0)
         if self.keep_rows_days and self.keep_rows_days <= wait:
             raise ValueError(f"keep_rows_days must be above {wait}, the days that outcomes take")
+        if self.scores.predicted_label and not Scale(self.score_kind).top:
+            raise ValueError("predicted_label needs scores that are probabilities or percentages")
         if self.trained_weight and self.score_kind != "cost_adjusted":
             raise ValueError('trained_weight applies only to score_kind = "cost_adjusted"')
         for day in [date.min, *(change.start for change in self.changes)]:

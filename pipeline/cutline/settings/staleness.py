@@ -33,10 +33,11 @@ _NAMES = {
     Redo.NOTHING: "currency keep_rows_days scores.rewritten outcomes.rewritten",
     Redo.FETCH: "scores.path scores.database scores.query scores.table scores.overlap_days "
     "outcomes.path outcomes.database outcomes.query outcomes.table outcomes.overlap_days",
-    _ROWS: "segments scores.id scores.time_format scores.encoding scores.sheet "
-    "outcomes.time outcomes.time_format outcomes.encoding outcomes.sheet",
+    _ROWS: "segments scores.id scores.time_format scores.encoding scores.sheet scores.format "
+    "outcomes.format outcomes.time outcomes.time_format outcomes.encoding outcomes.sheet",
     _ROWS | Redo.SETTLE: "outcomes.id outcomes.separate",
-    _ROWS | Redo.MEANING: "score_kind weight timezone scores.score scores.time",
+    _ROWS | Redo.MEANING: "score_kind weight timezone scores.score scores.time "
+    "scores.predicted_label scores.live",
     _LABELS: "scores.label outcomes.label outcomes.all_positive outcomes.positive "
     "outcomes.negative outcomes.missing outcomes.horizon_days",
     Redo.REDUCE | Redo.MEANING: "low_is_positive trained_weight",
@@ -76,7 +77,9 @@ class Stale:
 
 
 def invalidated_by(setting: str) -> Redo:
-    return INVALIDATES.get(setting, INVALIDATES.get(setting.partition(".")[0], _ROWS))
+    """A setting that is a table, such as ``alerts``, is listed once for all of its keys."""
+    tables = (name for name in INVALIDATES if setting.startswith(f"{name}."))
+    return INVALIDATES.get(setting, INVALIDATES.get(next(tables, ""), _ROWS))
 
 
 def find_stale(stored: str, methods: Mapping[str, int], model: Model, timezone: str) -> Stale:

@@ -1,12 +1,14 @@
 """Warnings that the scores are not what the settings declare."""
 
+from cutline.text.fixes import set_values
+
 NOT_PERCENT = 'No score is above 1. If they are probabilities, set score_kind = "probability".'
 
 
 def ranks_backwards(auc: float, *, low_is_positive: bool) -> str:
     return (
-        f"The scores rank backwards (AUC {auc:.2f}). Check the positive label, or set "
-        f"low_is_positive = {str(not low_is_positive).lower()}."
+        f"The scores rank backwards (AUC {auc:.2f}). Check the positive label, or "
+        f"{set_values(low_is_positive=not low_is_positive)}."
     )
 
 
@@ -19,8 +21,9 @@ def barely_ranks(auc: float) -> str:
 
 def class_weighted(weight: float, *, declared: bool) -> str:
     """``declared`` says that the settings already call the scores cost-adjusted."""
-    kind = "" if declared else 'score_kind = "cost_adjusted" and '
+    kind = {} if declared else {"score_kind": "cost_adjusted"}
+    fix = set_values(**kind, trained_weight=float(f"{weight:.3g}"))
     return (
         f"The scores look class-weighted, about {weight:.3g} to 1. If the model was trained so, "
-        f"set {kind}trained_weight = {weight:.3g}. The advised cut holds either way."
+        f"{fix}. The advised cut holds either way."
     )

@@ -36,6 +36,7 @@ def analyze(
     label: str = "label",
     positive: object = (),
     negative: object = (),
+    predicted_label: str | None = None,
     missing: Literal["unknown", "negative"] = "unknown",
     threshold: float | None = None,
     segments: str | Sequence[str] = (),
@@ -52,9 +53,9 @@ def analyze(
 ) -> Analysis:
     """What a cut costs on these rows, the best one, and which to run.
 
-    ``data`` is a file, a polars, pandas or Arrow frame, or an array of scores followed by an array
-    of ``labels``. Each cost and the weight may be a column's name or an array; a cost may also be
-    a number. The other options mean what they do in ``cutline.toml``.
+    ``data`` is a file or folder, a polars, pandas or Arrow frame, or an array of scores followed by
+    one of ``labels``. Each cost and the weight may be a column's name or an array; a cost may also
+    be a number. The other options mean what they do in ``cutline.toml``.
 
     >>> result = analyze([0.9, 0.6, 0.3, 0.1], [1, 0, 1, 0], cost_fn=10, cost_fp=1)
     >>> result.naive.cost, result.best.threshold, result.best.cost
@@ -65,7 +66,8 @@ def analyze(
 
 def examine(data: Any, labels: Any = None, **options: Any) -> tuple[Analysis, Window]:
     """``analyze`` with every option given, and also the fitted histogram, for a report to draw."""
-    scores = {name: options.pop(name) for name in ("score", "label", "encoding", "sheet")}
+    reading = "score", "label", "predicted_label", "encoding", "sheet"
+    scores = {name: options.pop(name) for name in reading}
     outcomes = {name: options.pop(name) for name in ("positive", "negative", "missing")}
     arrays = {} if labels is None else {scores["score"]: data, scores["label"]: labels}
     for name in (*COST_CELLS, "weight"):

@@ -19,6 +19,8 @@ from cutline.errors import InputError
 from cutline.read.sources.file import import_extra
 from cutline.store.database import Database
 
+# SQLAlchemy's URLs name a driver, as in postgresql+psycopg://.
+POSTGRES = re.compile(r"^postgres(ql)?(\+\w+)?://")
 _AS_THEY_ARE = re.compile(
     r"|u?(tiny|small|big|huge)int|u?integer|real|float|double( precision)?|decimal\(.*\)|boolean"
     r"|text|varchar|character( varying)?|enum\(.*\)"
@@ -44,6 +46,10 @@ def readable(column: str, kind: str) -> str:
         # null would pass for an outcome whose date is merely unknown.
         never = "2262-01-01" if kind == "timestamp_ns" else "9999-12-30"
         return f"CASE WHEN NOT isfinite({column}) THEN '{never}' ELSE {column} END"
+    if kind == "variant":
+        return f"CAST(CAST({column} AS json) AS text)"
+    if kind.startswith(("struct(", "map(")) or kind.endswith("]"):
+        return f"CAST(to_json({column}) AS text)"
     if kind == "money":
         # The driver would give whole cents, and the text would follow the server's locale.
         return f"CAST(CAST({column} AS numeric) AS text)"
@@ -92,8 +98,8 @@ class _Postgres(Connection):
 
 @contextmanager
 def connected(url: str, folder: Path) -> Iterator[Connection]:
-    if url.startswith(("postgresql://", "postgres://")):
-        with _postgres(url) as connection:
+    if POSTGRES.match(url):
+        with _postgres(POSTGRES.sub("postgresql://", url)) as connection:
             yield connection
         return
     file = folder / url.removeprefix("sqlite:///").removeprefix("duckdb:///")

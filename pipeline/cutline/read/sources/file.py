@@ -15,7 +15,10 @@ _UNFINISHED = (".tmp", ".part", ".partial", ".crdownload", ".crc")
 
 @dataclass(frozen=True)
 class InputFile:
-    """``stamp`` changes when the content may have. ``fetch`` brings a remote one to ``path``."""
+    """``stamp`` starts with the size, and changes when the content may have.
+
+    ``fetch`` brings a remote file to ``path``.
+    """
 
     path: Path
     name: str
@@ -50,8 +53,15 @@ class InputFile:
 
 @dataclass(frozen=True)
 class Found:
+    """``other_formats`` are the files in a folder whose names are not those of data files."""
+
     files: list[InputFile]
-    other_formats: list[str]
+    other_formats: list[InputFile]
+
+    def whatever_their_names(self) -> "Found":
+        """All the files but the empty ones, which a batch job leaves where it had no errors."""
+        filled = [file for file in self.other_formats if not file.stamp.startswith("0 ")]
+        return Found([*self.files, *filled], [])
 
 
 def file_name(path: Path, folder: Path) -> str:

@@ -29,11 +29,9 @@ def find_local(pattern: str, *, folder: Path, store: Path) -> Found:
     for file in sorted(named | within):
         if file != path and (is_passed_over(file.relative_to(root)) or file.is_relative_to(store)):
             continue
-        if file in named or is_data_file(file.name):
-            with suppress(FileNotFoundError):
-                found.files.append(InputFile.at(file, folder))
-        else:
-            found.other_formats.append(file_name(file, folder))
+        with suppress(FileNotFoundError):
+            is_data = file in named or is_data_file(file.name)
+            (found.files if is_data else found.other_formats).append(InputFile.at(file, folder))
     return found
 
 

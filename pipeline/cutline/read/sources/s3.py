@@ -24,7 +24,7 @@ def find_objects(url: str, scratch: Path) -> Found:
     store = _store(bucket)
     with quietly(f"{url} cannot be listed"):
         objects = store.list(prefix or None).collect()
-        if not objects and is_data_file(pattern) and literal == pattern:
+        if not objects and pattern and literal == pattern:
             objects = [
                 each
                 for each in store.list_with_delimiter(prefix.rpartition("/")[0] or None)["objects"]
@@ -44,10 +44,9 @@ def find_objects(url: str, scratch: Path) -> Found:
             continue
         if literal != pattern and not fnmatchcase(key, any_case_suffix(pattern.replace("**/", ""))):
             continue
-        if literal == pattern and not is_data_file(key):
-            found.other_formats.append(name)
-            continue
-        if table := next((each for each in PurePosixPath(key).parents if each in tables), None):
+        is_data = literal != pattern or key == pattern or is_data_file(key)
+        table = next((each for each in PurePosixPath(key).parents if each in tables), None)
+        if table and is_data:
             root = f"s3://{PurePosixPath(bucket, table)}"
             raise InputError(
                 f"{name} belongs to a Delta table, whose files include rows that it has since "
@@ -57,7 +56,7 @@ def find_objects(url: str, scratch: Path) -> Found:
         path = scratch / f"{hashlib.sha256(address.encode()).hexdigest()[:32]}{suffixes}"
         modified = int(each["last_modified"].timestamp() * 1e9)
         fetch = partial(_download, store, key, path)
-        found.files.append(
+        (found.files if is_data else found.other_formats).append(
             InputFile(path, name, f"{each['size']} {each['e_tag']}", modified, fetch)
         )
     return found

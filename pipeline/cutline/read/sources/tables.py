@@ -1,5 +1,6 @@
 """Delta tables and database queries, read from a point in time on."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import date
@@ -11,13 +12,25 @@ from cutline.deadline import in_time
 from cutline.read.sources.databases import Connection, connected, quoted, readable
 from cutline.read.sources.file import import_extra
 from cutline.read.sources.secrets import quietly
-from cutline.read.table import Sheet, Table, find_columns
+from cutline.read.table import Sheet, Table, find_columns, require_columns
 from cutline.settings.columns import Layout
 from cutline.settings.load import expand
 from cutline.variables import written_name
 
 # Where to read from: a day, or for a column of numbers such as epoch times, a number.
 Start = date | float | None
+
+_TOKENS = re.compile(r"""(--[^\n]*|/\*.*?\*/|[;\s])|'[^']*'|"[^"]*"|.""", re.DOTALL)
+
+
+def statement(sql: str) -> str:
+    """A query without the comments and semicolons around it, so that it can be a subquery.
+
+    >>> statement("/* nightly */ SELECT '--;'; -- that's all")
+    "SELECT '--;'"
+    """
+    tokens = [token for token in _TOKENS.finditer(sql) if not token[1]]
+    return sql[tokens[0].start() : tokens[-1].end()] if tokens else ""
 
 
 @dataclass(frozen=True)
@@ -41,8 +54,9 @@ class DeltaTable:
     def _read(self, layout: Layout, time: str | None, start: Start) -> Table:
         rows = pl.scan_delta(self.location)
         schema = rows.collect_schema()
-        if time and start is not None:
-            name = schema.names()[find_columns(schema.names(), layout)[time]]
+        column = require_columns(schema.names(), layout).get(time or "")
+        if column and not column.steps and start is not None:
+            name = schema.names()[column.places[0]]
             rows = rows.filter(
                 pl.col(name).is_null() | (pl.col(name) >= _typed(start, schema[name]))
             )
@@ -87,7 +101,7 @@ class Query:
 
     @property
     def _rows(self) -> str:
-        return f"(\n{self.sql.strip().rstrip(';')}\n) AS source"
+        return f"(\n{statement(self.sql)}\n) AS source"
 
     def _select(self, connection: Connection, names: Iterable[str]) -> str:
         columns = [quoted(name) for name in dict.fromkeys(names)]
