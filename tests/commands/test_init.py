@@ -38,7 +38,14 @@ def test_it_finds_columns_kind_label_and_segments_in_one_file(fresh):
     fresh.write(
         "clinic.csv", "Clinic export\n\n" + rows.write_csv(separator=";", decimal_comma=True)
     )
-    assert "guessed" in init(fresh, "clinic.csv", *COSTS).stdout
+    said = " ".join(init(fresh, "clinic.csv", *COSTS).stdout.split())
+    for words in (
+        "The score is 'Risk'",
+        "Higher means",
+        "'Finding' is 'abnormal'",
+        "8,000 have an",
+    ):
+        assert words in said
     model = written(fresh)
     assert model["scores"] == {
         "path": "clinic.csv",
@@ -130,3 +137,36 @@ def test_init_then_run_on_real_data(fresh, real_data, file, options, naive):
     assert init(fresh, real_data / file, *options).returncode == 0
     assert fresh.run().recommended.advice == "move"
     assert fresh.daily()["cost_naive"].sum() == naive
+
+
+def test_with_no_terminal_it_lists_the_candidates_and_prints_the_command(fresh):
+    fresh.write("my scores.csv", ROWS.rename({"score": "xgb"}).with_columns(gbm=pl.col("xgb") ** 2))
+    asked = init(fresh, "my scores.csv", *COSTS)
+    assert (asked.returncode, fresh.config.exists()) == (2, False)
+    assert f"xgb: '{ROWS['score'][0]}'" in asked.stderr
+    assert "cutline init 'my scores.csv' --cost-fn 10 --cost-fp 1 --score VALUE" in asked.stderr
+
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"typo\ngbm\n\n")
+    assert "no column 'typo'" in fresh.cli("init", "my scores.csv", *COSTS, stdin=terminal).stderr
+    assert written(fresh)["scores"]["score"] == "gbm"
+
+
+def test_labels_that_flip_later_need_settle_days(fresh):
+    reported = pl.col("time") + pl.duration(days=pl.col("id") % 10) <= day(19)
+    fresh.write("a.csv", ROWS.with_columns(label=pl.col("label") & reported))
+    assert "--settle-days" in init(fresh, "a.csv", *COSTS).stderr
+    init(fresh, "a.csv", *COSTS, "--settle-days", 10)
+    assert written(fresh)["outcomes"] == {"settle_days": 10}
+
+
+def test_nothing_is_written_that_a_run_would_refuse(fresh):
+    fresh.write("a.csv", ROWS)
+    refused = init(fresh, "a.csv", "--cost-fn", "amount", "--cost-fp", 1)
+    assert "no column 'amount'" in refused.stderr
+    assert [path.name for path in fresh.folder.iterdir()] == ["a.csv"]
+
+
+@pytest.mark.parametrize("url", ["postgresql://me:pw@host/db", "postgresql://host/?password=pw"])
+def test_no_password_is_written(fresh, url):
+    assert "write a password" in init(fresh, "SELECT 1", "--database", url, *COSTS).stderr

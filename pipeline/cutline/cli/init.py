@@ -1,22 +1,22 @@
 """Commands for getting started on one's own data."""
 
 import re
+import shlex
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from cutline.cli.options import DEFAULT_CONFIG, AsOf, Config, as_options, option, show
-from cutline.errors import InputError, UsageError
+from cutline.cli.options import DEFAULT_CONFIG, AsOf, Config, option, show
+from cutline.errors import UsageError
+from cutline.text.fixes import offering_options, option_name
+from cutline.text.format import printable
 
-_QUESTIONS = {
-    "cost_fn": "What does a missed positive cost? (a number, or a column's name)",
-    "cost_fp": "What does a false alarm cost?",
-    "threshold": "Which cut is in use? (Enter for the naive one)",
-    "settle_days": "After how many days is an outcome final?",
-    "horizon_days": "Ids recur. Within how many days of a score does an outcome count for it?",
-}
+Column = str | None
+
+_NUMBERS = ("cost_fn", "cost_fp", "threshold", "settle_days", "horizon_days")
+_READING = ("time_format", "encoding", "sheet", "score_kind", "positive", "negative", "label")
 
 
 def init(
@@ -28,11 +28,21 @@ def init(
     settle_days: Annotated[int | None, option("Days until an outcome is final.", "N")] = None,
     horizon_days: Annotated[int | None, option("Days an outcome reaches back.", "N")] = None,
     name: Annotated[str | None, option("The model's name.", "NAME", "--name")] = None,
-    id: Annotated[str | None, option("The id column.", "COLUMN")] = None,
-    time: Annotated[str | None, option("The time column.", "COLUMN")] = None,
-    score: Annotated[str | None, option("The score column.", "COLUMN")] = None,
-    label: Annotated[str | None, option("The label column.", "COLUMN")] = None,
-    positive: Annotated[str | None, option("The label that is positive.", "VALUE")] = None,
+    id: Annotated[Column, option("The scores' id column.", "COLUMN")] = None,
+    time: Annotated[Column, option("When each row was scored.", "COLUMN")] = None,
+    score: Annotated[Column, option("The score column.", "COLUMN")] = None,
+    label: Annotated[Column, option("The label column.", "COLUMN")] = None,
+    outcome_id: Annotated[Column, option("The outcomes' column with that id.", "COLUMN")] = None,
+    outcome_time: Annotated[Column, option("When it became known, or none.", "COLUMN")] = None,
+    positive: Annotated[list[str] | None, option("A positive label. Repeatable.", "VALUE")] = None,
+    negative: Annotated[list[str] | None, option("A negative label. Repeatable.", "VALUE")] = None,
+    predicted_label: Annotated[Column, option("The class a confidence is in.", "COLUMN")] = None,
+    live: Annotated[str | None, option("The live model version, or none.", "COLUMN=VALUE")] = None,
+    segment: Annotated[list[str] | None, option("Also split by this column.", "COLUMN")] = None,
+    low_is_positive: Annotated[
+        bool | None,
+        typer.Option("--low-is-positive/--high-is-positive", help="Which way it points."),
+    ] = None,
     all_positive: Annotated[
         bool, typer.Option("--all-positive", help="The outcomes list only positives.")
     ] = False,
@@ -49,40 +59,36 @@ def init(
 
     Example: cutline init scores/ outcomes/ --cost-fn 10 --cost-fp 1
     """
-    from cutline.commands.init.propose import Choices, propose
-    from cutline.commands.init.write import refuse_to_overwrite, write_settings
+    given = {key: value for key, value in locals().items() if value not in (None, [])}
+    from cutline.commands.init.proposal import QUESTIONS, UnclearError
+    from cutline.commands.init.propose import propose
+    from cutline.commands.init.sample import sample
+    from cutline.commands.init.write import write_settings
+    from cutline.settings.columns import Layout
     from cutline.settings.write import number_or_name
 
-    refuse_to_overwrite(config)
-    choices = Choices(
-        id,
-        time,
-        score,
-        label,
-        positive,
-        score_kind,
-        time_format,
-        encoding,
-        sheet,
-        database,
-        all_positive,
-    )
-    try:
-        proposal = propose(scores, outcomes, choices, config.parent)
-    except InputError as error:
-        raise InputError(as_options(str(error))) from None
-    answers = {"cost_fn": cost_fn, "cost_fp": cost_fp, "threshold": threshold}
-    answers |= {"horizon_days": horizon_days, "settle_days": settle_days}
-    needed = ["cost_fn", "cost_fp", *["horizon_days"] * proposal.needs_horizon]
-    needed += ["settle_days"] * proposal.needs_settle_days
-    for key, value in _ask(answers, needed).items():
-        table = "outcomes" if key.endswith("_days") else "model"
-        proposal.put(table, key, number_or_name(value))
-    if "threshold" not in proposal.tables["model"]:
-        proposal.hints.insert(0, "threshold = ...  # the cut in use; the naive cut is assumed")
-    text = write_settings(proposal, name or _name_for(scores), config)
+    if config.exists():
+        raise UsageError(f"{config} already exists. Edit it, or name another with --config.")
+    layout = Layout(encoding=encoding or "utf-8", sheet=sheet)
+    with offering_options(_READING):
+        ours = sample(scores, database, layout, config.parent)
+        theirs = sample(outcomes, database, layout, config.parent) if outcomes else None
+        while True:
+            needs = ["cost_fn", "cost_fp"]
+            try:
+                proposal, rows = propose(ours, theirs, given)
+                needs += ["threshold"] * sys.stdin.isatty() + proposal.needs
+                _ask(given, {key: QUESTIONS[key] for key in needs})
+                for key in (key for key in _NUMBERS if given.get(key, "") != ""):
+                    table = proposal.outcomes if key.endswith("_days") else proposal.model
+                    table[key] = number_or_name(given[key])
+                text = write_settings(proposal, rows, name or _name_for(scores), config)
+                break
+            except UnclearError as error:
+                given.pop(error.option, None)
+                _ask(given, {error.option: str(error)} | {key: QUESTIONS[key] for key in needs})
     where = "" if config == DEFAULT_CONFIG else f" --config {config}"
-    show(f"Wrote {config}:\n\n{text}\nCheck the guesses, then run `cutline run{where}`.")
+    show(f"{text}\n\nIf that is right, run `cutline run{where}`.")
 
 
 def _name_for(scores: str) -> str:
@@ -98,21 +104,24 @@ def _name_for(scores: str) -> str:
     )
 
 
-def _ask(given: dict[str, str | float | None], needed: list[str]) -> dict[str, str | float]:
-    answers = {key: value for key, value in given.items() if value is not None}
-    if not sys.stdin.isatty():
-        if missing := [key for key in needed if key not in answers]:
-            lines = "".join(f"\n  --{key.replace('_', '-')}: {_QUESTIONS[key]}" for key in missing)
-            raise UsageError(f"The data cannot tell these, so give them as options:{lines}")
-        return answers
-    for key in given:
-        if key in needed and key not in answers:
-            answers[key] = typer.prompt(_QUESTIONS[key], err=True)
-        elif key not in answers and key != "horizon_days":
-            skip = " (Enter to judge by the data)" if key == "settle_days" else ""
-            answer = typer.prompt(_QUESTIONS[key] + skip, default="", show_default=False, err=True)
-            answers |= {key: answer} if answer else {}
-    return answers
+def _ask(given: dict[str, Any], questions: dict[str, str]) -> None:
+    """Add the answers to ``given``. With no terminal, stop with the command that gives them."""
+    questions = {key: text for key, text in questions.items() if key not in given}
+    if questions and not sys.stdin.isatty():
+        lines = "".join(f"\n{option_name(key)}: {text}" for key, text in questions.items())
+        flags = {"low_is_positive": "--low-is-positive (or --high-is-positive)"}
+        more = " ".join(flags.get(key, f"{option_name(key)} VALUE") for key in questions)
+        command = f"cutline {shlex.join(sys.argv[1:])} {more}"
+        raise UsageError(f"The data cannot tell:{lines}\nTo answer, run:\n  {command}")
+    for key, text in questions.items():
+        typer.echo(printable(text), err=True)
+        if key == "low_is_positive":
+            given[key] = typer.confirm(option_name(key), default=None, err=True)
+            continue
+        default = "" if key == "threshold" else None
+        answer = typer.prompt(option_name(key), default, show_default=False, err=True)
+        key = "all_positive" if answer == "--all-positive" else key
+        given[key] = re.split(r" *, *", answer) if key in ("positive", "negative") else answer
 
 
 def check(config: Config = DEFAULT_CONFIG, as_of: AsOf = None) -> None:

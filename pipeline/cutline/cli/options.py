@@ -1,6 +1,5 @@
 """What several commands share."""
 
-import re
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,8 +9,6 @@ import typer
 from cutline.text.format import printable
 
 DEFAULT_CONFIG = Path("cutline.toml")
-_OPTIONS = "score_kind|score|label|positive|negative|trained_weight|low_is_positive"
-_OPTIONS += "|encoding|sheet|time_format"
 
 Config = Annotated[Path, typer.Option("--config", "-c", metavar="FILE", help="The settings file.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -28,25 +25,6 @@ def day_option(*names: str, help: str) -> Any:
 
 def show(text: str) -> None:
     typer.echo(printable(text))
-
-
-def as_options(message: str) -> str:
-    """A message about settings, reworded for a command that takes them as options.
-
-    >>> as_options('Set score_kind = "percent", or set label to the right one')
-    'Use --score-kind percent, or use --label with the right one'
-    """
-
-    def option(match: re.Match[str]) -> str:
-        verb = {"Set": "Use", "set": "use", "setting": "using", "and": "and"}[match[1]]
-        value = {"true": "", None: " with"}.get(match[3], f" {match[3]}").replace('"', "")
-        return f"{verb} --{match[2].replace('_', '-')}{value}"
-
-    return re.sub(
-        rf"\b(Set|set|setting|and) ({_OPTIONS})(?: = (\"\w+\"|[^\s;,]*[^\s;,.])| to)",
-        option,
-        message,
-    )
 
 
 def _day(text: str) -> date:

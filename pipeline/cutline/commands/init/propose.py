@@ -1,258 +1,147 @@
-"""Proposing a model's settings from a sample of its data."""
+"""Proposing a model's settings from a sample of its data, or asking what the sample cannot tell."""
 
-import math
-import os
-from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from cutline.commands.init import guess
-from cutline.commands.init.sample import Sample, is_query, sample, sample_query
-from cutline.errors import InputError, UsageError
+from cutline.commands.init import candidates as find
+from cutline.commands.init.candidates import GOOD, only, says
+from cutline.commands.init.join import join
+from cutline.commands.init.proposal import NONE, QUESTIONS, Proposal, UnclearError
+from cutline.commands.init.sample import Sample
+from cutline.errors import InputError
 from cutline.read.formats import FROM_PATH
-from cutline.read.labels import canonical_label
+from cutline.read.labels import ANY, canonical_label
 from cutline.read.times import read_times
-from cutline.settings.columns import Layout
-from cutline.text.format import listed
-
-_DEFAULT_WINDOW, _WANTED_RARER = 28, 60
 
 
-@dataclass(frozen=True)
-class Choices:
-    """What the user has said outright."""
+def propose(
+    scores: Sample, outcomes: Sample | None, given: dict[str, Any]
+) -> tuple[Proposal, pl.DataFrame]:
+    """The settings, and the sampled rows as they were understood."""
+    proposal = Proposal(given, {}, dict(scores.place), dict(outcomes.place) if outcomes else {})
+    dates = find.days_in(scores, spelling := given.get("time_format"))
+    time = proposal.column("time", scores.frame, *find.times(dates, "scor.*|predict.*|inference"))
+    proposal.scores |= {"time": time, "time_format": spelling}
+    days = read_times(scores.frame[time], time, zone="UTC", spelling=spelling).day
+    if (live := _live(proposal, scores.frame, days)) is not None:
+        scores, days = Sample(scores.frame.filter(live), scores.place), days.filter(live)
 
-    id: str | None = None
-    time: str | None = None
-    score: str | None = None
-    label: str | None = None
-    positive: str | None = None
-    score_kind: str | None = None
-    time_format: str | None = None
-    encoding: str | None = None
-    sheet: str | None = None
-    database: str | None = None
-    all_positive: bool = False
-
-
-@dataclass
-class Proposal:
-    """The three tables' values, a remark on each guess, and what only the user can tell."""
-
-    tables: dict[str, dict[str, Any]] = field(
-        default_factory=lambda: {"model": {}, "scores": {}, "outcomes": {}}
-    )
-    remarks: dict[tuple[str, str], str] = field(default_factory=dict)
-    hints: list[str] = field(default_factory=list)
-    needs_settle_days: bool = False
-    needs_horizon: bool = False
-
-    def put(self, table: str, key: str, value: object, remark: str = "") -> None:
-        if value is not None:
-            self.tables[table][key] = value
-            self.remarks |= {(table, key): remark} if remark else {}
-
-    def choose(
-        self, table: str, key: str, given: str | None, found: list[str], seen: Sample
-    ) -> str:
-        if given and given not in seen.frame.columns:
-            raise UsageError(f"There is no column {given!r}. There are {_columns(seen)}.")
-        if not given and not found:
-            raise UsageError(
-                f"No column looks like the {key}. Name it with --{key}: {_columns(seen)}."
-            )
-        others = f"; or {listed(found[1:], most=3)}" if found[1:] else ""
-        self.put(table, key, given or found[0], "" if given else f"guessed{others}")
-        return given or found[0]
-
-
-def propose(scores_at: str, outcomes_at: str | None, choices: Choices, folder: Path) -> Proposal:
-    proposal = Proposal()
-    scores = _source(proposal, "scores", scores_at, choices, folder)
-    outcomes = _source(proposal, "outcomes", outcomes_at, choices, folder) if outcomes_at else None
-    times = guess.time_columns(scores, choices.time_format)
-    if not times and not choices.time:
-        raise UsageError(
-            "No column holds dates, and the nightly job needs them. Name one with --time, or, for "
-            f"rows with no dates, use `cutline analyze`. The columns are {_columns(scores)}."
-        )
-    time = proposal.choose("scores", "time", choices.time, times, scores)
-    proposal.put("scores", "time_format", choices.time_format)
-    days = read_times(scores.frame[time], time, zone="UTC", spelling=choices.time_format).day
-    score = proposal.choose(
-        "scores", "score", choices.score, guess.score_columns(scores, times), scores
-    )
-    if score not in scores.numbers:
-        raise InputError(f"Column {score!r} does not hold numbers.")
-    values = scores.numbers[score]
-    kind = choices.score_kind or guess.score_kind(score, values)
-    lowest, highest = values.drop_nulls().sort()[[0, -1]]
-    span = "" if choices.score_kind else f"guessed from scores of {lowest:.3g} to {highest:.3g}"
-    proposal.put("model", "score_kind", kind, span)
-
+    # The score and the label are evidence for each other, so the score is chosen after the label.
+    every, likely = find.scores(scores, dates)
+    if "score" in given or not likely:
+        likely = [proposal.column("score", scores.frame, every, None)]
+    if likely[0] not in scores.numbers:
+        raise InputError(f"Column {likely[0]!r} does not hold numbers.")
+    scored = [scores.numbers[name] for name in likely]
     if outcomes:
-        labels = _separate(proposal, scores, outcomes, choices, days, [score, *times])
+        labels = join(proposal, scores, outcomes, days, scored)
     else:
-        found = guess.label_columns(scores, [score, *times], values)
-        if found and not choices.label:
-            _check_related(values, scores.frame[found[0]])
-        labels = scores.frame[proposal.choose("scores", "label", choices.label, found, scores)]
-        proposal.put(
-            "scores",
-            "id",
-            choices.id or guess.own_id(scores, time),
-            "" if choices.id else "guessed",
-        )
-        if "id" in scores.frame.columns and "id" not in proposal.tables["scores"]:
-            proposal.put(
-                "scores", "id", [], "the id column repeats within a day, so it is not used"
-            )
-        _classes(proposal, labels, choices)
-    if labels is not None:
-        _from_joined(proposal, values, labels, days)
-    taken = [value for value in proposal.tables["scores"].values() if isinstance(value, str)]
-    proposal.put(
-        "model", "segments", guess.segment_columns(scores, [*taken, *times]) or None, "guessed"
+        found = find.labels(scores.frame.drop(*likely, time, FROM_PATH, strict=False), scored)
+        labels = scores.frame[proposal.column("label", scores.frame, *found)]
+        proposal.scores |= {"label": labels.name, "id": _own_id(proposal, scores.frame)}
+    positive = _classes(proposal, labels, outcomes.frame if outcomes else scores.frame)
+    value = canonical_label(proposal.outcomes.get("positive", ["1"])[0])
+    score = proposal.column(
+        "score", scores.frame, every, find.score(scores, likely, positive, value)
     )
-    proposal.hints += [
-        f'weight = "{name}"  # if it says how many rows each stands for'
-        for name in guess.weight_columns(scores)[:1]
-    ]
-    return proposal
+    proposal.scores["score"] = score
+    values = _probabilities(proposal, scores, positive, value)
+    proposal.model |= {
+        "score_kind": given.get("score_kind") or find.score_kind(score, values),
+        "low_is_positive": _points_down(given, score, find.ranking(values, positive)) or None,
+        "segments": given.get("segment") or find.segments(scores, proposal.scores, values) or None,
+    }
+    return proposal, pl.DataFrame({"day": days, "score": values, "label": labels, "is": positive})
 
 
-def _check_related(scores: pl.Series, column: pl.Series) -> None:
-    if not guess.surely_a_label(column) and abs(guess.ranking(scores, column, None) - 0.5) < 0.05:
-        raise UsageError(
-            f"No column looks like the outcome: the nearest, {column.name!r}, is unrelated to the "
-            "scores. Name it with --label, or give the outcomes' files or query after the scores."
-        )
+def _live(proposal: Proposal, frame: pl.DataFrame, days: pl.Series) -> pl.Series | None:
+    """Which rows are those of the live model, if there are several."""
+    answer = proposal.given.get("live", "")
+    column, _, values = answer.partition("=")
+    if column in frame and (live := frame.get_column(column).is_in(values.split(","))).any():
+        proposal.scores["live"] = {column: values.split(",")}
+        return live.fill_null(False)
+    if answer != NONE and ((found := find.versions(frame, days)) or answer):
+        samples = {f"{n}={v}": rows for n in found for v, rows in _counts(frame[n]).items()}
+        raise UnclearError("live", QUESTIONS["live"], samples)
+    return None
 
 
-def _source(proposal: Proposal, table: str, source: str, choices: Choices, folder: Path) -> Sample:
-    if is_query(source):
-        rows = sample_query(source, choices.database)
-        proposal.put(table, "database", choices.database and _relative(choices.database, folder))
-        proposal.put(table, "query", source)
-        return rows
-    proposal.put(table, "path", _relative(source, folder))
-    proposal.put(table, "encoding", choices.encoding)
-    proposal.put(table, "sheet", choices.sheet)
-    return sample(source, Layout(encoding=choices.encoding or "utf-8", sheet=choices.sheet))
+def _own_id(proposal: Proposal, frame: pl.DataFrame) -> str | list[str] | None:
+    """An id lets a later row replace an earlier one, so it must be each row's own."""
+    ids = [c for c in frame if says(c.name, find.ID) and not c.has_nulls()]
+    nearly = [each.name for each in ids if each.n_unique() > 0.95 * len(frame)]
+    own = [c.name for c in ids if c.is_unique().all()] or [n for n in nearly if n.lower() == "id"]
+    if proposal.given.get("id") != NONE and (nearly or "id" in proposal.given):
+        return proposal.column("id", frame, nearly, own[0] if own else None)
+    return [] if any(each.name.lower() == "id" for each in ids) else None
 
 
-def _separate(
-    proposal: Proposal,
-    scores: Sample,
-    outcomes: Sample,
-    choices: Choices,
-    days: pl.Series,
-    taken: list[str],
-) -> pl.Series | None:
-    """Propose the join, and return each sampled score's label where it has one."""
-    times = guess.time_columns(outcomes, choices.time_format)
-    pair = guess.id_pair(scores, outcomes, [*taken, *times])
-    ours = proposal.choose("scores", "id", choices.id, list(pair or ())[:1], scores)
-    same = ours if ours in outcomes.frame.columns else None
-    theirs = proposal.choose("outcomes", "id", same, list(pair or ())[1:], outcomes)
-    ids = pl.DataFrame({"id": scores.frame[ours], "day": days}).unique()
-    recurring = ids.height > 1.01 * ids["id"].n_unique()
-    time = proposal.tables["scores"]["time"]
-    if (
-        recurring
-        and time in times
-        and time != FROM_PATH
-        and _same_keys(scores, outcomes, [ours, time], [theirs, time])
-    ):
-        proposal.put(
-            "scores", "id", [ours, time], "ids recur, and outcomes name the day they were scored"
-        )
-        proposal.put("outcomes", "id", [theirs, time])
-    else:
-        # A column that shares the scores' name is when the row was scored, not when it was known.
-        known = [name for name in times if recurring or name not in (time, FROM_PATH)]
-        proposal.put(
-            "outcomes", "time", known[0] if known else None, "guessed: when it became known"
-        )
-        proposal.put("outcomes", "time_format", choices.time_format if known else None)
-        proposal.needs_horizon = recurring
-
-    found = guess.label_columns(outcomes, [theirs, *times], None)
-    if choices.all_positive or not (found or choices.label):
-        remark = "" if choices.all_positive else "guessed: there is no label column"
-        proposal.put("outcomes", "all_positive", True, remark)
-        _only_positives(proposal)
-        return None
-    few = outcomes.frame[theirs].n_unique() < ids["id"].n_unique() / 2 or recurring
-    if few and not choices.label and not guess.surely_a_label(outcomes.frame[found[0]]):
-        raise UsageError(
-            f"Does {found[0]!r}, with {listed(guess.classes(outcomes.frame[found[0]]))}, say "
-            "which outcomes are positive? Name the column that does with --label, or give "
-            "--all-positive if every row is one, as in a list of cancellations."
-        )
-    label = proposal.choose("outcomes", "label", choices.label, found, outcomes)
-    _classes(proposal, outcomes.frame[label], choices)
-    latest = outcomes.frame.select(id=theirs, label=label).unique("id", keep="last")
-    joined = scores.frame.select(id=ours).join(latest, on="id", how="left", maintain_order="left")
-    return None if recurring else joined["label"]
-
-
-def _same_keys(scores: Sample, outcomes: Sample, ours: list[str], theirs: list[str]) -> bool:
-    """Whether outcomes carry the day they were scored: then an id has one for each such day."""
-    keys = outcomes.frame.select(theirs).unique()
-    matched = keys.join(scores.frame, left_on=theirs, right_on=ours, how="semi")
-    return keys.height > 1.01 * keys[theirs[0]].n_unique() and matched.height > keys.height / 2
-
-
-def _classes(proposal: Proposal, labels: pl.Series, choices: Choices) -> None:
-    values = guess.classes(labels)
-    positive = choices.positive or guess.positive_label(labels)
-    proposal.put(
-        "outcomes",
-        "positive",
-        positive,
-        "" if choices.positive else f"guessed among {listed(values)}",
-    )
-    others = [value for value in values if value != canonical_label(positive or "1")]
-    if len(others) > 1:
-        proposal.put(
-            "outcomes",
-            "negative",
-            others[-1],
-            f"guessed; {listed(others[:-1])} will count as unknown",
-        )
+def _classes(proposal: Proposal, labels: pl.Series, source: pl.DataFrame) -> pl.Series:
+    """Propose which labels are positive and negative. Returns whether each row is positive."""
+    given, table = proposal.given, proposal.outcomes
+    column = pl.Series(["1"]) if table.get("all_positive") else source[labels.name]
+    values, samples = find.classes(column), _counts(find.as_classes(column).drop_nulls())
+    usual = {*values} <= {"0", "1"} or {*values} <= {"-1", "1"}
+    chosen = given.get("positive") or (["1"] if usual else find.positive(column))
+    positive = [canonical_label(value) for value in chosen]
+    if not (usual or {ANY, *values} & {*positive}):
+        question = f"Which values of {column.name!r} are positive? Say '{ANY}' for any filled one."
+        raise UnclearError("positive", question, samples)
+    negative = [canonical_label(value) for value in given.get("negative", ())]
+    positive = [v for v in values if v not in ("0", *negative)] if ANY in positive else positive
+    others = [value for value in values if value not in positive]
+    if len(others) > 1 and not negative:
+        negative = [value for value in others if not says(value, find.PENDING)]
+        if len(negative) != 1:
+            question = f"Which values of {column.name!r} are negative? The rest count as unknown."
+            raise UnclearError("negative", question, {value: samples[value] for value in others})
+    if "positive" in given or not usual:
+        table |= {"positive": chosen, "negative": given.get("negative") or negative or None}
+    spelled = find.as_classes(labels)
     if values and not others:
-        _only_positives(proposal)
+        table["missing"] = "negative"
+        proposal.needs.append("settle_days")
+        return spelled.is_not_null()
+    meanings = dict.fromkeys(negative or others, False) | dict.fromkeys(positive, True)
+    return spelled.replace_strict(meanings, default=None, return_dtype=pl.Boolean)
 
 
-def _only_positives(proposal: Proposal) -> None:
-    proposal.put("outcomes", "missing", "negative", "guessed: only positives are reported")
-    proposal.needs_settle_days = True
+def _probabilities(
+    proposal: Proposal, scores: Sample, positive: pl.Series, value: str
+) -> pl.Series:
+    """The scores as the run will have them, converted if each is the predicted class's."""
+    values, answer = scores.numbers[proposal.scores["score"]], proposal.given.get("predicted_label")
+    if answer == NONE or not (answer or find.is_confidence(values)):
+        return values
+    turned = {
+        each.name: values.zip_with((find.as_classes(each) == value).fill_null(True), 1 - values)
+        for each in scores.frame
+        if each.name != proposal.scores.get("label")
+        and each.n_unique() <= 3
+        and value in find.classes(each)
+    }
+    named = [name for name in turned if says(name, f"{find.DECISION}|label")]
+    before = find.ranking(values, positive).auc
+    better = [name for name in named if find.ranking(turned[name], positive).auc > before]
+    column = proposal.column("predicted_label", scores.frame, list(turned), only(better))
+    proposal.scores["predicted_label"] = column
+    return turned.get(column, values)
 
 
-def _from_joined(proposal: Proposal, scores: pl.Series, labels: pl.Series, days: pl.Series) -> None:
-    counts = labels.drop_nulls().alias("value").value_counts()
-    classes = [
-        n for value, n in counts.iter_rows() if canonical_label(value) in guess.classes(labels)
-    ]
-    if len(classes) < 2:
-        return
-    area = guess.ranking(scores, labels, proposal.tables["outcomes"].get("positive"))
-    if area < 0.4 and min(classes) >= 20:
-        proposal.put("model", "low_is_positive", True, "guessed: positives have the lower scores")
-    rarer_a_day = min(classes) / days.filter(labels.is_not_null()).n_unique()
-    if rarer_a_day * _DEFAULT_WINDOW < _WANTED_RARER:
-        window = min(math.ceil(_WANTED_RARER / rarer_a_day / 30) * 30, 730)
-        proposal.put("model", "window_days", window, "guessed: 28 days hold too few outcomes")
+def _points_down(given: dict[str, Any], score: str, own: find.Ranking) -> bool:
+    """Scores that rank backwards are as often the wrong column, so only the user may say yes."""
+    backwards = own.auc < 0.5 - 2 * own.error or (says(score, f"{GOOD}|0") and not own.related)
+    if backwards and "low_is_positive" not in given:
+        raise UnclearError(
+            "low_is_positive",
+            f"Does a low {score!r} mean positive, as with credit points? Its AUC is {own.auc:.2f}. "
+            "If not, --score or --positive may need to name another.",
+        )
+    return bool(given.get("low_is_positive"))
 
 
-def _relative(path: str, folder: Path) -> str:
-    if "://" in path or "${" in path or Path(path).is_absolute():
-        return path
-    return Path(os.path.relpath(path, folder)).as_posix()
-
-
-def _columns(seen: Sample) -> str:
-    return listed([name for name in seen.frame.columns if name != FROM_PATH], most=30)
+def _counts(values: pl.Series) -> dict[str, str]:
+    counts = values.alias("value").value_counts().sort("count", "value", descending=True)
+    return {value: f"{rows:,} rows" for value, rows in counts.rows()}

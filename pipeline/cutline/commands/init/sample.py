@@ -1,5 +1,6 @@
-"""A look at some of a source's rows, with every column."""
+"""A look at some of a source's rows, with every column and every value nested in one."""
 
+import os
 import re
 import tempfile
 from contextlib import suppress
@@ -10,91 +11,97 @@ from pathlib import Path
 import polars as pl
 
 from cutline.errors import InputError, UsageError
-from cutline.read.formats import FROM_PATH, open_sheet, path_values, plain_errors
+from cutline.read.formats import open_sheet, path_values, plain_errors
+from cutline.read.nested import flattened
 from cutline.read.numbers import read_numbers
+from cutline.read.sources.browse import browse
+from cutline.read.sources.databases import POSTGRES
 from cutline.read.sources.file import Found, import_extra
-from cutline.read.sources.locate import locate_path
-from cutline.read.sources.tables import Query
+from cutline.read.sources.tables import Query, statement
 from cutline.read.table import MAX_COLUMNS, Sheet
 from cutline.read.values import canonical_text
 from cutline.settings.columns import Layout
+from cutline.variables import VARIABLE, passwords
 
-_FILES, _ROWS_A_FILE = 8, 100_000
+_ROWS, _FEWEST_FILES, _MOST_FILES = 200_000, 4, 200
 
 
 @dataclass(frozen=True)
 class Sample:
-    """``frame`` holds text. ``dated`` says that the files' paths name their days."""
+    """``frame`` holds text. ``place`` has the settings that say where the rows are."""
 
     frame: pl.DataFrame
-    dated: bool
+    place: dict[str, str | None]
 
     @cached_property
     def numbers(self) -> dict[str, pl.Series]:
         """The columns that hold numbers."""
-        found = {}
+        found: dict[str, pl.Series] = {}
         for column in self.frame:
             with suppress(InputError):
-                values = read_numbers(column, column.name, unit="%")
-                if values.count() > 0.8 * column.count():
-                    found[column.name] = values.fill_nan(None)
+                if read_numbers(column.drop_nulls().head(200), column.name, unit="%").count():
+                    values = read_numbers(column, column.name, unit="%").fill_nan(None)
+                    found |= {column.name: values} if values.count() > column.count() / 2 else {}
         return found
 
 
 def is_query(source: str) -> bool:
-    return bool(re.match(r"\s*(select|with)\s", source, re.IGNORECASE))
+    return bool(re.match(r"(select|with)\s", statement(source), re.IGNORECASE))
 
 
-def sample_query(sql: str, database: str | None) -> Sample:
-    if database is None:
-        raise UsageError("Say where to run the query, as in --database '${WAREHOUSE_URL}'.")
-    if re.search(r"://[^/]*:(?!\$\{\w+\}@).*@|password=(?!\$\{)", database):
+def sample(source: str, database: str | None, layout: Layout, folder: Path) -> Sample:
+    """The first rows of a query or of some files. ``folder`` is that of the settings file."""
+    if POSTGRES.match(source) or (is_query(source) and not database):
+        raise UsageError("Give a query, and where to run it, as in --database '${WAREHOUSE_URL}'.")
+    if database and not all(map(VARIABLE.fullmatch, passwords(database))):
         raise UsageError(
             "That would write a password into the settings. Put the address in a variable, and "
             "name it in single quotes: --database '${WAREHOUSE_URL}'."
         )
-    rows = Query("The query", database, sql, Path.cwd()).head(_FILES * _ROWS_A_FILE)
-    if rows.is_empty():
-        raise InputError("The query has no rows.")
-    return Sample(_text(Sheet.of(rows.lazy()), rows.height), False)
+    if database and is_query(source):
+        rows = Query("The query", database, source, Path.cwd()).head(_ROWS)
+        frame = _text(Sheet.of(rows.lazy()))
+        place: dict[str, str | None] = {"database": _relative(database, folder), "query": source}
+    else:
+        frame, kind = _files(source, layout)
+        place = {"path": _relative(source, folder), "format": kind, "sheet": layout.sheet}
+        place["encoding"] = None if layout.encoding == "utf-8" else layout.encoding
+    if frame.is_empty():
+        raise InputError(f"{'The query' if is_query(source) else source} has no rows.")
+    return Sample(frame, place)
 
 
-def sample(pattern: str, layout: Layout) -> Sample:
-    """The first rows of the first few files, which are next to each other in time."""
-    if pattern.startswith(("postgresql://", "postgres://")):
-        raise UsageError("Give a query in its place, and the address as --database '${NAME}'.")
+def _relative(path: str, folder: Path) -> str:
+    if "://" in path or "${" in path or Path(path).is_absolute():
+        return path
+    return Path(os.path.relpath(path, folder)).as_posix()
+
+
+def _files(pattern: str, layout: Layout) -> tuple[pl.DataFrame, str | None]:
     with tempfile.TemporaryDirectory() as scratch:
-        found = locate_path(pattern, Path.cwd(), Path.cwd() / "cutline-data", Path(scratch))
+        found, kind = browse(pattern, Path(scratch))
         if not isinstance(found, Found):
             import_extra("deltalake", "delta")
-            return Sample(
-                _text(Sheet.of(pl.scan_delta(found.location)), _FILES * _ROWS_A_FILE), False
-            )
-        if not found.files:
-            raise UsageError(f"No data file matches {pattern!r}.")
-        frames, failures = [], []
-        for file in found.files[:_FILES]:
+            return _text(Sheet.of(pl.scan_delta(found.location))), None
+        frames: list[pl.DataFrame] = []
+        for file in found.files[:_MOST_FILES]:
+            if len(frames) >= _FEWEST_FILES and sum(map(len, frames)) >= _ROWS:
+                break
             try:
                 with plain_errors(layout):
-                    frame = _text(open_sheet(file.local(), layout), _ROWS_A_FILE)
+                    frame = _text(open_sheet(file.local(), layout))
             except InputError as error:
-                failures.append(f"{file.name} cannot be used: {error}.")
-                continue
-            values = {
-                k: pl.lit(v) for k, v in path_values(file.name).items() if k not in frame.columns
-            }
-            frames.append(frame.with_columns(**values))
-    if not any(frame.height for frame in frames):
-        raise InputError(failures[0] if failures else f"{pattern} has no rows.")
-    frame = pl.concat(frames, how="diagonal")
-    return Sample(frame, FROM_PATH in frame.columns)
+                raise InputError(f"{file.name} cannot be used: {error}.") from None
+            given = {k: pl.lit(v) for k, v in path_values(file.name).items() if k not in frame}
+            frames.append(frame.with_columns(**given) if frame.height else frame)
+    return pl.concat(frames, how="diagonal"), kind
 
 
-def _text(sheet: Sheet, rows: int) -> pl.DataFrame:
-    head = sheet.rows.head(rows).collect()
-    columns = {
-        name.strip(): canonical_text(values, name).replace("", None)
-        for name, values in zip(sheet.names[:MAX_COLUMNS], head, strict=False)
-        if name.strip() and not values.dtype.is_nested() and values.dtype != pl.Binary
-    }
-    return pl.DataFrame(columns).filter(pl.any_horizontal(pl.all().is_not_null()))
+def _text(sheet: Sheet) -> pl.DataFrame:
+    [head] = sheet.frames([pl.all().head(_ROWS)], None)
+    columns = {}
+    for name, column in zip(sheet.names[:MAX_COLUMNS], head, strict=False):
+        for path, values in flattened(column, name.strip()) if name.strip() else ():
+            with suppress(InputError):
+                columns[path] = canonical_text(values, path).replace("", None)
+    return pl.DataFrame(columns).filter(pl.any_horizontal(False, pl.all().is_not_null()))

@@ -1,37 +1,115 @@
-"""Writing a proposal as a short commented settings file."""
+"""Trying a proposal with the job's own code, writing it, and saying what was understood."""
 
+import math
+import tempfile
 from pathlib import Path
 
+import polars as pl
 import tomlkit
 
-from cutline.commands.init.propose import Proposal
-from cutline.errors import UsageError
+from cutline.commands.init.proposal import QUESTIONS, Proposal, UnclearError
+from cutline.errors import InputError
+from cutline.job import take_in
+from cutline.read.labels import ANY
+from cutline.results.advice import ALL
+from cutline.runner import running
 from cutline.settings.load import parse_settings
-from cutline.text.format import printable
+from cutline.store.evaluation import load_history
+from cutline.text.format import columns, count, listed, paragraphs
 
-_FIRST = ("cost_fn", "cost_fp", "threshold")
-
-
-def refuse_to_overwrite(file: Path) -> None:
-    if file.exists():
-        raise UsageError(f"{file} already exists. Edit it, or name another with --config.")
+_DEFAULT_WINDOW, _WANTED_RARER = 28, 60
 
 
-def write_settings(proposal: Proposal, name: str, file: Path) -> str:
-    """Returns the text, which is checked by the same rules as any settings file."""
-    key, blocks = tomlkit.key(name).as_string(), []
-    for table, values in proposal.tables.items():
-        lines = [f"[models.{key}]" if table == "model" else f"[models.{key}.{table}]"]
-        for setting in sorted(values, key=lambda each: each not in _FIRST):
-            remark = proposal.remarks.get((table, setting))
-            line = tomlkit.dumps({setting: values[setting]}).strip()
-            lines.append(f"{line}  # {remark}" if remark else line)
-        lines += [f"# {hint}" for hint in proposal.hints if table == "model"]
-        blocks += (
-            ["\n".join(printable(line).replace("\n", " ") for line in lines)] if values else []
-        )
-    text = "\n\n".join(blocks) + "\n"
-    parse_settings(text, file)
+def write_settings(proposal: Proposal, rows: pl.DataFrame, name: str, file: Path) -> str:
+    """Write the settings only if a run accepts them. Returns what to tell the user."""
+    days = _trial(_toml(proposal, name), name, file)
+    if proposal.outcomes.get("settle_days") is None and _tapers(days):
+        why = "The newest days have fewer positives, as when labels start as 0 and change later."
+        raise UnclearError("settle_days", f"{why} {QUESTIONS['settle_days']}")
+    total, labelled, positives = days.select("rows", "labelled", "positives").sum().row(0)
+    rarer_a_day = min(positives, labelled - positives) / max((days["labelled"] > 0).sum(), 1)
+    if 0 < rarer_a_day * _DEFAULT_WINDOW < _WANTED_RARER:
+        proposal.model["window_days"] = min(math.ceil(_WANTED_RARER / rarer_a_day / 30) * 30, 730)
+    text = _toml(proposal, name)
     with file.open("x", encoding="utf-8") as target:
         target.write(text)
-    return text
+    joined = f"Of {count(total, 'row')} on {count(len(days), 'day')}, {labelled:,} have an outcome"
+    facts = [*_meanings(proposal), f"{joined} and {positives:,} are positive."]
+    return f"Wrote {file}:\n\n{text}\n{paragraphs(facts, indent='')}\n\n{_examples(rows)}"
+
+
+def _toml(proposal: Proposal, name: str) -> str:
+    model, scores, outcomes = (
+        {
+            k: v[0] if isinstance(v, list) and len(v) == 1 and k != "segments" else v
+            for k, v in table.items()
+            if v is not None
+        }
+        for table in (proposal.model, proposal.scores, proposal.outcomes)
+    )
+    tables = {"scores": scores} | ({"outcomes": outcomes} if outcomes else {})
+    return tomlkit.dumps(
+        {
+            "models": {
+                name: dict(sorted(model.items(), key=lambda item: item[0] not in QUESTIONS))
+                | tables
+            }
+        }
+    )
+
+
+def _trial(text: str, name: str, file: Path) -> pl.DataFrame:
+    """Read and join everything in a throwaway store. Returns each day's totals."""
+    settings = parse_settings(text, file)
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        running(settings, "check", store=Path(scratch)) as trial,
+        trial.attempt(name) as journal,
+    ):
+        request = trial.request(name, journal)
+        take_in(trial.database, request, trial.engine(request).reduce(request, journal), journal)
+        totals = load_history(trial.database, journal).totals
+    if journal.errors:
+        raise InputError(f"Nothing was written, as a run would refuse this. {journal.errors[0]}")
+    return totals.filter(segment=ALL).sort("day")
+
+
+def _tapers(days: pl.DataFrame) -> bool:
+    """Whether the newest days have far fewer positives than the older half leads one to expect."""
+    counts = days.select("positives", "labelled")
+    earlier, among = counts.head(len(days) // 2).sum().row(0)
+    for share in (0.05, 0.1, 0.25, 0.5):
+        seen, labelled = counts.tail(math.ceil(share * len(days))).sum().row(0)
+        expected = labelled * earlier / max(among, 1)
+        noise = math.sqrt(expected * (1 + expected / max(earlier, 1)))
+        if seen < min(0.6 * expected, expected - 3.5 * noise):
+            return True
+    return False
+
+
+def _meanings(proposal: Proposal) -> list[str]:
+    scores, outcomes = proposal.scores, proposal.outcomes
+    way = "Lower" if proposal.model["low_is_positive"] else "Higher"
+    turned = scores.get("predicted_label")
+    lines = [
+        f"The score is {scores['score']!r}, of kind {proposal.model['score_kind']}"
+        + (f", converted from the confidence in {turned!r}" if turned else "")
+        + f". {way} means more likely positive. A row's day comes from {scores['time']!r}."
+    ]
+    if "id" in outcomes:
+        lines.append(f"Outcomes join by {outcomes['id']!r} to the scores' {scores['id']!r}.")
+    label, positive = scores.get("label") or outcomes.get("label"), outcomes.get("positive")
+    which = "filled" if ANY in (positive or ()) else listed(positive or []) or "1, true or yes"
+    rule = f"{label!r} is {which}" if label else "the outcomes list it"
+    silence = "negative" if outcomes.get("missing") else "unknown"
+    return [*lines, f"A row is positive if {rule}. With no outcome it is {silence}."]
+
+
+def _examples(rows: pl.DataFrame) -> str:
+    names = {True: "positive", False: "negative", None: "unknown"}
+    some = rows.drop_nulls(["day", "score"]).group_by("is", maintain_order=True).head(2)
+    cells = [
+        [str(day), f"{score:.6g}", (label or "")[:30], names[positive]]
+        for positive, day, score, label in some.rows()
+    ]
+    return columns([["day", "score", "label", "counts as"], *cells])

@@ -1,0 +1,308 @@
+"""The columns that could play each part. A column is ``sure`` only if names and data agree on it.
+
+A name is evidence by its words: ``risk_score`` is made of a score's words alone, ``credit_score``
+has one, and ``utilisation`` none. The data's evidence is how well the scores rank the outcomes.
+"""
+
+import math
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import partial
+from itertools import permutations, product, starmap
+from typing import NamedTuple
+
+import polars as pl
+
+from cutline.commands.init.sample import Sample
+from cutline.core.calibration import auc, auc_variance
+from cutline.core.scale import ScoreKind
+from cutline.errors import InputError
+from cutline.read.labels import ANY, canonical_label, is_class
+from cutline.read.times import read_times
+
+BAD = "fraud.*|chargebacks?|charged|dispute.?|churn.*|cancel.*|default.*|bad|pos|positive|disease"
+BAD += "|malignant|spam|abnormal"
+GOOD = "no|not|non|good|ok|neg|negative|legit.*|benign|normal|(re)?paid|stay.*|retain.*|approv.*"
+SCORE = "scores?|probs?|probas?|probabilit.*|preds?|predict(ed|ions?)|risk|logit|margin|p|pd|.?hat"
+SCORE += "|propensity|likelihood|confidences?|decile"
+OUTCOME = f"labels?|outcome|actual|target|truth|y|observed|result|diagnosis|{BAD}"
+DECISION = "preds?|predict.*|.?hat|flagged|decision|action|block.*|alert.*|declined?|i|into"
+PENDING = "current|late|grace|pending|open|review|unknown|progress|issued"
+ID = "id|uuid|guid|key|ref|reference"
+_TIME = "date|time|timestamp|datetime|day|dt|ts|dttm|at|on|when|created|utc|ms|unix|epoch|path"
+_OTHER_TIME = "birth.*|dob|born|expir.*|due|maturity|signup|joined|since|last|first|next|train.*"
+
+
+class Candidates(NamedTuple):
+    every: list[str]
+    sure: str | None = None
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """An AUC, and its standard error if the scores were unrelated to the outcomes."""
+
+    auc: float = 0.5
+    error: float = math.inf
+
+    @property
+    def strength(self) -> float:
+        return abs(self.auc - 0.5)
+
+    @property
+    def related(self) -> bool:
+        return self.strength > max(3 * self.error, 0.03)
+
+    @property
+    def unrelated(self) -> bool:
+        """Whether there are enough rows to say that the scores hardly rank."""
+        return self.strength + 2 * self.error < 0.15 and not self.related
+
+    @property
+    def perfect(self) -> bool:
+        return self.related and self.strength > 0.499
+
+
+def words(name: str) -> list[str]:
+    """
+    >>> words("P_BAD1"), words("eventMetadata.inferenceId")
+    (['p', 'bad', '1'], ['event', 'metadata', 'inference', 'id'])
+    """
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def says(name: str, vocabulary: str) -> bool:
+    return any(re.fullmatch(vocabulary, word) for word in words(name))
+
+
+def says_only(name: str, vocabulary: str, fillers: str) -> bool:
+    plain = all(re.fullmatch(f"{vocabulary}|{fillers}", word) for word in words(name))
+    return plain and says(name, vocabulary)
+
+
+def names_outcome(name: str) -> bool:
+    return says_only(name, OUTCOME, r"is|was|has|true|ground|flag|class|data|\d")
+
+
+def only(names: Collection[str]) -> str | None:
+    return next(iter(names)) if len(names) == 1 else None
+
+
+def ranking(score: pl.Series, positive: pl.Series) -> Ranking:
+    rows = pl.DataFrame({"score": score, "yes": positive}).drop_nulls().cast(pl.Float64)
+    groups = rows.group_by("score").agg(pl.sum("yes"), no=(1 - pl.col("yes")).sum()).sort("score")
+    yes, no = groups["yes"].to_numpy(), groups["no"].to_numpy()
+    area = auc(yes, no)
+    return (
+        Ranking() if area is None else Ranking(area, auc_variance(0.5, yes.sum(), no.sum()) ** 0.5)
+    )
+
+
+def as_classes(labels: pl.Series) -> pl.Series:
+    """Labels as the reader spells them, with null for those that are no class."""
+    spelled = {value: canonical_label(value) for value in labels.drop_nulls().unique()}
+    kept = {value: name for value, name in spelled.items() if is_class(name)}
+    return labels.replace_strict(kept, default=None, return_dtype=pl.String)
+
+
+def classes(labels: pl.Series) -> list[str]:
+    """The classes, the rarest first."""
+    counts = as_classes(labels).drop_nulls().alias("value").value_counts()
+    return counts.sort("count", "value")["value"].to_list()
+
+
+def is_share(values: pl.Series) -> bool:
+    return values.is_between(0, 1).sum() >= 0.95 * values.count()
+
+
+def is_calibrated(score: pl.Series, positive: pl.Series) -> bool:
+    """Whether the scores are about this outcome's probability, which a feature's seldom are."""
+    rows = pl.DataFrame({"score": score, "yes": positive}).drop_nulls()
+    thirds = rows.group_by(pl.col("score").rank("ordinal").sub(1) * 3 // pl.len()).agg(
+        gap=(pl.col("yes") - pl.col("score")).sum().abs(), noise=pl.col("score").sum()
+    )
+    close = (thirds["gap"] < 2 * thirds["noise"].sqrt() + 0.05 * thirds["noise"]).all()
+    return close and is_share(score) and ranking(score, positive).related
+
+
+def days_in(sample: Sample, spelling: str | None) -> dict[str, pl.Series]:
+    """The days of each column of dates, the finest first. Ambiguous ones are left blank."""
+    found: dict[str, pl.Series] = {}
+    for column in sorted(sample.frame, key=lambda each: -each.n_unique()):
+        name, some = column.name, column.drop_nulls().head(200)
+        for form in (
+            dict.fromkeys([None, spelling])
+            if says(name, _TIME) or name not in sample.numbers
+            else ()
+        ):
+            read = partial(read_times, column=name, zone="UTC", spelling=form)
+            try:
+                found |= {name: read(column).day} if read(some).day.count() > len(some) / 2 else {}
+            except InputError:
+                if name not in sample.numbers or says(name, "date"):
+                    found.setdefault(name, pl.Series(dtype=pl.Date).clear(len(column)))
+    return found
+
+
+def times(days: dict[str, pl.Series], own: str) -> Candidates:
+    """``own`` are the words for the wanted event. Columns that give the same days are one."""
+    likely: list[str] = []
+    for name, values in days.items():
+        future = (values > date.today() + timedelta(366)).sum() > values.count() / 2
+        twin = any(values.count() and values.equals(days[other]) for other in likely)
+        likely += [] if twin or future or says(name, _OTHER_TIME) else [name]
+    named = [name for name in likely if says(name, own)]
+    bare = [n for n in likely if says_only(n, "date|time|timestamp|datetime|day|ts|dt", "utc|ms")]
+    return Candidates(list(days), only(named or bare or likely))
+
+
+def scores(sample: Sample, taken: Collection[str]) -> tuple[list[str], list[str]]:
+    """Every column that could be the score, and those of them that are named like one."""
+    every = [n for n in sample.numbers if n not in taken and not says(n, ID)]
+    varied = [name for name in every if sample.numbers[name].drop_nulls().n_unique() > 2]
+    named = [name for name in varied if says(name, SCORE)]
+    bare = [name for name in named if says_only(name, SCORE, f"model|ml|y|{BAD}")]
+    likely = [name for name in named if name in bare or is_share(sample.numbers[name])] or named
+    rest = sorted(varied, key=lambda name: (name not in named, not is_share(sample.numbers[name])))
+    return [*dict.fromkeys([*likely, *rest, *(n for n in every if says(n, SCORE))])], likely
+
+
+def score(sample: Sample, likely: list[str], positive: pl.Series, value: str) -> str | None:
+    """The score, if no other column has as good a claim. ``value`` is the positive class."""
+    numbers = sample.numbers
+
+    for one, other in permutations(likely, 2):
+        # Of two probabilities that add up to 1, the score is named after the positive class.
+        own_words = {*map(canonical_label, {*words(one)} - {*words(other)})}
+        paired = ((numbers[one] + numbers[other] - 1).abs() < 0.011).all()
+        if paired and own_words == {*words(value)} and ranking(numbers[one], positive).auc >= 0.5:
+            likely = [name for name in likely if name != other]
+    if not (name := only(likely)):
+        return None
+    own = ranking(numbers[name], positive)
+    others = [v for n, v in numbers.items() if n != name and is_share(v) and v.n_unique() > 10]
+    rivals = [ranking(values, positive) for values in others]
+    beaten = any(each.related and each.strength > own.strength + 0.01 for each in rivals)
+    return None if beaten or (own.unrelated and name.casefold() != "score") else name
+
+
+def labels(frame: pl.DataFrame, scored: list[pl.Series]) -> Candidates:
+    """``frame`` has what might be labels, beside the likely scores. A decision is never sure."""
+    fits, calibrated, named = {}, set(), []
+    for column in frame:
+        name, values = column.name, classes(column) if column.n_unique() <= 12 else []
+        splits = [as_classes(column) == value for value in values]
+        if says(name, f"{OUTCOME}|status|class") or says(" ".join(values), BAD):
+            named.append(name)
+            # Such a column may also mark the positives by being filled.
+            splits += [column.is_not_null()] * column.has_nulls()
+        if len(values) == 2 or (splits and name in named):
+            pairs = list(product(scored, splits))
+            fits[name] = max(starmap(ranking, pairs), key=lambda r: (r.related, r.strength))
+            calibrated |= {name} if any(starmap(is_calibrated, pairs)) else set()
+    real = [name for name in fits if not (says(name, DECISION) or fits[name].perfect)]
+    related = {name for name in real if fits[name].related}
+    plain = list(filter(names_outcome, real))
+    sure = only(plain) if plain else only(related or [n for n in real if not fits[n].unrelated])
+    if sure in plain:
+        # Tools also call their decision a label. It ranks too well, or not at all, or fits worse.
+        odd = fits[sure].strength > 0.48 or sure not in related or any(map(is_confidence, scored))
+        rivals = {*real} if any(map(is_confidence, scored)) else related if odd else set()
+        sure = (
+            None
+            if (rivals | (set() if sure in calibrated else calibrated & related)) - {sure}
+            else sure
+        )
+    every = sorted(fits, key=lambda name: (name not in named, -fits[name].strength))
+    return Candidates(every, sure if sure in named else None)
+
+
+def is_confidence(values: pl.Series) -> bool:
+    """The probability of the likelier of two classes is never below a half."""
+    return values.count() >= 30 and values.is_between(0.5, 1).all()
+
+
+def keys(scores: Sample, outcomes: Sample, taken: Collection[str]) -> list[tuple[str, str]]:
+    """The pairs of columns that could join the two, which are those that share most values."""
+
+    def distinct(sample: Sample) -> dict[str, pl.Series]:
+        found = {each.name: each.drop_nulls().unique() for each in sample.frame}
+        for name, values in [*found.items()]:
+            in_both = (
+                name in scores.frame
+                and name in outcomes.frame
+                and scores.frame[name].n_unique() > 20
+            )
+            if name in taken or not (
+                says(name, ID) or in_both or len(values) > 0.3 * len(sample.frame)
+            ):
+                del found[name]
+        return found
+
+    ours, theirs = distinct(scores), distinct(outcomes)
+    shared = {(a, b): theirs[b].is_in(ours[a].implode()).sum() for a, b in product(ours, theirs)}
+    pairs = [pair for pair in shared if shared[pair] > max(shared.values()) / 2]
+    pairs = [(a, b) for a, b in pairs if says(f"{a} {b}", ID)] or pairs
+    # An id of the row wins over that of its customer.
+    most = max((len(ours[a]) for a, _ in pairs), default=0)
+    return [(a, b) for a, b in pairs if len(ours[a]) > 0.99 * most]
+
+
+def versions(frame: pl.DataFrame, days: pl.Series) -> list[str]:
+    """The columns that tell apart models which score the same ids, or on the same days."""
+    found = []
+    rows = frame.with_columns(days.alias(" day"))
+    repeated = [
+        n for n in frame.columns if says(n, ID) and rows.n_unique([n, " day"]) < len(rows) - 10
+    ]
+    for name in (column.name for column in frame if 2 <= column.n_unique() <= 12):
+        shared_days = rows.group_by(" day").agg(pl.col(name).n_unique()).filter(pl.col(name) > 1)
+        named = says_only(name, "model|version|variant|deployment", "name|id|ver|tag|stage|role")
+        if (named and len(shared_days) > 1) or any(
+            rows.n_unique([key, " day", name]) == len(rows) for key in repeated
+        ):
+            found.append(name)
+    return found
+
+
+def positive(labels: pl.Series) -> list[str]:
+    """The positive class, if the names of the classes say which it is."""
+    values = [value for value in classes(labels) if not says(value, PENDING)]
+    named = [v for v in values if v == "1" or (says(v, BAD) and not says(v, GOOD))]
+    if len(classes(labels)) == 1:
+        return (
+            [ANY]
+            if named or (says(labels.name, BAD) and not says(values[0] if values else "no", GOOD))
+            else []
+        )
+    # Values in a column that is mostly blank may all be kinds of positive.
+    clear = len(values) == 2 and "2" not in values and labels.null_count() < len(labels) / 2
+    return named if clear and len(named) == 1 else []
+
+
+def score_kind(name: str, values: pl.Series) -> ScoreKind:
+    values = values.drop_nulls().filter(values.drop_nulls() != -1)
+
+    def mostly(low: float, high: float) -> bool:
+        return values.is_between(low, high).sum() >= 0.99 * len(values)
+
+    if not mostly(0, math.inf):
+        return "logit" if says(name, "logit|odds") else "margin"
+    deciles = (values == values.round()).all() and mostly(0, 20)
+    return (
+        "probability" if mostly(0, 1) else "percent" if mostly(0, 100) and not deciles else "rank"
+    )
+
+
+def segments(sample: Sample, used: dict[str, object], score: pl.Series) -> list[str]:
+    """Up to two columns of a few names each, which are no decision, outcome or band of scores."""
+    return [
+        column.name
+        for column in sample.frame
+        if column.name not in (*sample.numbers, *used.values())
+        and 2 <= column.n_unique() <= min(12, len(column) / 50)
+        and not says(column.name, f"{DECISION}|{OUTCOME}|{SCORE}|{_TIME}|status")
+        and not any(ranking(score, column == each).perfect for each in column.drop_nulls().unique())
+    ][:2]

@@ -1,0 +1,67 @@
+"""Settings in the making, and the questions that hold them up."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from cutline.errors import UsageError
+from cutline.read.table import plain
+from cutline.text.format import listed
+
+NONE = "none"
+
+
+class UnclearError(UsageError):
+    """A question, the ``option`` that answers it, and a sample of each candidate."""
+
+    def __init__(self, option: str, question: str, samples: dict[str, str] | None = None) -> None:
+        lines = [f"\n  {name}: {text}" for name, text in (samples or {}).items()]
+        super().__init__(question + "".join(lines[:30]))
+        self.option = option
+
+
+@dataclass
+class Proposal:
+    """The three tables of settings, and by name the options and answers that were ``given``.
+
+    ``needs`` are further settings of the outcomes that only the user knows.
+    """
+
+    given: dict[str, Any]
+    model: dict[str, Any] = field(default_factory=dict)
+    scores: dict[str, Any] = field(default_factory=dict)
+    outcomes: dict[str, Any] = field(default_factory=dict)
+    needs: list[str] = field(default_factory=list)
+
+    def column(self, option: str, frame: pl.DataFrame, every: list[str], sure: str | None) -> str:
+        """The column that the user named, or else the sure one. With neither, this asks."""
+        name = self.given.get(option) or sure or ""
+        if same := [each for each in frame.columns if plain(each) == plain(name)]:
+            return name if name in same else same[0]
+        shown = frame.select(pl.all() if name or not every else pl.selectors.by_name(every))
+        samples = {
+            each.name: listed([*each.drop_nulls().unique(maintain_order=True)[:4]])
+            for each in shown
+        }
+        unknown = f"There is no column {name!r}. " if name else ""
+        raise UnclearError(option, unknown + QUESTIONS[option], samples)
+
+
+QUESTIONS = {
+    "cost_fn": "What does a missed positive cost? (a number, or a column's name)",
+    "cost_fp": "What does a false alarm cost?",
+    "threshold": "Which cut is in use? (Enter for the naive one)",
+    "settle_days": "After how many days is an outcome final?",
+    "horizon_days": "Ids recur. Within how many days of a score does an outcome count for it?",
+    "time": "Which column says when each row was scored? (If none does, use `cutline analyze`.)",
+    "score": "Which column is the model's score?",
+    "label": "Which column says what really happened? If outcomes are elsewhere, name them after "
+    "the scores; if they list only positives, give --all-positive.",
+    "id": f"Which column is each score's own id? With labels beside them, it may be {NONE}.",
+    "outcome_id": "Which column of the outcomes holds the scores' id?",
+    "outcome_time": f"Which column says when an outcome became known? If none does, say {NONE}.",
+    "predicted_label": "No score is below 0.5, as when each is the confidence in a predicted "
+    f"class. Which column has that class? If they are plain probabilities, say {NONE}.",
+    "live": f"Which model version is live? Give COLUMN=VALUE, or {NONE} to keep every row.",
+}
