@@ -28,7 +28,7 @@ from cutline.incidents.episode import Episode
 from cutline.incidents.register import reconcile
 from cutline.log import Journal, log
 from cutline.notify.deliver import deliver, report_failure
-from cutline.notify.outbox import queue, require_variables
+from cutline.notify.outbox import can_send, queue, require_variables
 from cutline.reduce.engine import Engine, Request
 from cutline.results.advice import ALL
 from cutline.results.facts import Failed
@@ -237,10 +237,13 @@ def running(
             )
             yield run
             _log_run(run, command, started, time.monotonic() - clock)
-            queue(database, settings, number, run.news_after)
+            # What a command cannot send now, the next run finds and sends. So nothing sits queued.
+            sending = command != "check" and can_send(settings)
+            if sending:
+                queue(database, settings, number, run.news_after)
             parts = listed_parts(database)
         try:
-            if command in ("run", "forget"):
+            if sending:
                 deliver(settings)
             ledger.delete_all_but(parts)
         except Exception as error:

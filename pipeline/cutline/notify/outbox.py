@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from datetime import date
 
+from cutline.errors import UsageError
 from cutline.settings import Settings
 from cutline.settings.load import expand
 from cutline.store.database import Database
@@ -65,6 +66,15 @@ def require_variables(settings: Settings) -> None:
     """Refuse at once if a destination's ``${NAME}`` is unset, not on the night it is needed."""
     for destination in destinations(settings):
         expand(destination.url)
+
+
+def can_send(settings: Settings) -> bool:
+    """Whether this process has every destination's variables, which a dashboard's may lack."""
+    try:
+        require_variables(settings)
+    except UsageError:
+        return False
+    return True
 
 
 def queue(database: Database, settings: Settings, run: int, news_after: dict[str, date]) -> None:
