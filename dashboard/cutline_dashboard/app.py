@@ -1,22 +1,23 @@
 """The Dash app. The URL is its only state, so every view can be linked to."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 import dash
-from dash import ALL, Input, Output, State, ctx, no_update
+from dash import ALL, MATCH, Input, Output, State, ctx, no_update, set_props
 from flask import Flask
 
 import cutline
 from cutline.errors import CutlineError, plain_message
 from cutline.log import log
 from cutline_dashboard import shell
-from cutline_dashboard.blocks import Block, Lead, Notice
+from cutline_dashboard.blocks import Block, Lead
 from cutline_dashboard.components import draw
-from cutline_dashboard.pages import OVERVIEW, PAGES
-from cutline_dashboard.scope import Scope
-from cutline_dashboard.snapshot import Published
+from cutline_dashboard.pages import OVERVIEW, PAGES, Page
+from cutline_dashboard.scope import Scope, ScopeError
+from cutline_dashboard.snapshot import Published, Snapshot
 
 
 def create_app(server: Flask, published: Published) -> dash.Dash:
@@ -35,12 +36,14 @@ def create_app(server: Flask, published: Published) -> dash.Dash:
     app.layout = shell.layout()
     _show_pages(app, published)
     _take_actions(app, published)
-    app.clientside_callback(  # type: ignore[no-untyped-call]
-        dash.ClientsideFunction("cutline", "remember"),
-        Output("url", "search"),
-        Input({"key": ALL}, "value"),
-        prevent_initial_call=True,
-    )
+    for function, *wiring in [
+        ("remember", Output("url", "search"), Input({"key": ALL}, "value")),
+        ("pick", Input({"picks": ALL}, "clickData"), Input({"calendar": ALL}, "value")),
+        ("ask", Output(_part("confirm"), "displayed"), Input(_part("accept"), "n_clicks")),
+    ]:
+        app.clientside_callback(  # type: ignore[no-untyped-call]
+            dash.ClientsideFunction("cutline", function), *wiring, prevent_initial_call=True
+        )
     return app
 
 
@@ -55,24 +58,30 @@ def _show_pages(app: dash.Dash, published: Published) -> None:
         Input("url", "search"),
         Input("version", "data"),
         State("shown", "data"),
+        State({"key": ALL}, "value"),
     )
-    def show(path: str, search: str | None, _: str, shown: list[str] | None) -> tuple[Any, ...]:
+    def show(
+        path: str, search: str | None, _: str, shown: str | None, boxes: list[str | None]
+    ) -> tuple[Any, ...]:
         page, values = PAGES.get(path, OVERVIEW), dict(parse_qsl((search or "").lstrip("?")))
         try:
-            scope = Scope.of(published.latest(), values)
-            blocks = page.blocks(scope, values)
+            snapshot = published.latest()
         except Exception as error:
-            return _failure(error), shell.navigation(page, None), "", [], None
-        # Redrawing the controls while someone types in one would take the cursor away.
-        same_controls = [page.path, scope.name, *scope.status.segments]
+            return draw([_failure(error)], str), shell.navigation(page, values), "", [], None
+        controls = shell.controls(page, snapshot, values)
+        # Redrawing the controls while someone types in one would take the cursor away. So they
+        # are redrawn only if they offer other things, or no longer say what the URL says.
+        offered = repr([getattr(each, "data", each.placeholder) for each in controls])
+        agree = offered == shown and boxes == [each.value for each in controls]
+        if model := snapshot.model_for(values):
+            values = {"model": model.model} | values
+        query = urlencode(values | {"page": page.path})
         return (
-            draw(
-                blocks, lambda key: f"/download/{key}.csv?{urlencode(values | {'page': page.path})}"
-            ),
-            shell.navigation(page, scope),
-            f"As of {scope.snapshot.status.as_of}",
-            no_update if shown == same_controls else shell.controls(page, scope, values),
-            same_controls,
+            draw(_blocks(page, snapshot, values), lambda key: f"/download/{key}.csv?{query}"),
+            shell.navigation(page, values),
+            f"As of {snapshot.status.as_of}",
+            no_update if agree else controls,
+            offered,
         )
 
     @app.callback(
@@ -84,40 +93,62 @@ def _show_pages(app: dash.Dash, published: Published) -> None:
         return no_update if version == seen else version
 
 
+def _blocks(page: Page, snapshot: Snapshot, values: dict[str, str]) -> list[Block]:
+    try:
+        # The overview has no controls, so it neither uses nor questions the URL's values.
+        return page.blocks(Scope.of(snapshot, {} if page is OVERVIEW else values))
+    except Exception as error:
+        return [_failure(error)]
+
+
+def _failure(error: Exception) -> Lead:
+    if isinstance(error, ScopeError):
+        return Lead(error.problem, error.fix)
+    if isinstance(error, CutlineError):
+        return Lead("There is nothing to show yet.", plain_message(error))
+    log.error("A page failed", exc_info=error)
+    return Lead("This page failed.", plain_message(error))
+
+
 def _take_actions(app: dash.Dash, published: Published) -> None:
+    def attempt(action: Callable[[], None], done: str) -> None:
+        """Tell the reader what came of it. A failure stays on the screen until it is dismissed."""
+        try:
+            action()
+            outcome: dict[str, Any] = {"message": done, "color": "teal", "autoClose": 6000}
+        except Exception as error:
+            outcome = {"title": "That did not work", "message": plain_message(error)}
+            outcome |= {"color": "red", "autoClose": False}
+        else:
+            set_props("version", {"data": published.version()})
+        set_props("outcome", {"sendNotifications": [outcome | {"action": "show"}]})
+
     @app.callback(
-        Output("problem", "children"),
-        Output("version", "data", allow_duplicate=True),
-        Input({"acknowledge": ALL}, "n_clicks"),
-        Input({"accept": ALL}, "submit_n_clicks"),
+        Input(_part("acknowledge"), "n_clicks"),
+        State(_part("note"), "value"),
+        running=[(Output(_part("acknowledge"), "loading"), True, False)],
         prevent_initial_call=True,
     )
-    def act(*_: list[int | None]) -> tuple[Any, Any]:
-        if not any(trigger["value"] for trigger in ctx.triggered):
-            return no_update, no_update
-        [(action, number)] = ctx.triggered_id.items()
-        try:
-            if action == "acknowledge":
-                cutline.acknowledge(number, published.settings.file)
-            else:
-                model = next(i.model for i in published.latest().incidents if i.id == number)
-                cutline.accept(model, published.settings.file)
-        except Exception as error:
-            return draw(
-                [Notice("Nothing was changed", plain_message(error), "bad")], str
-            ), no_update
-        return None, published.version()
+    def acknowledge(clicks: int | None, note: str | None) -> None:
+        if clicks:
+            number, file = ctx.triggered_id["incident"], published.settings.file
+            attempt(
+                lambda: cutline.acknowledge(number, file, note=(note or "").strip()),
+                f"Incident {number} is acknowledged.",
+            )
+
+    @app.callback(
+        Input(_part("confirm"), "submit_n_clicks"),
+        running=[(Output(_part("accept"), "loading"), True, False)],
+        prevent_initial_call=True,
+    )
+    def accept(clicks: int | None) -> None:
+        if clicks:
+            number, file = ctx.triggered_id["incident"], published.settings.file
+            model = next(each.model for each in published.latest().incidents if each.id == number)
+            attempt(lambda: cutline.accept(model, file), f"{model} has a new baseline.")
 
 
-def _failure(error: Exception) -> Any:
-    if not isinstance(error, CutlineError):
-        log.error("A page failed", exc_info=error)
-    blocks: list[Block] = [
-        Lead(
-            "There is nothing to show yet."
-            if isinstance(error, CutlineError)
-            else "This page failed.",
-            plain_message(error),
-        )
-    ]
-    return draw(blocks, str)
+def _part(name: str) -> dict[str, Any]:
+    """The id of this part of whichever incident's card was used."""
+    return {"part": name, "incident": MATCH}

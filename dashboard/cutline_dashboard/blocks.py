@@ -12,6 +12,32 @@ Figure = dict[str, Any]
 # A table format: whole units for a column of large amounts, and decimals for one of small.
 MONEY = "money"
 
+_HEADINGS = {
+    "id": "Number",
+    "since": "Began",
+    "opened_on": "Raised",
+    "closed_on": "Closed",
+    "last_day": "Last scores",
+    "recommended": "Best cut",
+    "low": "Interval from",
+    "high": "Interval to",
+    "flag_rate": "Rows flagged",
+    "cost_naive": "Cost at the naive cut",
+    "cost_recommended": "Cost following the advice",
+    "cost_provisional": "Estimated cost",
+    "unsettled_reason": "Why not settled",
+    "gap": "Observed minus predicted",
+    "gap_at_cut": "The same at the cut",
+    "ece": "Calibration error (ECE)",
+    "brier": "Brier score",
+    "mcb": "Miscalibration",
+    "dsc": "Discrimination",
+    "unc": "Uncertainty",
+    "auc": "ROC AUC",
+    "started_utc": "Started (UTC)",
+    "sent_utc": "Sent (UTC)",
+}
+
 Tone = Literal["good", "attention", "bad", "quiet"]
 
 
@@ -31,6 +57,13 @@ class Notice:
 
 
 @dataclass(frozen=True)
+class Badge:
+    text: str
+    tone: Tone
+    link: str = ""
+
+
+@dataclass(frozen=True)
 class Stat:
     label: str
     value: str
@@ -45,12 +78,16 @@ class Stats:
 
 @dataclass(frozen=True)
 class Chart:
-    """The title states the finding, and the note says how to read it."""
+    """The title states the finding, and the note says how to read it.
+
+    A click on a chart that ``picks`` puts that value in the box with this key.
+    """
 
     title: str
     note: str
     figure: Figure
     wide: bool = False
+    picks: str = ""
 
 
 @dataclass(frozen=True)
@@ -62,7 +99,21 @@ class Table:
     frame: pl.DataFrame
     formats: dict[str, str] = field(default_factory=dict)
     note: str = ""
-    wide: bool = True
+    headings: dict[str, str] = field(default_factory=dict)
+
+    def heading(self, column: str) -> str:
+        """The words that a column goes under on the screen. A download keeps its name."""
+        return (_HEADINGS | self.headings).get(column) or capital(column.replace("_", " "))
+
+    @property
+    def shown(self) -> pl.DataFrame:
+        """The frame with its dates, truth values and codes as plain words."""
+        codes = [name for name in ("advice", "kind") if name in self.frame.columns]
+        return self.frame.with_columns(
+            pl.col(pl.Date).cast(pl.String),
+            pl.col(pl.Boolean).replace_strict({True: "yes", False: "no"}),
+            *(pl.col(name).str.replace_all("_", " ") for name in codes),
+        )
 
 
 @dataclass(frozen=True)
@@ -75,8 +126,10 @@ class Command:
 class ModelCard:
     name: str
     link: str
-    badges: list[tuple[str, Tone]]
+    badges: list[Badge]
     verdict: str
+    incidents: str
+    notices: list[Notice]
     stats: list[Stat]
     sparkline: Figure | None
     freshness: str
@@ -86,17 +139,9 @@ class ModelCard:
 class IncidentCard:
     incident: Incident
     title: str
+    badges: list[Badge]
     facts: str
+    acknowledgement: str
 
 
 Block = Lead | Notice | Stats | Chart | Table | Command | ModelCard | IncidentCard
-
-
-def heading(column: str) -> str:
-    """
-    >>> heading("cost_naive"), heading("auc"), heading("sent_utc")
-    ('Cost naive', 'AUC', 'Sent UTC')
-    """
-    short = {"auc", "ece", "mcb", "dsc", "unc", "utc"}
-    text = " ".join(word.upper() if word in short else word for word in column.split("_"))
-    return capital(text)

@@ -5,19 +5,23 @@ from typing import Any
 
 import dash_ag_grid as dag
 import dash_mantine_components as dmc
-import polars as pl
 from dash import dcc, html
 
+from cutline.results.status import Incident
 from cutline.text.advice import capital
 from cutline_dashboard import blocks
 from cutline_dashboard.blocks import Block, Figure
 from cutline_dashboard.figures.style import CONFIG
 
-_COLOURS = {"good": "teal", "attention": "yellow", "bad": "red", "quiet": "gray"}
 _ROWS_IN_VIEW = 10
 _WIDTHS = dict.fromkeys(["diagnosis", "destination"], 195)
-_WIDTHS |= dict.fromkeys(
-    ["segment", "kind", "started_utc", "sent_utc", "cost_recommended", "recommended"], 170
+_WIDTHS |= dict.fromkeys(["segment", "started_utc", "sent_utc"], 170)
+_WIDTHS |= {"id": 80, "kind": 140}
+_WIDTHS |= dict.fromkeys(["mcb", "dsc"], 124)
+_PROSE = ("message", "file", "reason", "unsettled_reason", "failure")
+_ACCEPT_QUESTION = (
+    "Take the present as this model's baseline? That closes its drift and calibration incidents, "
+    "and leaves the cut as it is."
 )
 
 
@@ -29,26 +33,16 @@ def draw(page: list[Block], download: Callable[[str], str]) -> Any:
 def _block(block: Block, download: Callable[[str], str]) -> Any:
     match block:
         case blocks.Lead():
-            detail = (
-                dmc.Text(_prose(block.detail), className="soft", mt=6) if block.detail else None
-            )
+            detail = html.P(_prose(block.detail), className="soft") if block.detail else None
             return html.Div([html.H1(block.answer), detail], className="lead")
         case blocks.Notice():
-            variant = "filled" if block.tone == "bad" else "light"
-            return dmc.Alert(
-                _prose(block.text),
-                title=block.title,
-                color=_COLOURS[block.tone] + (".9" if block.tone == "bad" else ""),
-                variant=variant,
-                className="wide",
-            )
+            return _notice(block)
         case blocks.Stats():
             return html.Div([_card([_stat(stat)]) for stat in block.items], className="stats wide")
         case blocks.Chart():
-            return _card(
-                [_heading(block.title, block.note), _graph(block.figure)],
-                "wide" if block.wide else "half",
-            )
+            note = block.note + (" Click the curve to try a cut." if block.picks else "")
+            graph = _graph(block.figure, picks=block.picks)
+            return _card([_heading(block.title, note), graph], "wide" if block.wide else "half")
         case blocks.Table():
             link = html.A("Download CSV", href=download(block.key), className="download")
             head = dmc.Group(
@@ -70,6 +64,19 @@ def _card(children: list[Any], kind: str = "") -> Any:
     return dmc.Paper(children, withBorder=True, radius="md", p="md", className=f"card {kind}")
 
 
+def _notice(notice: blocks.Notice) -> Any:
+    parts = [html.H2(notice.title), html.P(_prose(notice.text))]
+    role = "alert" if notice.tone == "bad" else "note"
+    return html.Div(parts, className=f"notice {notice.tone}", role=role)
+
+
+def _badge(badge: blocks.Badge) -> Any:
+    kind = f"badge {badge.tone}"
+    if badge.link:
+        return dcc.Link(badge.text, href=badge.link, className=kind)
+    return html.Span(badge.text, className=kind)
+
+
 def _heading(title: str, note: str) -> Any:
     return html.Div(
         [html.H2(title), html.P(_prose(note), className="soft small")], className="heading"
@@ -78,7 +85,7 @@ def _heading(title: str, note: str) -> Any:
 
 def _prose(text: str) -> list[Any]:
     """Commands between backticks are set as code. Nothing else is markup."""
-    return [dmc.Code(part) if place % 2 else part for place, part in enumerate(text.split("`"))]
+    return [html.Code(part) if place % 2 else part for place, part in enumerate(text.split("`"))]
 
 
 def _stat(stat: blocks.Stat) -> Any:
@@ -92,9 +99,9 @@ def _stat(stat: blocks.Stat) -> Any:
     )
 
 
-def _graph(figure: Figure, **config: bool) -> Any:
-    options: Any = CONFIG | config
-    return dcc.Graph(figure=figure, config=options, style={"height": figure["layout"]["height"]})
+def _graph(figure: Figure, picks: str = "", **config: bool) -> Any:
+    options: Any = {"config": CONFIG | config} | ({"id": {"picks": picks}} if picks else {})
+    return dcc.Graph(figure=figure, style={"height": figure["layout"]["height"]}, **options)
 
 
 def _grid(table: blocks.Table) -> Any:
@@ -102,7 +109,7 @@ def _grid(table: blocks.Table) -> Any:
     for name, dtype in table.frame.schema.items():
         column: dict[str, Any] = {
             "field": name,
-            "headerName": blocks.heading(name),
+            "headerName": table.heading(name),
             "minWidth": _WIDTHS.get(name, 104 if dtype.is_numeric() else 124),
             "flex": 1,
         }
@@ -116,13 +123,15 @@ def _grid(table: blocks.Table) -> Any:
             column["valueFormatter"] = {
                 "function": f"params.value == null ? '' : d3.format('{form}')(params.value)"
             }
-        if name in ("message", "file", "reason", "errors", "failure"):
-            column |= {"flex": 4, "minWidth": 320, "wrapText": True, "autoHeight": True}
+        if name in _PROSE:
+            column |= {
+                "flex": 4,
+                "minWidth": 460 if name == "message" else 220,
+                "wrapText": True,
+                "autoHeight": True,
+            }
         columns.append(column | {"cellDataType": False})
-    rows = table.frame.with_columns(
-        pl.col(pl.Date).cast(pl.String),
-        pl.col(pl.Boolean).replace_strict({True: "yes", False: "no"}),
-    )
+    rows = table.shown
     options = {
         "domLayout": "autoHeight",
         "enableCellTextSelection": True,
@@ -144,10 +153,6 @@ def _grid(table: blocks.Table) -> Any:
 
 
 def _model(card: blocks.ModelCard) -> Any:
-    badges = [
-        dmc.Badge(text, color=_COLOURS[tone], variant="light", tt="none", size="lg")
-        for text, tone in card.badges
-    ]
     name = dcc.Link(card.name, href=card.link, className="model-name")
     spark = None
     if card.sparkline:
@@ -160,8 +165,10 @@ def _model(card: blocks.ModelCard) -> Any:
         )
     return _card(
         [
-            dmc.Group([name, *badges], gap="xs"),
-            dmc.Text(_prose(card.verdict), mt=6),
+            dmc.Group([name, *map(_badge, card.badges)], gap="xs"),
+            html.P(_prose(card.verdict), className="verdict"),
+            html.P(card.incidents, className="soft") if card.incidents else None,
+            *map(_notice, card.notices),
             html.Div([*map(_stat, card.stats), spark], className="model-stats"),
             html.Div(_prose(capital(card.freshness)), className="soft small"),
         ],
@@ -170,37 +177,37 @@ def _model(card: blocks.ModelCard) -> Any:
 
 
 def _incident(card: blocks.IncidentCard) -> Any:
-    incident, buttons = card.incident, []
-    if not incident.closed_on and not incident.acknowledged_at:
-        buttons.append(
-            dmc.Button("Acknowledge", id={"acknowledge": incident.id}, variant="default", size="xs")
-        )
-    if (
-        not incident.closed_on
-        and incident.topic in ("drift", "gap", "ranking")
-        and not incident.part_of
-    ):
-        question = (
-            "Take the present as this model's baseline? That closes its drift and calibration "
-            "incidents, and leaves the cut as it is."
-        )
-        button = dmc.Button("Accept as the new baseline", variant="light", size="xs")
-        buttons.append(
-            dcc.ConfirmDialogProvider(button, id={"accept": incident.id}, message=question)
-        )
-    state = dmc.Badge(
-        "Closed" if incident.closed_on else "Open",
-        color="gray" if incident.closed_on else "red",
-        variant="light",
-        tt="none",
-    )
+    incident, seen = card.incident, card.acknowledgement
     return _card(
         [
-            dmc.Group([html.H2(f"{incident.id}. {card.title}"), state], gap="xs"),
+            dmc.Group(
+                [html.H2(f"{incident.id}. {card.title}"), *map(_badge, card.badges)], gap="xs"
+            ),
             html.P(card.facts, className="soft small"),
-            dmc.Text(_prose(incident.message), mt=6),
-            dmc.Text(f"Note: {incident.note}", fs="italic") if incident.note else None,
-            dmc.Group(buttons, mt="sm") if buttons else None,
+            html.P(_prose(incident.message), className="message"),
+            html.P(seen, className="acknowledged") if seen else None,
+            None if incident.closed_on else dmc.Group(_actions(incident), mt="sm", gap="xs"),
         ],
         "wide",
     )
+
+
+def _actions(incident: Incident) -> list[Any]:
+    """Each id has the incident's number, which pairs a button with its note in the callbacks."""
+
+    def part(name: str) -> dict[str, object]:
+        return {"part": name, "incident": incident.id}
+
+    label = {"aria-label": f"Note on incident {incident.id}", "placeholder": "Note (optional)"}
+    verb = "Save note" if incident.acknowledged_at else "Acknowledge"
+    actions = [
+        dmc.TextInput(id=part("note"), value="", size="xs", className="note", **label),
+        dmc.Button(verb, id=part("acknowledge"), variant="default", size="xs"),
+    ]
+    if incident.topic in ("drift", "gap", "ranking", "losses") and not incident.part_of:
+        accept = "Accept as the new baseline"
+        actions += [
+            dmc.Button(accept, id=part("accept"), variant="default", size="xs"),
+            dcc.ConfirmDialog(id=part("confirm"), message=_ACCEPT_QUESTION),
+        ]
+    return actions

@@ -1,8 +1,9 @@
 """What a page is about: a model, a segment and a range of days, as the URL gives them."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import cached_property
 from urllib.parse import urlencode
@@ -10,42 +11,67 @@ from urllib.parse import urlencode
 import polars as pl
 
 from cutline.core.histogram import Histogram
+from cutline.errors import UsageError
 from cutline.evaluate.calendar import comparable
 from cutline.evaluate.window import Window, judge_days
-from cutline.results.advice import ALL
+from cutline.results.advice import ALL, Recommendation
 from cutline.results.status import Incident, ModelStatus, Standing
 from cutline.settings import Model, Terms
-from cutline.text.format import per_day
+from cutline.text.format import listed
+from cutline.text.units import Units
 from cutline_dashboard.snapshot import Snapshot
 from cutline_sql import query
 
 _DEFAULT_DAYS = 180
+# The columns of the daily view that hold the fields of a recommendation.
+_ADVICE = {
+    "advice": "advice",
+    "advice_reason": "reason",
+    "recommended": "threshold",
+    "recommended_low": "low",
+    "recommended_high": "high",
+    "saving_per_day": "saving",
+    "extra_flagged_per_day": "extra_flagged",
+    "binding_limit": "binding_limit",
+    "limit_cost_per_day": "limit_cost",
+}
+
+
+class ScopeError(UsageError):
+    """The URL asks for something that the history does not have."""
+
+    def __init__(self, problem: str, fix: str) -> None:
+        super().__init__(f"{problem} {fix}")
+        self.problem, self.fix = problem, fix
 
 
 @dataclass(frozen=True)
 class Scope:
+    """``values`` are all that the URL holds, for a page that has boxes of its own."""
+
     snapshot: Snapshot
     status: ModelStatus
     segment: str = ALL
     start: date | None = None
     end: date | None = None
+    values: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, snapshot: Snapshot, values: Mapping[str, str]) -> "Scope":
-        """A model or segment that the history lacks gives way to the first, or to the whole."""
-        models = snapshot.by_attention
-        status = next((each for each in models if each.model == values.get("model")), models[0])
-        segment = values.get("segment", ALL)
-        start, end = (_day(values.get(name, "")) for name in ("from", "to"))
-        return cls(snapshot, status, segment if segment in status.segments else ALL, start, end)
+        status, segment = snapshot.model_for(values), values.get("segment") or ALL
+        if status is None:
+            names = listed([each.model for each in snapshot.status.models])
+            raise ScopeError(f"There is no model {values['model']!r}.", f"Choose from {names}.")
+        if segment != ALL and segment not in status.segments:
+            problem = f"{status.model} has no segment {segment!r}."
+            raise ScopeError(problem, "Choose one under Segment.")
+        start, end = (_day(name, values.get(name.lower(), "").strip()) for name in ("From", "To"))
+        if start and end and start > end:
+            raise ScopeError(f"From, {start}, is after To, {end}.", "Change or clear one of them.")
+        return cls(snapshot, status, segment, start, end, values)
 
-    @property
-    def per(self) -> str:
-        return per_day(self.status.days_between_scores)
-
-    def link(self, path: str, **changes: str) -> str:
-        values = {"model": self.name, "segment": self.segment, "from": self.start, "to": self.end}
-        return f"{path}?{urlencode({k: v for k, v in (values | changes).items() if v})}"
+    def link(self, path: str) -> str:
+        return f"{path}?{urlencode({'model': self.name})}"
 
     @property
     def name(self) -> str:
@@ -53,33 +79,52 @@ class Scope:
 
     @property
     def model(self) -> Model:
-        return self.snapshot.models[self.name]
+        """The settings that the figures rest on, or the file's if the model has never run."""
+        return self.snapshot.models.get(self.name) or self.snapshot.settings.models[self.name]
 
     @property
-    def today(self) -> date:
-        return self.snapshot.status.as_of + timedelta(1)
+    def units(self) -> Units:
+        return Units(self.model.currency, self.status.days_between_scores)
+
+    @property
+    def past(self) -> bool:
+        """Whether the dates end before the latest scores. Pages then show how things stood."""
+        return bool(self.end and self.status.last_day and self.end < self.status.last_day)
 
     @property
     def last(self) -> date:
-        return min(self.end or self.today, self.today)
-
-    @property
-    def superseded(self) -> bool:
-        """Whether the range ends before a retrain, so that it says nothing about today's cut."""
-        return self.last < self.model.comparable_from(self.today)
+        """The day whose cut, costs and advice are shown: today, or the end of a past range."""
+        return self.end if self.end and self.past else self.snapshot.status.as_of + timedelta(1)
 
     @property
     def terms(self) -> Terms:
-        return self.model.terms_on(self.last if self.superseded else self.today)
+        return self.model.terms_on(self.last)
+
+    @property
+    def threshold(self) -> float | None:
+        return self.terms.policy.threshold
 
     @property
     def assumed(self) -> bool:
         """Whether no threshold is set, and the naive cut stands in."""
-        return self.status.threshold_assumed
+        return self.terms.policy.assumed and self.threshold is not None
 
-    @property
+    @cached_property
     def standing(self) -> Standing:
-        return self.status.segments.get(self.segment, self.status)
+        """The job's advice: tonight's, or that from the last settled day of a past range."""
+        if not self.past:
+            return self.status.segments.get(self.segment, self.status)
+        days = self._settled.filter(pl.col("day") >= self.model.comparable_from(self.last))
+        if days.is_empty():
+            return Standing()
+        row, window = days.row(-1, named=True), self.window
+        return Standing(
+            recommended=Recommendation(**{name: row[column] for column, name in _ADVICE.items()}),
+            window_from=row["window_from"],
+            window_to=row["day"],
+            diagnosis=row["diagnosis"],
+            blind=bool(window and window.blind),
+        )
 
     @property
     def incidents(self) -> list[Incident]:
@@ -90,7 +135,7 @@ class Scope:
     def daily(self) -> pl.DataFrame:
         days = self.view("daily")
         days = days.filter(pl.col("day").is_between(self.start or date.min, self.end or date.max))
-        return days if self.start else days.tail(_DEFAULT_DAYS)
+        return days if self.start else days.tail(max(_DEFAULT_DAYS, self.model.window_days))
 
     @property
     def span(self) -> dict[str, date]:
@@ -98,12 +143,26 @@ class Scope:
 
     @cached_property
     def window_days(self) -> tuple[date, ...]:
-        """The settled days in range; with no range chosen, those that the advice rests on."""
-        settled = self.view("daily").filter("settled", pl.col("day") <= self.last)
-        if settled.is_empty():
+        """The settled days in range; with no first day chosen, those that the advice rests on."""
+        if self._settled.is_empty():
             return ()
-        first = self.start or settled["window_from"][-1]
-        return tuple(comparable(self.model, settled["day"].to_list(), first, self.last))
+        first = self.start or self._settled["window_from"][-1]
+        return tuple(comparable(self.model, self._settled["day"].to_list(), first, self.last))
+
+    @cached_property
+    def bins(self) -> Histogram:
+        """The sum of the window's days, of which there must be some."""
+        days = self.window_days
+        sums = self.frame(query("pooled_bins"), first=days[0], last=days[-1], days=days)
+        return Histogram(*(column.to_numpy() for column in sums))
+
+    @cached_property
+    def window(self) -> Window | None:
+        return self.judge(self.bins, self.model, self.terms) if self.window_days else None
+
+    def judge(self, bins: Histogram, model: Model, terms: Terms) -> Window:
+        """Judge the window's days as the job would, whatever their prices and limits."""
+        return judge_days(bins, self.window_days, model, terms)
 
     def view(self, name: str) -> pl.DataFrame:
         return self.frame(f"SELECT * FROM {name} WHERE model = $model AND segment = $segment")
@@ -111,17 +170,15 @@ class Scope:
     def frame(self, sql: str, **values: object) -> pl.DataFrame:
         return self.snapshot.frame(sql, model=self.name, segment=self.segment, **values)
 
-    def window(self, model: Model | None = None, terms: Terms | None = None) -> Window | None:
-        """The window's days judged as the job would, under today's settings or under others."""
-        days = self.window_days
-        if not days:
-            return None
-        sums = self.frame(query("pooled_bins"), first=days[0], last=days[-1], days=days)
-        bins = Histogram(*(column.to_numpy() for column in sums))
-        return judge_days(bins, days, model or self.model, terms or self.terms)
+    @cached_property
+    def _settled(self) -> pl.DataFrame:
+        return self.view("daily").filter("settled", pl.col("day") <= self.last)
 
 
-def _day(text: str) -> date | None:
-    with suppress(ValueError):
-        return date.fromisoformat(text)
-    return None
+def _day(label: str, text: str) -> date | None:
+    if not text:
+        return None
+    if parts := re.fullmatch(r"([12]\d{3})[-/.](\d\d?)[-/.](\d\d?)", text):
+        with suppress(ValueError):
+            return date(*map(int, parts.groups()))
+    raise ScopeError(f"{label} is {text!r}, which is not a date.", "Write one like 2026-03-31.")

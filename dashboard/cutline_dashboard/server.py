@@ -18,7 +18,7 @@ from cutline_dashboard.app import create_app
 from cutline_dashboard.blocks import Table
 from cutline_dashboard.metrics import metrics
 from cutline_dashboard.pages import PAGES
-from cutline_dashboard.scope import Scope
+from cutline_dashboard.scope import Scope, ScopeError
 from cutline_dashboard.security import guard
 from cutline_dashboard.snapshot import Published
 
@@ -40,7 +40,7 @@ def create_server(config: Path, host: str) -> Flask:
     @server.get("/download/<key>.csv")
     def download(key: str) -> Response:
         page = PAGES.get(request.args.get("page", "")) or abort(404)
-        blocks = page.blocks(Scope.of(published.latest(), request.args), request.args)
+        blocks = page.blocks(Scope.of(published.latest(), request.args))
         table = next((b for b in blocks if isinstance(b, Table) and b.key == key), None) or abort(
             404
         )
@@ -51,10 +51,12 @@ def create_server(config: Path, host: str) -> Flask:
 
     @server.errorhandler(CutlineError)
     def unavailable(error: CutlineError) -> Response:
-        return Response(str(error), 503, mimetype="text/plain")
+        return Response(
+            str(error), 404 if isinstance(error, ScopeError) else 503, mimetype="text/plain"
+        )
 
     app = create_app(server, published)
-    guard(server, published.settings, host, list(app.csp_hashes()))
+    guard(server, published, host, list(app.csp_hashes()))
 
     @server.before_request
     def only_known_pages() -> None:

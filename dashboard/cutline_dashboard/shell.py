@@ -2,16 +2,20 @@
 
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import urlencode
 
 import dash_mantine_components as dmc
 from dash import dcc, html
 
 from cutline.results.advice import ALL
 from cutline.text.format import cut
+from cutline_dashboard.choices import labels
 from cutline_dashboard.pages import OVERVIEW, PAGES, WHAT_IF, Page
-from cutline_dashboard.pages.what_if import CHOICES
 from cutline_dashboard.scope import Scope
+from cutline_dashboard.snapshot import Snapshot
 
+# The values that follow a reader from page to page.
+_SHARED = ("model", "segment", "from", "to")
 _SECONDS_BETWEEN_CHECKS = 10
 
 
@@ -39,78 +43,82 @@ def layout() -> Any:
             dcc.Store(id="shown"),
             dcc.Interval(id="check", interval=1000 * _SECONDS_BETWEEN_CHECKS),
             header,
-            html.Main([html.Div(id="controls"), html.Div(id="problem"), html.Div(id="page")]),
+            html.Main([html.Div(id="controls"), html.Div(id="page")]),
+            dmc.NotificationContainer(id="outcome"),
         ],
         defaultColorScheme="auto",
         theme={"fontFamily": "Inter, system-ui, sans-serif", "defaultRadius": "md"},
     )
 
 
-def navigation(current: Page, scope: Scope | None) -> list[Any]:
+def navigation(current: Page, values: Mapping[str, str]) -> list[Any]:
+    shared = {key: text for key, text in values.items() if key in _SHARED}
     return [
         dcc.Link(
             page.title,
-            href=scope.link(path) if scope else path,
+            href=f"{path}?{urlencode(values if page is current else shared)}".rstrip("?"),
             className="current" if page is current else "",
         )
         for path, page in PAGES.items()
     ]
 
 
-def controls(page: Page, scope: Scope, values: Mapping[str, str]) -> list[Any]:
-    """Each control's id holds the key that it sets in the URL."""
+def controls(page: Page, snapshot: Snapshot, values: Mapping[str, str]) -> list[Any]:
+    """Each control's id holds its key in the URL, and it shows the URL's text, valid or not."""
     if page is OVERVIEW:
         return []
-    select = {"allowDeselect": False, "searchable": True}
-    names = [model.model for model in scope.snapshot.status.models]
-    segments = [
-        {"value": ALL, "label": "All rows"},
-        *({"value": s, "label": s} for s in scope.status.segments),
-    ]
+    model, segment = snapshot.model_for(values), values.get("segment") or ALL
+    segments = {ALL: "All rows"} | {name: name for name in (model.segments if model else ())}
     fields = [
-        dmc.Select(id={"key": "model"}, label="Model", data=names, value=scope.name, **select),
-        dmc.Select(
-            id={"key": "segment"},
-            label="Segment",
-            data=segments,
-            value=scope.segment,
-            disabled=len(segments) == 1,
-            **select,
-        ),
-        *(
-            dmc.DateInput(
-                id={"key": key},
-                label=key.capitalize(),
-                value=day and str(day),
-                placeholder=placeholder,
-                valueFormat="YYYY-MM-DD",
-                maxDate=str(scope.status.last_day or scope.snapshot.status.as_of),
-                clearable=True,
-                debounce=600,
-            )
-            for key, day, placeholder in [
-                ("from", scope.start, "Recent days"),
-                ("to", scope.end, "Latest"),
-            ]
-        ),
+        _select("model", {m.model: m.model for m in snapshot.status.models}, model and model.model),
+        _select("segment", segments, segment if segment in segments else None),
+        _box("from", "From", "YYYY-MM-DD, or recent days", values, rightSection=_calendar("from")),
+        _box("to", "To", "YYYY-MM-DD, or the latest", values, rightSection=_calendar("to")),
     ]
-    if page is WHAT_IF and scope.name in scope.snapshot.models:
+    if page is WHAT_IF and model:
+        scope = Scope(snapshot, model)
         now = {
             name: f"now {value if isinstance(value, str) else cut(value)}"
             for name, value in scope.terms.settings.items()
             if value is not None
         }
-        if scope.assumed:
-            now["threshold"] = f"assumed {cut(scope.status.threshold)}"
+        hints = {name: f"{now[name]}; a number, or 2x" for name in ("cost_fn", "cost_fp")}
+        hints["threshold"] = (
+            f"assumed {cut(scope.threshold)}" if scope.assumed else now.get("threshold", "not set")
+        )
+        hints["capacity"] = "rows, or a share such as 5%"
         fields += [
-            dmc.NumberInput(
-                id={"key": key},
-                label=label,
-                value=values.get(key, ""),
-                placeholder=now.get(key, "not set"),
-                hideControls=True,
-                debounce=400,
-            )
-            for key, label in CHOICES.items()
+            _box(key, label, hints[key], values) for key, label in labels(scope.units).items()
         ]
     return fields
+
+
+def _select(key: str, options: dict[str, str], value: Any) -> Any:
+    return dmc.Select(
+        id={"key": key},
+        label=key.capitalize(),
+        data=[{"value": name, "label": label} for name, label in options.items()],
+        value=value,
+        placeholder="Choose one",
+        disabled=key == "segment" and list(options) == [value],
+        allowDeselect=False,
+        searchable=True,
+    )
+
+
+def _box(key: str, label: str, hint: str, values: Mapping[str, str], **options: Any) -> Any:
+    """Boxes take any text. One for numbers or dates would silently drop what it cannot read."""
+    text = values.get(key, "")
+    return dmc.TextInput(
+        id={"key": key}, label=label, value=text, placeholder=hint, debounce=500, **options
+    )
+
+
+def _calendar(key: str) -> Any:
+    """A button that opens a calendar, whose choice goes into the box with this key."""
+    label = {"aria-label": f"Pick the {'first' if key == 'from' else 'last'} day"}
+    button = dmc.ActionIcon("\u25be", variant="subtle", color="gray", **label)
+    picker = dmc.DatePicker(id={"calendar": key})
+    return dmc.Popover(
+        [dmc.PopoverTarget(button), dmc.PopoverDropdown(picker)], position="bottom-end"
+    )

@@ -2,6 +2,7 @@
 
 import threading
 import weakref
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime, timedelta
 from functools import cached_property, lru_cache, partial
@@ -17,6 +18,8 @@ from cutline.settings.cron import next_run
 from cutline.settings.edits import restore
 from cutline.store.database import Database
 from cutline.store.history import load_incidents, status_of
+from cutline.store.manifest import Manifest
+from cutline.store.model_state import load_state
 from cutline.store.publish import HISTORY, read_history
 
 _GRACE = timedelta(hours=6)
@@ -35,6 +38,7 @@ class Snapshot:
         stored = self._database.run("SELECT model, settings FROM model_state")
         self.models: dict[str, Model] = {name: restore(text)[0] for name, text in stored}
         self.frame = lru_cache(maxsize=256)(partial(_query, self._database))
+        self.manifest = lru_cache(maxsize=8)(partial(_manifest, self._database))
 
     @cached_property
     def by_attention(self) -> list[ModelStatus]:
@@ -44,6 +48,11 @@ class Snapshot:
             return bool(model.errors), unseen, moving, moving * (model.recommended.saving or 0)
 
         return sorted(self.status.models, key=attention, reverse=True)
+
+    def model_for(self, values: Mapping[str, str]) -> ModelStatus | None:
+        """The model that a URL names, or if it names none, the one that most needs attention."""
+        name = values.get("model")
+        return next((each for each in self.by_attention if not name or each.model == name), None)
 
     @property
     def overdue_since(self) -> datetime | None:
@@ -57,6 +66,13 @@ def _query(database: Database, sql: str, /, **values: object) -> pl.DataFrame:
     with database.cursor() as cursor:
         cursor.run("USE history")
         return cursor.frame(sql, **values)
+
+
+def _manifest(database: Database, model: str) -> Manifest:
+    with database.cursor() as cursor:
+        cursor.run("USE history")
+        state = load_state(cursor, model)
+    return state.manifest if state else Manifest()
 
 
 class Published:

@@ -58,7 +58,7 @@ def request(address, seed):
         "output": f"..{'...'.join('.'.join(each) for each in outputs)}..",
         "outputs": [{"id": name, "property": prop} for name, prop in outputs],
         "inputs": [{"id": name, "property": prop, "value": value} for name, prop, value in inputs],
-        "state": [{"id": "shown", "property": "data"}],
+        "state": [{"id": "shown", "property": "data"}, []],
         "changedPropIds": ["url.search"],
     }
     call = urllib.request.Request(

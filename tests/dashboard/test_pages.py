@@ -14,7 +14,7 @@ from cutline.text.status import describe_status
 from cutline_dashboard.blocks import Chart, Command, Lead, Notice, Table
 from cutline_dashboard.components import draw
 from cutline_dashboard.pages import PAGES, WHAT_IF
-from cutline_dashboard.pages.operating_point import _trend
+from cutline_dashboard.pages.operating_point import trend
 from cutline_dashboard.report import history_report
 from cutline_dashboard.scope import Scope
 from cutline_dashboard.snapshot import Published
@@ -41,6 +41,13 @@ SHAPES = {
 }
 
 
+def advised(*intervals):
+    """Days of advice from their low bound, cut and high bound."""
+    columns = ["recommended_low", "recommended", "recommended_high"]
+    days = pl.DataFrame(intervals, dict.fromkeys(columns, pl.Float64), orient="row")
+    return days.with_columns(day=pl.Series(map(day, range(days.height))), advice=pl.lit("move"))
+
+
 def scope_of(project, **values):
     return Scope.of(Published(project.config).latest(), values)
 
@@ -52,7 +59,12 @@ def test_every_page_leads_with_an_answer_and_draws_no_blank_chart(project, shape
     if rows is not None:
         project.write("scores/a.csv", rows)
     project.run(12)
-    for values in ({}, {"from": "2030-01-01"}, {"model": "nope", "segment": "nope", "to": "x"}):
+    for values in (
+        {},
+        {"from": "2030-01-01"},
+        {"to": str(day(2))},
+        {"threshold": "0.3", "capacity": "9"},
+    ):
         for page in PAGES.values():
             blocks = page.blocks(scope_of(project, **values))
             assert isinstance(next(b for b in blocks if not isinstance(b, Notice)), Lead)
@@ -66,14 +78,14 @@ def test_every_page_leads_with_an_answer_and_draws_no_blank_chart(project, shape
 
 def test_what_if_counts_equal_the_rows(drifted):
     choices = {"cost_fn": "4", "threshold": "0.2"}
-    scope = scope_of(drifted, **{"from": str(day(3)), "to": str(day(9))})
-    [table] = [b for b in WHAT_IF.blocks(scope, choices) if isinstance(b, Table)]
+    scope = scope_of(drifted, **choices, **{"from": str(day(3)), "to": str(day(9))})
+    [table] = [b for b in WHAT_IF.blocks(scope) if isinstance(b, Table)]
     rows = pl.read_parquet(drifted.folder / "scores/a.parquet").filter(
         pl.col("time").is_between(day(3), day(9))
     )
     flagged, label = rows["score"].to_numpy() >= 0.2, rows["label"].to_numpy()
     missed, alarms = np.sum(label & ~flagged), np.sum(~label & flagged)
-    assert table.frame.select("missed", "false_alarms", "cost").row(0) == (
+    assert table.frame.filter(cut="Your cut").select("missed", "false_alarms", "cost").row(0) == (
         missed,
         alarms,
         4 * missed + alarms,
@@ -111,10 +123,10 @@ def test_what_if_never_offers_a_cut_from_the_scores_before_a_retrain(project):
     project.configure(threshold=0.5, changes=[{"from": day(6), "retrained": True}])
     project.run(5)
     for values in ({}, {"from": str(day(0))}):
-        [lead] = WHAT_IF.blocks(scope_of(project, **values))
+        [lead] = WHAT_IF.body(scope_of(project, **values))
         assert lead.answer == f"No day has settled since the change on {day(6)}."
-    before = WHAT_IF.blocks(scope_of(project, to=str(day(5))))
-    assert before[0].answer.startswith("Move from 0.5")
+    before = WHAT_IF.blocks(scope_of(project, to=str(day(4))))
+    assert before[0].answer.startswith(f"As things stood on {day(4)}: Move from 0.5")
     assert not any(isinstance(block, Command) for block in before)
 
 
@@ -132,8 +144,7 @@ def test_a_cut_that_nobody_set_is_called_assumed_everywhere(project):
 def test_an_unknown_bound_is_not_flag_nobody_and_a_bound_of_zero_is_known():
     blocked = Recommendation(advice="keep", reason="", threshold=0.03, low=0.02)
     assert interval(blocked) == "95% interval from 0.02 up"
-    advice = {"recommended": [0.5, -0.5], "recommended_low": [0.2, -1.0]}
-    assert "fallen" in _trend(pl.DataFrame(advice | {"recommended_high": [1.0, 0.0]}))
+    assert "fallen" in trend(advised((0.2, 0.5, 1.0), (-1.0, -0.5, 0.0)))
 
 
 def test_a_stale_history_is_announced_on_every_page(drifted):

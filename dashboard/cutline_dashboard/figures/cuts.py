@@ -15,13 +15,14 @@ _SHARE = {"tickformat": ".0%", "hoverformat": ".1%", "range": [-0.02, 1.02], "sh
 _RATIOS = np.geomspace(0.1, 1000, 81)
 
 
-def cost_curve(window: Window, in_use: str) -> Figure:
+def cost_curve(window: Window, chosen: float | None) -> Figure:
     bins, scale = window.bins, window.question.scale
     costs, cuts = Operating.of(bins).cost[:-1], scale.sign * bins.edge
     advice = window.recommendation()
     named = [
         ("Naive cut", scale.naive, style.NAIVE, "dash"),
-        (in_use, window.terms.policy.threshold, style.IN_USE, "solid"),
+        (cut_label(window.assumed), window.terms.policy.threshold, style.IN_USE, "solid"),
+        ("Your cut", chosen, style.CHOSEN, "solid"),
         ("Advice", advice.threshold, style.ADVICE, "solid"),
     ]
     marked = [cut for _, cut, _, _ in named if cut is not None]
@@ -112,7 +113,7 @@ def by_ratio(window: Window) -> tuple[Figure, Figure]:
         own = points.net_benefit(window.bins.place_of(window.question.cut), _RATIOS)
         traces.append(
             line(
-                cut_label(assumed=True) if window.assumed else "Your cut",
+                cut_label(window.assumed),
                 _RATIOS,
                 own,
                 style.IN_USE,

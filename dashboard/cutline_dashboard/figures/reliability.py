@@ -20,6 +20,8 @@ from cutline_dashboard.figures.style import Trace, band, bars, faint, figure, li
 _TICKS = np.array([1e-5, 1e-4, 1e-3, 0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 0.999])
 _ODDS_AXIS = {"tickvals": logit(_TICKS).tolist(), "ticktext": [f"{100 * p:g}%" for p in _TICKS]}
 _HEAT_COLUMNS, _HEAT_BANDS = 60, 10
+# A cell of the heat map needs this many of its rarer class, which puts its odds within about 20%.
+_HEAT_EVENTS = 25
 
 
 def diagram(window: Window) -> Figure:
@@ -82,7 +84,9 @@ def distribution(window: Window) -> Figure:
 
 def band_starts(bins: Histogram) -> tuple[float, ...]:
     """Edges that split the scores into bands, each with a fair share of both classes."""
-    places = np.searchsorted(_informative(bins), np.arange(1, _HEAT_BANDS) / _HEAT_BANDS, "right")
+    rarer = min(bins.positives.sum(), (bins.labelled - bins.positives).sum())
+    bands = int(np.clip(rarer // 10, 4, _HEAT_BANDS))
+    places = np.searchsorted(_informative(bins), np.arange(1, bands) / bands, "right")
     return -np.inf, *np.unique(bins.edge[np.minimum(places, len(bins) - 1)]).tolist()
 
 
@@ -98,24 +102,20 @@ def heat_map(cells: pl.DataFrame, scale: Scale) -> Figure:
     places = (cells[name].rank("dense").to_numpy() - 1 for name in ("band", "day"))
     grids[:, *places] = cells.select("observed", "weight", "score_sum").to_numpy().T
     observed, weight, score_sum = grids
-    usual = divide(observed.sum(axis=1), weight.sum(axis=1))[:, None] * np.ones_like(weight)
-    expected = scale.probability(divide(score_sum, weight)) if scale.has_probability else usual
-    # Five rows' worth of each class as a prior keeps thin cells from shouting.
-    more = (
-        (observed + 5)
-        / (expected * weight + 5)
-        * ((1 - expected) * weight + 5)
-        / (weight - observed + 5)
-    )
+    usual = divide(observed.sum(axis=1), weight.sum(axis=1))[:, None]
+    rate = scale.probability(divide(score_sum, weight)) if scale.has_probability else usual
     centres = scale.sign * score_sum.sum(axis=1) / weight.sum(axis=1)
-    ticks = {"tickvals": [-1, 0, 1], "ticktext": ["half", "as expected", "double"]}
+    observed, due, weight = np.stack(list(map(_pooled, observed, rate * weight, weight)), axis=1)
+    # Half a row of each class keeps the odds ratio finite (Haldane 1956).
+    more = (observed + 0.5) / (due + 0.5) * (weight - due + 0.5) / (weight - observed + 0.5)
+    ticks = {"tickvals": [-1, 0, 1], "ticktext": ["half or less", "as expected", "double or more"]}
     trace = {
         "type": "heatmap",
         "x": style.listed(days),
         "y": list(range(len(bands))),
         "z": [style.listed(row) for row in np.where(weight > 0, np.log2(more), np.nan)],
-        "customdata": np.stack([divide(observed, weight), expected], axis=-1).tolist(),
-        "hovertemplate": "From %{x}: %{customdata[0]:.1%} positive, "
+        "customdata": np.stack([divide(observed, weight), divide(due, weight)], axis=-1).tolist(),
+        "hovertemplate": "Around %{x}: %{customdata[0]:.1%} positive, "
         "%{customdata[1]:.1%} expected<extra></extra>",
         "colorscale": [[0, style.NEGATIVE], [0.5, faint(style.INK, 0.1)], [1, style.INCIDENT]],
         "zmin": -1.3,
@@ -133,6 +133,18 @@ def heat_map(cells: pl.DataFrame, scale: Scale) -> Figure:
     return figure(
         [trace], x={"type": "category", "nticks": 3, "tickangle": 0}, y=y, hovermode="closest"
     )
+
+
+def _pooled(observed: Floats, due: Floats, weight: Floats) -> Floats:
+    """One band's three sums, with each column given those of its run of neighbouring columns.
+
+    The runs are of equal weight, and as many as have enough positives, seen or due, to judge.
+    """
+    total = weight.sum()
+    events = max(min(each.sum(), total - each.sum()) for each in (observed, due))
+    runs = max(events // _HEAT_EVENTS, 1)
+    run = np.minimum(runs * (np.cumsum(weight) - weight / 2) / total, runs - 1).astype(int)
+    return np.array([np.bincount(run, each)[run] for each in (observed, due, weight)])
 
 
 def surrogate_gaps(ratio: float, own_loss: str) -> Figure:

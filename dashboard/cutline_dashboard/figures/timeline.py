@@ -7,7 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from cutline.results.status import Incident, ModelStatus
+from cutline.results.status import Incident
+from cutline.settings import Model
 from cutline.text.advice import cut_label, the_cut
 from cutline_dashboard.blocks import Figure
 from cutline_dashboard.figures import style
@@ -18,11 +19,9 @@ _MONEY = {"tickformat": ",~r", "hoverformat": ",.4~r"}
 _SHARE = {"tickformat": ".3~%", "hoverformat": ".3~p", "rangemode": "tozero"}
 
 
-def cuts(
-    daily: pl.DataFrame, status: ModelStatus, incidents: list[Incident], changes: list[date]
-) -> Figure:
+def cuts(daily: pl.DataFrame, model: Model, incidents: list[Incident], assumed: bool) -> Figure:
     daily = with_breaks(daily)
-    day, naive = daily["day"], status.naive_threshold
+    day, naive = daily["day"], model.scale.naive
     # An interval that runs on to "flag nobody" is drawn to the edge of what is shown.
     shown = pl.concat(daily[name] for name in ("best_threshold", "recommended", "threshold"))
     advised = daily["recommended"].is_not_null()
@@ -41,9 +40,7 @@ def cuts(
         ),
         line("Naive cut", day, [naive] * len(day), style.NAIVE, width=1.5, dash="dash"),
         line("Bayes threshold", day, daily["bayes_threshold"], style.BAYES, width=1.5, dash="dot"),
-        line(
-            cut_label(status.threshold_assumed), day, daily["threshold"], style.IN_USE, shape="hv"
-        ),
+        line(cut_label(assumed), day, daily["threshold"], style.IN_USE, shape="hv"),
         line("Advice", day, daily["recommended"], style.ADVICE, width=2.5),
     ]
     main = [naive, *daily["threshold"], *daily["recommended"], *daily["bayes_threshold"]]
@@ -53,7 +50,7 @@ def cuts(
     opened = [each.opened_on for each in incidents if not each.part_of]
     shapes = [
         *_marks(day, opened, style.INCIDENT, "Incident"),
-        *_marks(day, changes, style.INK, "Change"),
+        *_marks(day, [change.start for change in model.changes], style.INK, "Change"),
     ]
     return _over_days(daily, traces, axis, shapes, height=380)
 

@@ -1,6 +1,6 @@
 """Each page turns a scope into blocks, and knows nothing of Dash."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from cutline_dashboard.blocks import Block
@@ -8,12 +8,12 @@ from cutline_dashboard.pages import (
     calibration,
     data,
     incidents,
+    notices,
     operating_point,
     overview,
     segments,
     what_if,
 )
-from cutline_dashboard.pages.common import no_days, warnings
 from cutline_dashboard.scope import Scope
 
 
@@ -24,11 +24,19 @@ class Page:
     build: Callable[[Scope], list[Block]]
     needs_days: bool = True
 
-    def blocks(self, scope: Scope, choices: Mapping[str, str] | None = None) -> list[Block]:
-        if self.needs_days and (scope.name not in scope.snapshot.models or scope.daily.is_empty()):
-            return [*warnings(scope.snapshot), *no_days(scope)]
-        body = what_if.blocks(scope, choices) if choices and self is WHAT_IF else self.build(scope)
-        return [*warnings(scope.snapshot), *body]
+    def blocks(self, scope: Scope) -> list[Block]:
+        """The page, under whatever puts its figures in doubt, and with what it still waits for."""
+        lead, *rest = self.body(scope)
+        if self is OVERVIEW:
+            return [*notices.faults(scope.snapshot), lead, *rest]
+        cautions = [*notices.waiting(scope), *notices.warnings(scope)]
+        return [*notices.faults(scope.snapshot), lead, *cautions, *rest]
+
+    def body(self, scope: Scope) -> list[Block]:
+        """The page's own blocks, of which the first is its lead."""
+        if self.needs_days and scope.daily.is_empty():
+            return [notices.no_days(scope)]
+        return self.build(scope)
 
 
 OVERVIEW = Page("/", "Overview", overview.blocks, needs_days=False)

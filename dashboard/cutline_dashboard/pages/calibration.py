@@ -1,11 +1,14 @@
 """Whether scores mean what they say, and what their errors cost."""
 
+from datetime import date
+
 import polars as pl
 
 from cutline.evaluate.window import Window
-from cutline.results.advice import Gaps
+from cutline.results.advice import ALL, Gaps
 from cutline.text.advice import capital, diagnosis_sentence, the_cut
 from cutline.text.format import percent
+from cutline.text.verdict import flagged_side
 from cutline_dashboard.blocks import Block, Chart, Lead, Stat, Stats, Table
 from cutline_dashboard.figures import reliability, timeline
 from cutline_dashboard.figures.resample import days_to_pool, pooled, pooling_note
@@ -18,15 +21,15 @@ _COLUMNS |= dict.fromkeys(["ece", "brier", "mcb", "dsc", "unc", "log_loss", "auc
 
 
 def blocks(scope: Scope) -> list[Block]:
-    window = scope.window()
+    window = scope.window
     if window is None or window.quality is None:
-        return nothing_settled(scope) if window is None else [Lead("These days have no outcomes.")]
+        return [nothing_settled(scope) if window is None else Lead("These days have no outcomes.")]
     gaps = window.gaps(window.bins)
-    diagnosis = diagnosis_sentence(scope.standing.diagnosis, None)
-    detail = " ".join([f"On {window_phrase(scope)}.", *([] if scope.end else diagnosis)])
+    diagnosis = [] if scope.start else diagnosis_sentence(scope.standing.diagnosis, None)
+    detail = " ".join([f"On {window_phrase(scope)}.", *diagnosis])
     days = scope.view("calibration").join(scope.daily, on="day", how="semi", maintain_order="left")
     page: list[Block] = [
-        Lead(gap_sentence(gaps), detail),
+        Lead(_gap_sentence(scope, gaps), detail),
         *([BLIND_NOTICE] if window.blind else []),
     ]
     page += [*window_blocks(window, gaps), *_over_time(scope, window, days)]
@@ -51,19 +54,51 @@ def blocks(scope: Scope) -> list[Block]:
     ]
 
 
-def gap_sentence(gaps: Gaps) -> str:
+def _gap_sentence(scope: Scope, gaps: Gaps) -> str:
     assert gaps.base_rate is not None
     observed = percent(gaps.base_rate, digits=3)
     if gaps.gap is None:
         return f"The scores claim no probability; {observed} of rows are positive."
-    predicted = gaps.base_rate - gaps.gap
     verdict = "are about right overall"
-    if abs(gaps.gap) > 0.1 * min(predicted, 1 - predicted):
-        verdict = f"{'understate' if gaps.gap > 0 else 'overstate'} the risk"
+    if side := _side(gaps.base_rate, gaps.gap):
+        verdict = (
+            f"have {'understated' if side > 0 else 'overstated'} the risk {_since(scope, side)}"
+        )
     return (
         f"The scores {verdict}: {observed} of rows are positive, against "
-        f"{percent(predicted, digits=3)} predicted."
+        f"{percent(gaps.base_rate - gaps.gap, digits=3)} predicted."
     )
+
+
+def _side(observed: float | None, gap: float | None) -> int:
+    """1 if outcomes run over a tenth above the prediction, -1 if as far below, and else 0."""
+    if observed is None or gap is None:
+        return 0
+    predicted = observed - gap
+    return (1 if gap > 0 else -1) * (abs(gap) > 0.1 * min(predicted, 1 - predicted))
+
+
+def _since(scope: Scope, side: int) -> str:
+    """When the scores went wrong: by the job's test for a change, or else by the daily windows."""
+    era = scope.model.comparable_from(scope.last)
+    days = scope.view("calibration").filter(pl.col("day").is_between(era, scope.last))
+    right = [
+        day for day, *gap in days.select("day", "base_rate", "gap").rows() if _side(*gap) != side
+    ]
+    if days.height and not right:
+        return f"from the start, {days['day'][0]}"
+    changes = [
+        each.since
+        for each in scope.incidents
+        if each.topic in ("drift", "gap")
+        and each.segment in (ALL, scope.segment)
+        and era <= each.since <= scope.last <= (each.closed_on or date.max)
+    ]
+    if changes:
+        return f"since {max(changes)}"
+    if right and right[-1] < days["day"][-1]:
+        return f"since about {right[-1]}"
+    return "on these days"
 
 
 def window_blocks(window: Window, gaps: Gaps) -> list[Block]:
@@ -86,9 +121,12 @@ def window_blocks(window: Window, gaps: Gaps) -> list[Block]:
     if gaps.gap_at_cut is not None:
         title = (
             f"At the cut, outcomes run {100 * abs(gaps.gap_at_cut):.1f} points "
-            f"{'above' if gaps.gap_at_cut > 0 else 'below'} the score"
+            f"{'above' if gaps.gap_at_cut > 0 else 'below'} the prediction"
         )
-    separation = f"A positive outscores a negative {percent(gaps.auc or 0.5)} of the time"
+    low, area = window.model.low_is_positive, 0.5 if gaps.auc is None else gaps.auc
+    side = "lower" if low else "higher"
+    separation = f"A positive scores {side} than a negative {percent(area)} of the time"
+    where = f"Where each class's scores fall. Scores {flagged_side(low)} the cut are flagged."
     return [
         stats,
         Chart(
@@ -96,7 +134,7 @@ def window_blocks(window: Window, gaps: Gaps) -> list[Block]:
             "Rates are spaced by log-odds, so that small ones stay apart.",
             reliability.diagram(window),
         ),
-        Chart(separation, "Where each class's scores fall.", reliability.distribution(window)),
+        Chart(separation, where, reliability.distribution(window)),
     ]
 
 
@@ -123,7 +161,7 @@ def _over_time(scope: Scope, window: Window, days: pl.DataFrame) -> list[Block]:
     if last["gap"] is not None:
         title = (
             f"The overall gap is {100 * last['gap']:+z.1f} points, from "
-            f"{100 * days['gap'][len(days) // 4]:+z.1f} earlier"
+            f"{100 * days['gap'][0]:+z.1f} on {days['day'][0]}"
         )
         charts.append(
             Chart(
@@ -136,7 +174,10 @@ def _over_time(scope: Scope, window: Window, days: pl.DataFrame) -> list[Block]:
         query("banded_days"), starts=reliability.band_starts(window.bins), **scope.span
     )
     cells = cells.filter(pl.col("day").is_in(days["day"].implode()))
-    note = "Warm cells had more positives than their scores predict, and cool ones fewer."
+    note = (
+        "Warm cells had higher odds of a positive than expected at their scores, and cool ones "
+        "lower. Days with few outcomes are pooled."
+    )
     charts.append(
         Chart(
             "When and where outcomes strayed from the scores",

@@ -1,78 +1,77 @@
 """Blocks and phrases that several pages use."""
 
+from cutline.core.delay import Delay
 from cutline.results.advice import Recommendation
+from cutline.settings import Terms
 from cutline.text.advice import BLIND, capital, cut_label, interval
-from cutline.text.format import count, cut, period
-from cutline_dashboard.blocks import Block, Lead, Notice, Stat
+from cutline.text.format import cut, period
+from cutline.text.units import Units
+from cutline.text.verdict import flagged_side
+from cutline_dashboard.blocks import Lead, Notice, Stat
 from cutline_dashboard.figures import style
 from cutline_dashboard.scope import Scope
-from cutline_dashboard.snapshot import Snapshot
 
 BLIND_NOTICE = Notice("Flagged rows get no outcome", BLIND, "attention")
 
-
-def warnings(snapshot: Snapshot) -> list[Block]:
-    """Shown above every page, as they put all of its numbers in doubt."""
-    status, notices = snapshot.status, []
-    if snapshot.overdue_since:
-        text = (
-            f"A run was due on {snapshot.overdue_since:%Y-%m-%d at %H:%M}, but the last one was on "
-            f"{status.last_run_at:%Y-%m-%d}. Everything here stops at {status.as_of}. Check the "
-            "scheduler, or run `cutline run`."
-        )
-        notices.append(Notice("This history is stale", text, "bad"))
-    failed = [f"{model.model}: {model.errors[0]}" for model in status.models if model.errors]
-    if failed:
-        notices.append(Notice("The last run had errors", " ".join(failed), "bad"))
-    if status.undelivered:
-        notices.append(
-            Notice("Alerts are not getting through", " ".join(status.undelivered), "bad")
-        )
-    return [*notices]
+_MISTAKES = {
+    "cost_fn": "a miss",
+    "cost_fp": "a false alarm",
+    "cost_tp": "a caught positive",
+    "cost_tn": "a passed negative",
+}
 
 
-def no_days(scope: Scope) -> list[Block]:
-    if scope.status.last_day is None:
-        fix = "Add files where its scores.path points, then run `cutline run`."
-        return [Lead(f"{scope.name} has no scores yet.", fix)]
-    return [
-        Lead(
-            "There are no scores in these dates.",
-            f"The latest are for {scope.status.last_day}. Widen or clear the dates.",
-        )
-    ]
-
-
-def nothing_settled(scope: Scope) -> list[Block]:
+def nothing_settled(scope: Scope) -> Lead:
     if scope.daily["settled"].any():
         since = scope.model.comparable_from(scope.last)
         detail = "Earlier scores meant something else. To see them, end the dates before then."
-        return [Lead(f"No day has settled since the change on {since}.", detail)]
-    reason = scope.daily["unsettled_reason"][0]
-    detail = (
-        f"This page uses only days whose outcomes are final. On {scope.daily['day'][0]}, {reason}."
-    )
-    return [Lead("No day in these dates has settled yet.", detail)]
+        return Lead(f"No day has settled since the change on {since}.", detail)
+    detail = "This page needs days whose outcomes are final."
+    if latest := scope.status.last_settled_day:
+        detail += f" The latest is {latest}."
+    return Lead("No day in these dates has settled yet.", detail)
 
 
 def too_thin(advice: Recommendation) -> Notice:
-    fix = "Choose a longer range of dates, or raise window_days."
+    fix = "Choose an earlier date under From."
     return Notice("Too few outcomes to fit a curve", f"{capital(advice.reason)}. {fix}")
 
 
 def window_phrase(scope: Scope) -> str:
     days = scope.window_days
-    return f"{count(len(days), 'settled day')}, {period(days[0], days[-1])}"
+    return f"{scope.units.periods(len(days), 'settled')}, {period(days[0], days[-1])}"
+
+
+def side_sentence(scope: Scope) -> str:
+    return f"Scores {flagged_side(scope.model.low_is_positive)} the cut are flagged."
+
+
+def costs_sentence(terms: Terms, units: Units, typed: dict[str, str] | None = None) -> str:
+    """What each mistake costs. ``typed`` words any cost that is a multiple of its column."""
+    prices = {
+        cell: f"its {cost}" if isinstance(cost, str) else units.money(cost)
+        for cell, cost in terms.costs.cells.items()
+        if cost
+    }
+    *most, last = (f"{_MISTAKES[cell]} costs {p}" for cell, p in (prices | (typed or {})).items())
+    return capital(f"{', '.join(most)}, and {last}.")
 
 
 def cut_stats(scope: Scope) -> list[Stat]:
-    advice, threshold = scope.standing.recommended, scope.status.threshold
+    advice, threshold = scope.standing.recommended, scope.threshold
     advised, note = "None", "see why above"
     if advice.advice != "none":
-        advised = capital(cut(advice.threshold))
-        note = interval(advice)
+        advised, note = capital(cut(advice.threshold)), interval(advice)
+    then = f" on {scope.last}" if scope.past else ""
     in_use = "Not set" if threshold is None else cut(threshold)
+    side = f"flags scores {flagged_side(scope.model.low_is_positive)} the cut"
     return [
-        Stat(cut_label(scope.assumed), in_use, colour=style.IN_USE),
-        Stat("Advice", advised, note, style.ADVICE),
+        Stat(cut_label(scope.assumed) + then, in_use, side, style.IN_USE),
+        Stat(f"Advice{then}", advised, note, style.ADVICE),
     ]
+
+
+def delays(scope: Scope) -> dict[str, Delay]:
+    """The job's estimate of how long each class of outcome takes to arrive."""
+    stored = scope.frame("SELECT class, arrived FROM delays WHERE model = $model").rows()
+    return {name: Delay(tuple(arrived)) for name, arrived in stored if arrived}

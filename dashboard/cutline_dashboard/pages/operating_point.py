@@ -3,94 +3,116 @@
 import polars as pl
 
 from cutline.results.advice import ALL
-from cutline.text.advice import (
-    advice_sentence,
-    capital,
-    change_sentence,
-    limit_sentence,
-    saved,
-    the_cut,
-)
-from cutline.text.format import amount, count, cut, percent
+from cutline.text.advice import capital, change_sentence, cut_label, limit_sentence, the_cut
+from cutline.text.format import cut, percent, period
+from cutline.text.verdict import action, assumed_sentence, estimate_sentence
 from cutline_dashboard.blocks import MONEY, Block, Chart, Lead, Notice, Stat, Stats, Table
 from cutline_dashboard.figures import cuts, timeline
 from cutline_dashboard.figures.resample import days_to_pool, pooled, pooling_note
 from cutline_dashboard.pages.common import BLIND_NOTICE, cut_stats, window_phrase
 from cutline_dashboard.scope import Scope
 
-_FINAL = ["cost", "cost_naive", "cost_recommended"]
-_FORMATS = {"rows": ",", "threshold": ".6~g", "recommended": ".6~g"}
-_FORMATS |= dict.fromkeys([*_FINAL, "cost_provisional"], MONEY)
+_COSTS = ["cost", "cost_naive", "cost_recommended"]
+_FORMATS = {"rows": ",", "threshold": ".6~g", "recommended": ".6~g", "flag_rate": ".1%"}
+_FORMATS |= dict.fromkeys([*_COSTS, "cost_provisional"], MONEY)
+# Advice that stays within this share of its latest value has not moved to speak of.
+_STEADY = 0.25
 
 
 def blocks(scope: Scope) -> list[Block]:
-    standing, daily, threshold = scope.standing, scope.daily, scope.status.threshold
+    daily, blind = scope.daily, scope.standing.blind
     settled = daily.filter("settled", pl.col("labelled") > 0)
-    changes = [change.start for change in scope.model.changes]
-    basis = (
-        [f"From the settled days {standing.window_from} to {standing.window_to}."]
-        if standing.window_to
-        else []
-    )
-    change = scope.status.last_change if scope.segment == ALL else None
-    moved = change_sentence(change, per=scope.per)
     page: list[Block] = [
-        Lead(
-            advice_sentence(standing.recommended, threshold, per=scope.per, assumed=scope.assumed),
-            " ".join([*basis, *limit_sentence(standing.recommended, per=scope.per), *moved]),
-        ),
-        Stats([*cut_stats(scope), *([] if standing.blind else _totals(settled))]),
+        _lead(scope),
+        Stats([*cut_stats(scope), *([] if blind else _totals(scope, settled))]),
         Chart(
-            _trend(daily),
+            trend(daily),
             "Each day's advice rests on the settled days up to it. A day's own optimum is "
             "hindsight, and mostly noise.",
-            timeline.cuts(daily, scope.status, scope.incidents, changes),
+            timeline.cuts(daily, scope.model, scope.incidents, scope.assumed),
             wide=True,
         ),
     ]
     if settled.is_empty():
-        reason = daily["unsettled_reason"][0] or "it has no outcomes"
-        page.append(
-            Notice(
-                "No settled outcomes in these dates",
-                f"Costs will show once a day is final. On {daily['day'][0]}, {reason}.",
-            )
-        )
-    elif standing.blind:
+        page.append(Notice("No settled outcomes in these dates", "Costs show once a day is final."))
+    elif blind:
         page.append(BLIND_NOTICE)
     elif settled["cost"].count():
         page += [*_money(scope, settled), *_curves(scope, settled)]
-    final = [pl.when("settled").then(name) for name in _FINAL]
-    table = daily.select(
-        "day", "advice", "rows", "threshold", "recommended", *final, "cost_provisional"
-    )
-    note = "Days that have not settled show only a provisional cost."
-    return [*page, Table("daily", "Day by day", table.reverse(), _FORMATS, note)]
+    return [*page, *_tables(scope)]
 
 
-def _totals(settled: pl.DataFrame) -> list[Stat]:
+def _lead(scope: Scope) -> Lead:
+    standing, units = scope.standing, scope.units
+    advice, change = standing.recommended, scope.status.last_change
+    answer = action(advice, scope.threshold, units)
+    detail = [*estimate_sentence(advice, units), *assumed_sentence(scope.threshold, scope.assumed)]
+    if standing.window_from and standing.window_to:
+        detail.append(f"From the settled days {period(standing.window_from, standing.window_to)}.")
+    detail += limit_sentence(advice, per=units.per)
+    if scope.past:
+        detail.append("Clear To for today's advice.")
+        return Lead(f"As things stood on {scope.last}: {answer}", " ".join(detail))
+    detail += change_sentence(change if scope.segment == ALL else None, per=units.per)
+    return Lead(answer, " ".join(detail))
+
+
+def _totals(scope: Scope, settled: pl.DataFrame) -> list[Stat]:
     if not settled["cost"].count():
         return []
-    days = f"over {count(settled.height, 'settled day')}"
-    stats = [Stat("Cost", amount(float(settled["cost"].sum())), days)]
+    money, days = scope.units.money, f"over {scope.units.periods(settled.height, 'settled')}"
+    stats = [Stat("Cost", money(float(settled["cost"].sum())), days)]
     if settled["cost_naive"].count():
         saving = float((settled["cost_naive"] - settled["cost"]).sum())
-        stats.append(Stat("Saved against the naive cut", amount(saving), days))
+        stats.append(Stat("Saved against the naive cut", money(saving), days))
     return stats
 
 
-def _trend(daily: pl.DataFrame) -> str:
-    advised = daily.drop_nulls("recommended")
+def trend(days: pl.DataFrame) -> str:
+    """How the latest advice differs from that of the day whose interval lies furthest from it."""
+    advised = days.filter(pl.col("advice") != "none")
     if advised.is_empty():
         return "No day in these dates has advice"
-    early = advised.row(min(len(advised) // 4, 27), named=True)
-    last = advised.row(-1, named=True)
-    for verb, lower, upper in [("fallen", last, early), ("risen", early, last)]:
-        top, bottom = lower["recommended_high"], upper["recommended_low"]
-        if top is not None and bottom is not None and top < bottom:
-            before, now = cut(early["recommended"]), cut(last["recommended"])
-            return f"The best cut has {verb} from {before} to {now}"
-    return f"The best cut is near {cut(last['recommended'])}, much as it was"
+    last, with_cut = advised.row(-1, named=True), advised.drop_nulls("recommended")
+    if last["recommended"] is None:
+        if with_cut.is_empty():
+            return "Flagging nobody has been best throughout"
+        return f"Flagging nobody has been best since {with_cut['day'][-1]}"
+    now, low, high = (
+        pl.lit(last[f"recommended{end}"], pl.Float64) for end in ("", "_low", "_high")
+    )
+    gap = pl.max_horizontal(pl.col("recommended_low") - high, low - pl.col("recommended_high"))
+    near = f"The best cut is near {cut(last['recommended'])}"
+    if (apart := with_cut.filter(gap > 0).sort(gap, maintain_order=True)).height:
+        then = apart.row(-1, named=True)
+        verb = "fallen" if then["recommended"] > last["recommended"] else "risen"
+        before = f"{cut(then['recommended'])} on {then['day']}"
+        return f"The best cut has {verb} from {before} to {cut(last['recommended'])}"
+    if with_cut.height < advised.height:
+        return f"{near}, and on some days was to flag nobody"
+    if with_cut.filter((pl.col("recommended") - now).abs() > _STEADY * now.abs()).is_empty():
+        return f"{near}, much as it was" if with_cut.height > 1 else near
+    lowest, *_, highest = with_cut["recommended"].sort()
+    return f"{near}; it has ranged from {cut(lowest)} to {cut(highest)}, which may be chance"
+
+
+def _tables(scope: Scope) -> list[Block]:
+    """Settled and unsettled days have different figures, so each kind has a table."""
+    days, headings = scope.daily.reverse(), {"threshold": cut_label(scope.assumed)}
+    final = days.filter("settled").select(
+        "day", "advice", "rows", "threshold", "recommended", *_COSTS
+    )
+    young = days.filter(~pl.col("settled")).select(
+        "day", "rows", "threshold", "flag_rate", "cost_provisional", "unsettled_reason"
+    )
+    return [
+        Table(key, title, frame[[c.name for c in frame if c.count()]], _FORMATS, headings=headings)
+        for key, title, frame in [
+            ("daily", "Settled days", final),
+            ("unsettled", "Days that have not settled", young),
+        ]
+        if frame.height
+    ]
 
 
 def _money(scope: Scope, settled: pl.DataFrame) -> list[Block]:
@@ -99,7 +121,7 @@ def _money(scope: Scope, settled: pl.DataFrame) -> list[Block]:
     size = days_to_pool(daily)
     note = f"Provisional costs assume that calibration still holds.{pooling_note(size)}"
     cost = Chart(
-        f"{capital(name)} costs {amount(mean)}{scope.per} on average",
+        f"{capital(name)} cost {scope.units.money(mean)}{scope.units.per} on average",
         note,
         timeline.costs(pooled(daily, size), scope.assumed),
     )
@@ -112,14 +134,14 @@ def _money(scope: Scope, settled: pl.DataFrame) -> list[Block]:
             ),
         ]
     saving = float((advised["cost"] - advised["cost_recommended"]).sum())
-    title = f"Following the advice would have {saved(saving)} against {name}"
+    title = f"Following the advice would have {scope.units.saved(saving)} against {name}"
     note = "Running total. Each day is priced at the advice known before it."
     return [cost, Chart(title, note, timeline.savings(advised, scope.assumed))]
 
 
 def _curves(scope: Scope, settled: pl.DataFrame) -> list[Block]:
     tp, fp, fn, tn = (float(settled[name].sum()) for name in ("tp", "fp", "fn", "tn"))
-    window = scope.window()
+    window = scope.window
     if not (tp + fn and fp + tn and window and window.quality and window.quality.calibration.auc):
         return []
     scores, size = window.quality.calibration, days_to_pool(scope.daily)

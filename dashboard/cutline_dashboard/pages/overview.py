@@ -1,20 +1,25 @@
 """Every model, those that need attention first."""
 
 from cutline.results.status import ModelStatus
-from cutline.text.advice import advice_sentence, change_sentence, rounded
-from cutline.text.format import amount, count, cut
+from cutline.text.advice import change_sentence
+from cutline.text.format import count, cut
 from cutline.text.status import data_facts
-from cutline_dashboard.blocks import Block, Lead, ModelCard, Stat, Tone
+from cutline.text.units import Units
+from cutline.text.verdict import action, assumed_sentence
+from cutline_dashboard.blocks import Badge, Block, Lead, ModelCard, Notice, Stat
 from cutline_dashboard.figures import timeline
+from cutline_dashboard.pages import notices
 from cutline_dashboard.pages.common import cut_stats
+from cutline_dashboard.pages.incidents import headline
 from cutline_dashboard.scope import Scope
 
-_BADGES: dict[str, tuple[str, Tone]] = {
-    "keep": ("Keep the cut", "good"),
-    "move": ("Move the cut", "attention"),
-    "flag_nobody": ("Flag nobody", "attention"),
-    "none": ("No advice yet", "quiet"),
+_BADGES = {
+    "keep": Badge("Keep the cut", "good"),
+    "move": Badge("Move the cut", "attention"),
+    "flag_nobody": Badge("Flag nobody", "attention"),
+    "none": Badge("No advice yet", "quiet"),
 }
+_INCIDENTS_NAMED = 4
 _SPARKLINES = (
     "SELECT model, day, threshold, recommended FROM daily WHERE segment = 'all' "
     "QUALIFY row_number() OVER (PARTITION BY model ORDER BY day DESC) <= 120 ORDER BY day"
@@ -22,69 +27,87 @@ _SPARKLINES = (
 
 
 def blocks(scope: Scope) -> list[Block]:
-    models = scope.snapshot.by_attention
-    return [_lead(models), *(card(Scope(scope.snapshot, model)) for model in models)]
+    snapshot = scope.snapshot
+    return [
+        lead(snapshot.by_attention),
+        *(Notice("Warning", text, "attention") for text in snapshot.status.warnings),
+        *(_card(Scope(snapshot, model)) for model in snapshot.by_attention),
+    ]
 
 
-def _lead(models: list[ModelStatus]) -> Lead:
+def lead(models: list[ModelStatus]) -> Lead:
     moving = [m.model for m in models if m.recommended.advice in ("move", "flag_nobody")]
-    incidents = sum(not each.part_of for model in models for each in model.incidents)
+    unjudged = [m.model for m in models if m.recommended.advice == "none"]
+    incidents = sum(len(model.incidents) for model in models)
     detail = f"{count(incidents, 'incident')} open." if incidents else "No incident is open."
-    if moving:
-        which = (
-            " and ".join(moving) if len(moving) <= 2 else f"{len(moving)} of {len(models)} models"
-        )
-        return Lead(f"Move the cut on {which}.", detail)
-    if all(model.recommended.advice == "none" for model in models):
+    if len(unjudged) == len(models):
         return Lead("There is no advice yet.", f"{detail} Each model says why below.")
-    return Lead("No cut needs to move.", detail)
+    if unjudged:
+        detail += f" There is no advice yet for {_some(unjudged, models)}."
+    if moving:
+        return Lead(f"Move the cut on {_some(moving, models)}.", detail)
+    return Lead(f"No cut {'with advice ' if unjudged else ''}needs to move.", detail)
 
 
-def card(scope: Scope) -> ModelCard:
+def badges(scope: Scope) -> list[Badge]:
     model = scope.status
-    badges = [_BADGES[model.recommended.advice]]
-    if incidents := sum(not each.part_of for each in model.incidents) or len(model.incidents):
-        badges.append((count(incidents, "incident"), "bad"))
+    found = [_BADGES[model.recommended.advice]]
+    if model.incidents:
+        found.append(
+            Badge(count(len(model.incidents), "incident"), "bad", scope.link("/incidents"))
+        )
+    return found
+
+
+def _some(names: list[str], models: list[ModelStatus]) -> str:
+    return " and ".join(names) if len(names) <= 2 else f"{len(names)} of {len(models)} models"
+
+
+def _card(scope: Scope) -> ModelCard:
+    model, units = scope.status, scope.units
     days = scope.snapshot.frame(_SPARKLINES).filter(model=model.model)
+    verdict = [
+        action(model.recommended, model.threshold, units),
+        *assumed_sentence(model.threshold, scope.assumed),
+        *change_sentence(model.last_change, per=units.per),
+    ]
+    named = [headline(each) for each in model.incidents[:_INCIDENTS_NAMED]]
+    if unnamed := len(model.incidents) - len(named):
+        named.append(f"And {count(unnamed, 'other incident')}.")
+    drawn = days["recommended"].count() > 1
     return ModelCard(
         name=model.model,
         link=scope.link("/operating-point"),
-        badges=badges,
-        verdict=" ".join(
-            [
-                advice_sentence(
-                    model.recommended, model.threshold, per=scope.per, assumed=scope.assumed
-                ),
-                *change_sentence(model.last_change, per=scope.per),
-                *model.warnings,
-            ]
-        ),
-        stats=[*cut_stats(scope), _saved(model), _left(model, scope.per)],
-        sparkline=timeline.sparkline(days, scope.assumed)
-        if days["recommended"].count() > 1
-        else None,
+        badges=badges(scope),
+        verdict=" ".join(verdict),
+        incidents=" ".join(named),
+        notices=[*notices.waiting(scope), *notices.warnings(scope)],
+        stats=[*cut_stats(scope), _saved(model, units), _gain(model, units)],
+        sparkline=timeline.sparkline(days, scope.assumed) if drawn else None,
         freshness=data_facts(model, scope.snapshot.status.as_of),
     )
 
 
-def _saved(model: ModelStatus) -> Stat:
+def _saved(model: ModelStatus, units: Units) -> Stat:
     costs, change = model.costs, model.last_change
     if change and change.saving is not None:
-        days = f"over {count(change.days, 'settled day')}"
-        return Stat(f"Saved by moving from {cut(change.previous)}", amount(change.saving), days)
-    label = (
-        f"Saved against {'naive' if model.naive_threshold is None else cut(model.naive_threshold)}"
-    )
+        days = f"over {units.periods(change.days, 'settled')}"
+        return Stat(
+            f"Saved by moving from {cut(change.previous)}", units.money(change.saving), days
+        )
+    naive = "the naive cut" if model.naive_threshold is None else cut(model.naive_threshold)
+    label = f"Saved against {naive}"
     if model.blind or not costs or costs.cost is None or costs.cost_naive is None:
-        return Stat(label, "n/a")
-    days = count(costs.days, "settled day" if costs.settled else "unsettled day")
-    return Stat(label, amount(costs.cost_naive - costs.cost), f"over {days}")
+        return Stat(label, "Unknown")
+    days = units.periods(costs.days, "settled" if costs.settled else "unsettled")
+    return Stat(label, units.money(costs.cost_naive - costs.cost), f"over {days}")
 
 
-def _left(model: ModelStatus, per: str) -> Stat:
-    advice = model.recommended
+def _gain(model: ModelStatus, units: Units) -> Stat:
+    advice, label = model.recommended, "Moving would save"
     if advice.saving is None:
-        return Stat("Left on the table", "n/a")
+        return Stat(label, "Unknown")
     if advice.advice == "keep":
-        return Stat("Left on the table", "Nothing", "worth a move")
-    return Stat("Left on the table", rounded(max(advice.saving, 0)), f"{per.strip()}, estimated")
+        return Stat(label, "Nothing sure", "so keep the cut")
+    label = label if advice.saving >= 0 else "Keeping to the limit costs"
+    return Stat(label, units.about(abs(advice.saving)), f"{units.per.strip()}, estimated")

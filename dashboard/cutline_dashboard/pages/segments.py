@@ -1,16 +1,29 @@
 """Each segment's own cut, and whether separate cuts pay."""
 
+from dataclasses import replace
+
 import polars as pl
 
+from cutline.evaluate.out_of_sample import separate_cuts
+from cutline.results.advice import ALL, SeparateCuts
 from cutline.text.advice import capital, separate_sentence, the_cut
+from cutline.text.format import cut, period
 from cutline_dashboard.blocks import MONEY, Block, Chart, Lead, Table
 from cutline_dashboard.figures import cuts
+from cutline_dashboard.pages.common import side_sentence
 from cutline_dashboard.scope import Scope
 from cutline_sql import query
 
 _DRAWN = 20
 _FORMATS = dict.fromkeys(["recommended", "low", "high"], ".6~g")
 _FORMATS |= {"rows": ",", "excess_cost_a_day": MONEY, "auc": ".3f"}
+_ADVICE = {
+    "advice": "advice",
+    "recommended": "threshold",
+    "low": "low",
+    "high": "high",
+    "excess_cost_a_day": "saving",
+}
 
 
 def blocks(scope: Scope) -> list[Block]:
@@ -19,50 +32,67 @@ def blocks(scope: Scope) -> list[Block]:
             'To see a cut for each country or product, add segments = ["country"] to its settings.'
         )
         return [Lead(f"{scope.name} has no segments.", fix)]
-    table = scope.frame(query("segment_advice"), **scope.span)
-    if not scope.end:
-        # A change recorded since the last settled day shows in the status, not yet in the history.
-        now = {name: each.recommended for name, each in scope.status.segments.items()}
-        fields = {
-            "advice": "advice",
-            "recommended": "threshold",
-            "low": "low",
-            "high": "high",
-            "excess_cost_a_day": "saving",
-        }
-        table = table.with_columns(
-            pl.Series(
-                column,
-                [getattr(now[name], field) for name in table["segment"]],
-                table[column].dtype,
-            )
-            for column, field in fields.items()
-        )
-    table = table.sort("excess_cost_a_day", descending=True, nulls_last=True)
-    answers = [separate_sentence(each) for each in scope.status.separate_cuts]
-    lead = Lead(
-        " ".join(answers) or "It is too early to say whether separate cuts pay.",
-        "Each segment's own advice is set against the whole model's, on days that neither had "
-        "seen.",
+    # The page is about every segment, so its days are the whole model's whichever is chosen.
+    scope = replace(scope, segment=ALL)
+    table = _advice(scope).sort(
+        "excess_cost_a_day", "segment", descending=[True, False], nulls_last=True
     )
-    page: list[Block] = [lead]
+    page: list[Block] = [_lead(scope)]
     advised = table.drop_nulls("recommended").head(_DRAWN)
     if advised.height:
-        moving = table.filter(advice="move").height
-        name = capital(the_cut(scope.assumed))
-        title = (
-            f"{name} is off for {moving} of {table.height} segments"
-            if moving
-            else f"{name} suits every segment with advice"
-        )
-        note = "Those that lose most come first."
-        page.append(
-            Chart(
-                title,
-                note,
-                cuts.segment_intervals(advised, scope.status.threshold, scope.assumed),
-                wide=True,
-            )
-        )
-    note = "Advice from each segment's last settled day in these dates. Click a heading to sort."
-    return [*page, Table("segments", "Every segment", table, _FORMATS, note)]
+        note = f"Those that lose most come first. {side_sentence(scope)}"
+        figure = cuts.segment_intervals(advised, scope.threshold, scope.assumed)
+        page.append(Chart(_fit(scope, table), note, figure, wide=True))
+    when = f"Advice as of {scope.last}" if scope.past else "The latest advice"
+    note = f"{when}, and rows from {period(*scope.span.values())}."
+    headings = {"excess_cost_a_day": f"Moving saves{scope.units.per}"}
+    return [*page, Table("segments", "Every segment", table, _FORMATS, note, headings)]
+
+
+def _advice(scope: Scope) -> pl.DataFrame:
+    since = scope.model.comparable_from(scope.last)
+    table = scope.frame(query("segment_advice"), comparable_from=since, **scope.span)
+    if scope.past:
+        return table
+    # The status also knows of young days, and of a change recorded since the last settled one.
+    now = [scope.status.segments[name].recommended for name in table["segment"]]
+    return table.with_columns(
+        pl.Series(column, [getattr(each, field) for each in now], table[column].dtype)
+        for column, field in _ADVICE.items()
+    )
+
+
+def _lead(scope: Scope) -> Lead:
+    answers = [separate_sentence(each) for each in _separate_cuts(scope)]
+    detail = (
+        "Each segment's own advice is set against the whole model's, on days that neither had seen."
+    )
+    answer = " ".join(answers) or "It is too early to say whether separate cuts pay."
+    return Lead(f"As things stood on {scope.last}: {answer}" if scope.past else answer, detail)
+
+
+def _separate_cuts(scope: Scope) -> list[SeparateCuts]:
+    """The job's own test, which for chosen dates is run on those."""
+    if not (scope.start or scope.past):
+        return scope.status.separate_cuts
+    days = scope.daily.filter(
+        "settled",
+        pl.col("cost_recommended").is_not_null(),
+        pl.col("day") >= scope.model.comparable_from(scope.last),
+    )["day"]
+    if days.is_empty() or scope.standing.blind:
+        return []
+    days = days if scope.start else days.tail(scope.model.window_days)
+    costs = scope.snapshot.frame(query("day_costs"), model=scope.name, all=ALL)
+    costs = costs.filter(pl.col("day").is_in(days.implode()))
+    return [separate_cuts(column, costs, "day") for column in scope.model.segments]
+
+
+def _fit(scope: Scope, table: pl.DataFrame) -> str:
+    if scope.threshold is None:
+        return "Each segment's best cut"
+    name = f"{capital(the_cut(scope.assumed))}, {cut(scope.threshold)},"
+    verb = ("was", "suited") if scope.past else ("is", "suits")
+    if moving := table.filter(pl.col("advice").is_in(["move", "flag_nobody"])).height:
+        return f"{name} {verb[0]} off for {moving} of {table.height} segments"
+    return f"{name} {verb[1]} every segment with advice"

@@ -1,120 +1,176 @@
 """The same rows under other costs, another cut or a review capacity."""
 
 import shlex
-from collections.abc import Mapping
+from dataclasses import replace
 
+import numpy as np
 import polars as pl
-from pydantic import ValidationError
 
-from cutline.core.operating import Operating
+from cutline.evaluate.cuts import compare_cuts
 from cutline.evaluate.window import Window
 from cutline.results.advice import ALL, Recommendation
-from cutline.settings import Model, Terms
-from cutline.settings.load import explain
-from cutline.text.advice import advice_sentence, cut_label, limit_sentence
-from cutline.text.format import amount, cut, percent
+from cutline.results.cuts import CutResult
+from cutline.text.advice import limit_sentence, rounded, the_cut
+from cutline.text.format import cut, percent
+from cutline.text.verdict import action, assumed_sentence, cut_name, estimate_sentence
 from cutline_dashboard.blocks import MONEY, Block, Chart, Command, Lead, Notice, Stat, Stats, Table
+from cutline_dashboard.choices import Choices, Multiple, labels, read_choices
 from cutline_dashboard.figures import cuts, style
-from cutline_dashboard.pages.common import BLIND_NOTICE, nothing_settled, too_thin, window_phrase
+from cutline_dashboard.pages.common import (
+    BLIND_NOTICE,
+    costs_sentence,
+    nothing_settled,
+    side_sentence,
+    too_thin,
+    window_phrase,
+)
 from cutline_dashboard.scope import Scope
 
-CHOICES = {
-    "cost_fn": "Cost of a miss",
-    "cost_fp": "Cost of a false alarm",
-    "threshold": "Your cut",
-    "capacity": "Reviews a day, at most",
+_COLOURS = {
+    "in_use": style.IN_USE,
+    "chosen": style.CHOSEN,
+    "advice": style.ADVICE,
+    "naive": style.NAIVE,
 }
+_FORMATS = dict.fromkeys(["caught", "missed", "false_alarms", "passed"], ",.0f")
+_FORMATS |= {"precision": ".1%", "recall": ".1%", "cost": MONEY}
 
 
-def blocks(scope: Scope, choices: Mapping[str, str] | None = None) -> list[Block]:
-    days = len(scope.window_days)
+def blocks(scope: Scope) -> list[Block]:
+    days, units = len(scope.window_days), scope.units
     if not days:
-        return nothing_settled(scope)
-    chosen = {name: text for name, text in (choices or {}).items() if name in CHOICES and text}
-    try:
-        model, terms = _chosen(scope, {name: float(text) for name, text in chosen.items()})
-    except ValueError as error:
-        problem = "; ".join(explain(error)) if isinstance(error, ValidationError) else "use numbers"
-        return [Notice("These values cannot be used", f"{problem}.", "bad")]
-    window = scope.window(model, terms)
-    assert window
-    advice = window.recommendation(days)
-    detail = " ".join([f"On {window_phrase(scope)}.", *limit_sentence(advice, per=scope.per)])
-    answer = advice_sentence(advice, terms.policy.threshold, per=scope.per, assumed=window.assumed)
-    page: list[Block] = [Lead(answer, detail)]
+        return [nothing_settled(scope)]
+    rows = float(scope.bins.rows.sum()) / days
+    choices = read_choices(scope.values, scope.model.scale, scope.terms, units, rows)
+    if choices.problems:
+        problems = Notice("Change or clear these", "\n".join(choices.problems), "bad")
+        return [Lead("These values cannot be used."), problems]
+    window = scope.judge(*choices.applied(scope.bins, scope.model, scope.terms))
+    advice = _with_labels(window, labels(units)["capacity"]).recommendation(days)
+    results = compare_cuts(window, days, choices.threshold)
+    page: list[Block] = [_lead(scope, window, advice, choices, results, rows)]
     if window.blind:
         return [*page, BLIND_NOTICE]
-    page += _comparison(window, advice, days, scope.per)
+    doubts = _doubts_about_the_cut(window, choices)
+    page += doubts
+    if results:
+        chart = cost_chart(window, advice, choices.threshold)
+        page += [_stats(scope, results), chart, _table(scope, results)]
     page += ratio_charts(window) if window.advice.curve else [too_thin(advice)]
-    return page + _command(scope, window, advice, chosen)
+    # Advice for one segment, or for the past, is not advice for the model now.
+    if doubts or scope.segment != ALL or scope.past:
+        return page
+    return [*page, *_command(scope, advice, choices)]
 
 
-def _chosen(scope: Scope, chosen: dict[str, float]) -> tuple[Model, Terms]:
-    """The model and its terms with the choices in, checked as the settings file would be."""
-    values = scope.model.model_dump(exclude={"changes"}) | scope.terms.settings
-    if scope.terms.policy.assumed:
-        values["threshold"] = None
-    if scope.model.score_kind == "cost_adjusted":
-        values["trained_weight"] = scope.model.scale.trained_weight
-    if (capacity := chosen.pop("capacity", None)) is not None:
-        rows = scope.view("daily").filter(pl.col("day").is_in(scope.window_days))["rows"]
-        values["max_flag_rate"] = min(capacity * len(rows) / float(rows.sum()), 1.0)
-    checked = Model.model_validate(values | chosen)
-    # The window's days were decided by the cuts then in force, whatever is chosen here.
-    model = scope.model.model_copy(update={"max_flag_rate": checked.max_flag_rate})
-    return model, checked.terms_on(scope.today)
+def _with_labels(window: Window, label: str) -> Window:
+    """Call the limit on volume by the label of its box."""
+    advice, names = window.advice, {"max_flag_rate": f'"{label}"'}
+    reason = replace(advice.reason, limits=tuple(names.get(n, n) for n in advice.reason.limits))
+    binding = " and ".join(names.get(n, n) for n in (advice.binding or "").split(" and "))
+    return replace(window, advice=replace(advice, reason=reason, binding=binding or None))
 
 
-def _comparison(window: Window, advice: Recommendation, days: int, per: str) -> list[Block]:
-    """The cost curve and the counts at each named cut."""
-    scale, points = window.question.scale, Operating.of(window.bins)
-    own = cut_label(assumed=True) if window.assumed else "Your cut"
-    naive = None if scale.naive is None else scale.inward(scale.naive)
-    named = [
-        (own, window.question.cut, style.IN_USE),
-        ("Advice", window.advice.cut, style.ADVICE),
-        ("Naive cut", naive, style.NAIVE),
+def _lead(
+    scope: Scope,
+    window: Window,
+    advice: Recommendation,
+    choices: Choices,
+    results: list[CutResult],
+    rows: float,
+) -> Lead:
+    units = scope.units
+    answers = [*_against_the_cut_in_use(scope, results), action(advice, scope.threshold, units)]
+    if scope.past:
+        answers[0] = f"As things stood on {scope.last}: {answers[0]}"
+    elif len(answers) > 1 and advice.advice != "none":
+        answers[1] = f"The advice: {answers[1]}"
+    multiples = {cell: str(c) for cell, c in choices.costs.items() if isinstance(c, Multiple)}
+    detail = [
+        *answers[1:],
+        *estimate_sentence(advice, units),
+        *limit_sentence(advice, per=units.per),
+        *assumed_sentence(scope.threshold, scope.assumed),
     ]
-    stats, rows = [], []
-    for name, inward, colour in named:
-        if inward is None:
-            continue
-        at = window.bins.place_of(inward)
-        note = f"at {cut(scale.outward(inward))}, flagging {percent(points.flag_rate[at])}"
-        stats.append(Stat(f"{name}: cost{per}", amount(points.cost[at] / days), note, colour))
-        counts = {
-            "caught": points.tp,
-            "missed": points.fn,
-            "false_alarms": points.fp,
-            "passed": points.tn,
-        }
-        shares = {"precision": points.precision, "recall": points.recall, "cost": points.cost}
-        rows.append(
-            {"cut": name} | {key: float(values[at]) for key, values in (counts | shares).items()}
+    basis = [f"On {window_phrase(scope)}.", costs_sentence(window.terms, units, multiples)]
+    if share := window.model.max_flag_rate:
+        basis.append(
+            f"At most {rounded(share * rows)} rows{units.per} ({percent(share)}) are flagged."
         )
-    formats = dict.fromkeys(["caught", "missed", "false_alarms", "passed"], ",.0f")
-    formats |= {"precision": ".1%", "recall": ".1%", "cost": MONEY}
-    return [
-        Stats(stats),
-        cost_chart(window, advice, own),
-        Table(
-            "confusion",
-            "What each cut catches and misses",
-            pl.DataFrame(rows).fill_nan(None),
-            formats,
-        ),
+    return Lead(answers[0], f"{' '.join(detail)}\n{' '.join(basis)} {side_sentence(scope)}".strip())
+
+
+def _against_the_cut_in_use(scope: Scope, results: list[CutResult]) -> list[str]:
+    named, units = {each.name: each for each in results}, scope.units
+    if "chosen" not in named:
+        return []
+    yours, now = named["chosen"], named.get("in_use")
+    start = f"Your cut, {cut(yours.threshold)}, would have cost"
+    if now is None:
+        return [f"{start} {units.money(yours.cost_per_day)}{units.per}."]
+    gap, rival = yours.cost_per_day - now.cost_per_day, the_cut(scope.assumed)
+    size = f"{units.about(abs(gap))}{units.per} {'more' if gap > 0 else 'less'} than"
+    return [f"{start} {size if gap else 'the same as'} {rival}, {cut(now.threshold)}."]
+
+
+def _doubts_about_the_cut(window: Window, choices: Choices) -> list[Block]:
+    if choices.threshold is None:
+        return []
+    bins, scale, typed = window.bins, window.question.scale, cut(choices.threshold)
+    flagged = bins.flagged_by(scale.inward(choices.threshold))
+    if flagged.all() or not flagged.any():
+        low, high = np.sort(scale.sign * bins.score[[0, -1]])
+        text = (
+            f"It flags {'every' if flagged.all() else 'no'} row, as these days' scores run from "
+            f"about {low:.4g} to {high:.4g}."
+        )
+        return [Notice(f"Is {typed} the cut you meant?", text, "attention")]
+    population = window.question.population(bins)
+    share, limit = population[flagged].sum() / population.sum(), window.model.max_flag_rate
+    if limit and share > limit:
+        text = f"It flags {percent(share)} of rows, and there is room for {percent(limit)}."
+        return [Notice(f"Your cut, {typed}, flags too many", text, "attention")]
+    return []
+
+
+def _stats(scope: Scope, results: list[CutResult]) -> Stats:
+    return Stats(
+        [
+            Stat(
+                f"{cut_name(each.name, scope.assumed)}: cost{scope.units.per}",
+                scope.units.money(each.cost_per_day),
+                "flagging nobody"
+                if each.threshold is None
+                else f"at {cut(each.threshold)}, flagging {percent(each.flag_rate)}",
+                _COLOURS[each.name],
+            )
+            for each in results
+        ]
+    )
+
+
+def _table(scope: Scope, results: list[CutResult]) -> Table:
+    rows = [
+        (cut_name(c.name, scope.assumed), c.tp, c.fn, c.fp, c.tn, c.precision, c.recall, c.cost)
+        for c in results
     ]
+    schema = {"cut": pl.String} | dict.fromkeys(_FORMATS, pl.Float64)
+    frame = pl.DataFrame(rows, schema, orient="row")
+    note = f"Totals over {window_phrase(scope)}."
+    return Table("confusion", "What each cut catches and misses", frame, _FORMATS, note)
 
 
-def cost_chart(window: Window, advice: Recommendation, own: str) -> Chart:
+def cost_chart(window: Window, advice: Recommendation, chosen: float | None = None) -> Chart:
     title = "The cost of every cut"
-    if advice.near_low is not None and advice.near_high is not None:
-        title = (
-            f"Any cut from {cut(advice.near_low)} to {cut(advice.near_high)} is within 1% of the "
-            "best"
-        )
-    note = "Totals in hindsight. A cut between two bin edges counts as the nearer one."
-    return Chart(title, note, cuts.cost_curve(window, own), wide=True)
+    if advice.near_low is not None and advice.near_low == advice.near_high:
+        title = f"No cut comes within 1% of the best, {cut(advice.near_low)}"
+    elif advice.near_low is not None and advice.near_high is not None:
+        near = f"{cut(advice.near_low)} to {cut(advice.near_high)}"
+        title = f"Any cut from {near} is within 1% of the best"
+    elif advice.advice != "none" and advice.threshold is None:
+        title = "No cut is cheaper than flagging nobody"
+    note = "In hindsight. A cut between two bin edges counts as the nearer one."
+    return Chart(title, note, cuts.cost_curve(window, chosen), wide=True, picks="threshold")
 
 
 def ratio_charts(window: Window) -> list[Block]:
@@ -135,16 +191,19 @@ def ratio_charts(window: Window) -> list[Block]:
     ]
 
 
-def _command(
-    scope: Scope, window: Window, advice: Recommendation, chosen: dict[str, str]
-) -> list[Block]:
-    values = {name: window.terms.settings[name] for name in chosen if name != "capacity"}
-    if "threshold" not in values and advice.advice == "move":
-        values["threshold"] = advice.threshold
-    if not values or scope.segment != ALL or scope.superseded:
-        return []
+def _command(scope: Scope, advice: Recommendation, choices: Choices) -> list[Block]:
+    values: dict[str, float | None] = {}
+    for cell, cost in choices.costs.items():
+        if not isinstance(cost, Multiple):
+            values[cell] = cost
+        elif cost.factor != 1:
+            option = f"--{cell.replace('_', '-')}"
+            text = f"Add a column of {cost} to the scores, and name it in `cutline apply {option}`."
+            return [Notice("To record this choice", text)]
+    if choices.threshold is not None or advice.advice == "move":
+        values["threshold"] = advice.threshold if choices.threshold is None else choices.threshold
     options = " ".join(f"--{name.replace('_', '-')} {value!r}" for name, value in values.items())
-    text = f"cutline apply {shlex.quote(scope.name)} {options}"
-    if "capacity" in chosen:
-        text += f"\n# and in cutline.toml: max_flag_rate = {window.model.max_flag_rate:.4g}"
-    return [Command("To record this choice", text)]
+    lines = [f"cutline apply {shlex.quote(scope.name)} {options}"] if values else []
+    if choices.max_flag_rate:
+        lines.append(f"# In cutline.toml, set max_flag_rate = {choices.max_flag_rate:.4g}")
+    return [Command("To record this choice", "\n".join(lines))] if lines else []

@@ -1,0 +1,36 @@
+"""What one cut would have done on a window of days."""
+
+from typing import Literal
+
+from cutline.results.advice import Record
+
+CutName = Literal["in_use", "chosen", "advice", "naive"]
+
+
+class CutResult(Record):
+    """Weighted totals in hindsight over some ``days``. No ``threshold`` means "flag nobody"."""
+
+    name: CutName
+    threshold: float | None
+    days: int
+    cost: float
+    tp: float
+    fp: float
+    fn: float
+    tn: float
+
+    @property
+    def cost_per_day(self) -> float:
+        return self.cost / self.days
+
+    @property
+    def flag_rate(self) -> float:
+        return (self.tp + self.fp) / (self.tp + self.fp + self.fn + self.tn)
+
+    @property
+    def recall(self) -> float | None:
+        return self.tp / (self.tp + self.fn) if self.tp + self.fn else None
+
+    @property
+    def precision(self) -> float | None:
+        return self.tp / (self.tp + self.fp) if self.tp + self.fp else None
