@@ -320,3 +320,13 @@ def test_masked_values_are_missing_and_two_columns_are_explained():
     for both in (np.full((4, 2), 0.5), pl.DataFrame({"p0": [0.5] * 4, "p1": 0.5})):
         with pytest.raises(cutline.CutlineError, match="positive class's column"):
             cutline.analyze(both, labels, cost_fn=10, cost_fp=1)
+
+
+def test_a_confidence_is_refused_unless_it_is_converted():
+    said = (SCORE >= 0.5).astype(int)
+    rows = pl.DataFrame({"score": np.maximum(SCORE, 1 - SCORE), "said": said, "label": LABEL})
+    with pytest.raises(cutline.CutlineError, match="confidence in the predicted class"):
+        cutline.analyze(rows, **COSTS)
+    assert cutline.analyze(rows, predicted_label="said", **COSTS).naive == analyze().naive
+    flagged_only = analyze(SCORE[said == 1], LABEL[said == 1])
+    assert "No score is below 0.5" in flagged_only.warnings[0]

@@ -43,7 +43,7 @@ def test_it_finds_columns_kind_label_and_segments_in_one_file(fresh):
         "The score is 'Risk'",
         "Higher means",
         "'Finding' is 'abnormal'",
-        "8,000 have an",
+        "8,000 joined",
     ):
         assert words in said
     model = written(fresh)

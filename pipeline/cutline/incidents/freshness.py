@@ -1,5 +1,6 @@
 """Noticing scores and outcomes that fail to come, judged by the model's own rhythm."""
 
+from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from itertools import pairwise
 
@@ -14,6 +15,7 @@ from cutline.results.facts import LowCoverage, MissingScores, QuietFeed, Resolut
 _RECENT_DAYS = 56
 _SEASON_DAYS = 27
 _QUIET_DAYS = 3
+_THIN_ROWS, _HOLIDAY = 50, timedelta(7)
 
 
 def last_day_due(night: Night) -> date:
@@ -28,11 +30,13 @@ def last_day_due(night: Night) -> date:
     return night.as_of - timedelta(max(usual, 0))
 
 
-def missing_scores(days: list[date], due: date) -> list[Episode]:
-    """A day is expected if its weekday usually has scores.
+def missing_scores(days: list[date], due: date, rows: Sequence[int] = ()) -> list[Episode]:
+    """A day is expected if its weekday usually has scores. ``rows`` are those of each day.
 
     A patchy or seasonal feed is overdue only once its silence is half as long again as any before.
+    A thin one that follows office hours may be silent for up to a week, or two at the year's end.
     """
+    counts = dict(zip(days, rows, strict=False))
     have, found = set(days), []
     gaps: list[int] = []
     surprises: list[date] = []
@@ -47,12 +51,29 @@ def missing_scores(days: list[date], due: date) -> list[Episode]:
         if patchy or sum(gap >= _SEASON_DAYS for gap in gaps) >= 2 or not expected:
             overdue = last + timedelta(int(1.5 * max([2, *gaps])) + 1)
             expected = overdue if len(gaps) >= 6 and overdue <= end else None
-        if expected:
+        if expected and _takes_holidays(counts, last, skipped=len(surprises) > 1):
+            year_end = last.month == 12 and last.day >= 18
+            expected = max(expected, last + _HOLIDAY * (1 + year_end))
+        if expected and expected <= end:
             ended: Resolution | None = "scores_came" if following else None
             facts = MissingScores(last)
             found.append(Episode(ALL, "missing", expected, expected, facts, following, ended))
         gaps += [(following - last).days] if following else []
     return found
+
+
+def _takes_holidays(rows: Mapping[date, int], last: date, *, skipped: bool) -> bool:
+    """Whether a feed is thin, and quieter on some weekdays or so thin that chance empties a day.
+
+    One with the same number of rows each day is a batch job, unless it has ``skipped`` a day.
+    """
+    recent = {day: rows[day] for n in range(_RECENT_DAYS) if (day := last - timedelta(n)) in rows}
+    weekdays = np.bincount([day.weekday() for day in recent], [*recent.values()], 7)
+    usual = np.median([*recent.values()]) if recent else np.inf
+    varies = len({*recent.values()}) > 1
+    quiet = weekdays.min() < 0.7 * np.median(weekdays)
+    thin = usual < _THIN_ROWS and np.median(weekdays) > 0
+    return bool(thin and ((quiet and (varies or skipped)) or (varies and usual < 5)))
 
 
 def _usual_weekday(day: date, have: set[date], first: date) -> bool:

@@ -14,6 +14,7 @@ from cutline.commands.analyze.result import Analysis
 from cutline.core.advice import advise
 from cutline.core.diagnosis import diagnose
 from cutline.core.grid import fixed_grid
+from cutline.evaluate.confidence import check_not_confidence
 from cutline.evaluate.out_of_sample import Rule, price_advice, savings, separate_cuts
 from cutline.evaluate.series import Series
 from cutline.evaluate.window import Exact, Window, judge
@@ -56,6 +57,7 @@ def evaluate_rows(rows: pl.DataFrame, model: Model) -> tuple[Analysis, Window]:
     }
     segments = {name: _judge(part, folds[name], model) for name, part in parts.items()}
     shared = segments[ALL]
+    doubts = check_not_confidence(shared.window.bins, model.scale)
     priced = [
         (name, fold, result.policy, result.cost)
         for name, each in segments.items()
@@ -73,7 +75,7 @@ def evaluate_rows(rows: pl.DataFrame, model: Model) -> tuple[Analysis, Window]:
         "separate_cuts": [
             separate_cuts(column, held_out, "fold") for column in model.segments if shared.rules
         ],
-        "warnings": [*shared.window.hints(), *lookalike_segments(results)],
+        "warnings": [*doubts, *shared.window.hints(), *lookalike_segments(results)],
     }
     return result.model_copy(update=changes), shared.window
 

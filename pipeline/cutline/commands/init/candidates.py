@@ -159,14 +159,14 @@ def times(days: dict[str, pl.Series], own: str) -> Candidates:
 
 
 def scores(sample: Sample, taken: Collection[str]) -> tuple[list[str], list[str]]:
-    """Every column that could be the score, and those of them that are named like one."""
-    every = [n for n in sample.numbers if n not in taken and not says(n, ID)]
+    """Every column that could be the score, and those of them that are likely to be."""
+    every = [name for name in sample.numbers if name not in taken and not says(name, ID)]
     varied = [name for name in every if sample.numbers[name].drop_nulls().n_unique() > 2]
     named = [name for name in varied if says(name, SCORE)]
-    bare = [name for name in named if says_only(name, SCORE, f"model|ml|y|{BAD}")]
-    likely = [name for name in named if name in bare or is_share(sample.numbers[name])] or named
-    rest = sorted(varied, key=lambda name: (name not in named, not is_share(sample.numbers[name])))
-    return [*dict.fromkeys([*likely, *rest, *(n for n in every if says(n, SCORE))])], likely
+    shares = [name for name in varied if is_share(sample.numbers[name])]
+    likely = [n for n in named if n in shares or says_only(n, SCORE, f"model|ml|y|{BAD}")]
+    listed = [*likely, *named, *shares, *varied, *(name for name in every if says(name, SCORE))]
+    return list(dict.fromkeys(listed)), likely or named or shares
 
 
 def score(sample: Sample, likely: list[str], positive: pl.Series, value: str) -> str | None:
@@ -182,41 +182,46 @@ def score(sample: Sample, likely: list[str], positive: pl.Series, value: str) ->
     if not (name := only(likely)):
         return None
     own = ranking(numbers[name], positive)
-    others = [v for n, v in numbers.items() if n != name and is_share(v) and v.n_unique() > 10]
-    rivals = [ranking(values, positive) for values in others]
-    beaten = any(each.related and each.strength > own.strength + 0.01 for each in rivals)
-    return None if beaten or (own.unrelated and name.casefold() != "score") else name
+    rivals = [
+        ranking(each, positive)
+        for each in numbers.values()
+        if is_share(each) and each.n_unique() > 10
+    ]
+    if any(each.related and each.strength > own.strength + 0.01 for each in rivals):
+        return None
+    if says(name, SCORE):
+        return name if not own.unrelated or name.casefold() == "score" else None
+    return name if is_calibrated(numbers[name], positive) else None
 
 
 def labels(frame: pl.DataFrame, scored: list[pl.Series]) -> Candidates:
     """``frame`` has what might be labels, beside the likely scores. A decision is never sure."""
-    fits, calibrated, named = {}, set(), []
+    fits, calibrated, named = {}, set(), set()
     for column in frame:
         name, values = column.name, classes(column) if column.n_unique() <= 12 else []
         splits = [as_classes(column) == value for value in values]
         if says(name, f"{OUTCOME}|status|class") or says(" ".join(values), BAD):
-            named.append(name)
+            named.add(name)
             # Such a column may also mark the positives by being filled.
             splits += [column.is_not_null()] * column.has_nulls()
         if len(values) == 2 or (splits and name in named):
             pairs = list(product(scored, splits))
             fits[name] = max(starmap(ranking, pairs), key=lambda r: (r.related, r.strength))
             calibrated |= {name} if any(starmap(is_calibrated, pairs)) else set()
-    real = [name for name in fits if not (says(name, DECISION) or fits[name].perfect)]
+    real = {name for name in fits if not (says(name, DECISION) or fits[name].perfect)}
     related = {name for name in real if fits[name].related}
-    plain = list(filter(names_outcome, real))
-    sure = only(plain) if plain else only(related or [n for n in real if not fits[n].unrelated])
-    if sure in plain:
-        # Tools also call their decision a label. It ranks too well, or not at all, or fits worse.
-        odd = fits[sure].strength > 0.48 or sure not in related or any(map(is_confidence, scored))
-        rivals = {*real} if any(map(is_confidence, scored)) else related if odd else set()
-        sure = (
-            None
-            if (rivals | (set() if sure in calibrated else calibrated & related)) - {sure}
-            else sure
-        )
-    every = sorted(fits, key=lambda name: (name not in named, -fits[name].strength))
-    return Candidates(every, sure if sure in named else None)
+    every = sorted(fits, key=lambda n: (n not in real, n not in named, -fits[n].strength))
+    if not (plain := set(filter(names_outcome, real))):
+        sure = only(related or {name for name in real if not fits[name].unrelated})
+        return Candidates(every, sure if sure in named or real == {sure} <= calibrated else None)
+    # Tools also call their own decision a label, so other columns compete where that one is odd.
+    if any(map(is_confidence, scored)):
+        plain |= real
+    elif not plain <= related or any(fits[name].strength > 0.48 for name in plain):
+        plain |= related
+    elif not plain <= calibrated:
+        plain |= calibrated & related
+    return Candidates(every, only(plain))
 
 
 def is_confidence(values: pl.Series) -> bool:
@@ -269,14 +274,10 @@ def versions(frame: pl.DataFrame, days: pl.Series) -> list[str]:
 
 def positive(labels: pl.Series) -> list[str]:
     """The positive class, if the names of the classes say which it is."""
-    values = [value for value in classes(labels) if not says(value, PENDING)]
+    values = classes(labels)
     named = [v for v in values if v == "1" or (says(v, BAD) and not says(v, GOOD))]
-    if len(classes(labels)) == 1:
-        return (
-            [ANY]
-            if named or (says(labels.name, BAD) and not says(values[0] if values else "no", GOOD))
-            else []
-        )
+    if len(values) == 1:
+        return [ANY] if named else []
     # Values in a column that is mostly blank may all be kinds of positive.
     clear = len(values) == 2 and "2" not in values and labels.null_count() < len(labels) / 2
     return named if clear and len(named) == 1 else []

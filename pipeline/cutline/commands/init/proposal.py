@@ -56,8 +56,8 @@ QUESTIONS = {
     "horizon_days": "Ids recur. Within how many days of a score does an outcome count for it?",
     "time": "Which column says when each row was scored? (If none does, use `cutline analyze`.)",
     "score": "Which column is the model's score?",
-    "label": "Which column says what really happened? If outcomes are elsewhere, name them after "
-    "the scores; if they list only positives, give --all-positive.",
+    "label": "Which column says what really happened, and is not the model's own decision? If "
+    "outcomes are elsewhere, name them after the scores; if all are positive, give --all-positive.",
     "id": f"Which column is each score's own id? With labels beside them, it may be {NONE}.",
     "outcome_id": "Which column of the outcomes holds the scores' id?",
     "outcome_time": f"Which column says when an outcome became known? If none does, say {NONE}.",

@@ -9,6 +9,7 @@ import tomlkit
 
 from cutline.commands.init.proposal import QUESTIONS, Proposal, UnclearError
 from cutline.errors import InputError
+from cutline.evaluate.confidence import check_not_confidence
 from cutline.job import take_in
 from cutline.read.labels import ANY
 from cutline.results.advice import ALL
@@ -22,7 +23,7 @@ _DEFAULT_WINDOW, _WANTED_RARER = 28, 60
 
 def write_settings(proposal: Proposal, rows: pl.DataFrame, name: str, file: Path) -> str:
     """Write the settings only if a run accepts them. Returns what to tell the user."""
-    days = _trial(_toml(proposal, name), name, file)
+    days, heard = _trial(_toml(proposal, name), name, file)
     if proposal.outcomes.get("settle_days") is None and _tapers(days):
         why = "The newest days have fewer positives, as when labels start as 0 and change later."
         raise UnclearError("settle_days", f"{why} {QUESTIONS['settle_days']}")
@@ -33,7 +34,7 @@ def write_settings(proposal: Proposal, rows: pl.DataFrame, name: str, file: Path
     text = _toml(proposal, name)
     with file.open("x", encoding="utf-8") as target:
         target.write(text)
-    joined = f"Of {count(total, 'row')} on {count(len(days), 'day')}, {labelled:,} have an outcome"
+    joined = f"Of {count(total, 'row')} on {count(len(days), 'day')}, {heard:,} joined an outcome"
     facts = [*_meanings(proposal), f"{joined} and {positives:,} are positive."]
     return f"Wrote {file}:\n\n{text}\n{paragraphs(facts, indent='')}\n\n{_examples(rows)}"
 
@@ -58,8 +59,8 @@ def _toml(proposal: Proposal, name: str) -> str:
     )
 
 
-def _trial(text: str, name: str, file: Path) -> pl.DataFrame:
-    """Read and join everything in a throwaway store. Returns each day's totals."""
+def _trial(text: str, name: str, file: Path) -> tuple[pl.DataFrame, int]:
+    """Read and join everything in a spare store. Returns days' totals, and the rows joined."""
     settings = parse_settings(text, file)
     with (
         tempfile.TemporaryDirectory() as scratch,
@@ -68,10 +69,12 @@ def _trial(text: str, name: str, file: Path) -> pl.DataFrame:
     ):
         request = trial.request(name, journal)
         take_in(trial.database, request, trial.engine(request).reduce(request, journal), journal)
-        totals = load_history(trial.database, journal).totals
+        history = load_history(trial.database, journal)
+        days = history.totals.filter(segment=ALL).sort("day")
+        check_not_confidence(history.archive.pooled(ALL, [*days["day"]]), request.model.scale)
     if journal.errors:
         raise InputError(f"Nothing was written, as a run would refuse this. {journal.errors[0]}")
-    return totals.filter(segment=ALL).sort("day")
+    return days, int((history.arrivals["positives"] + history.arrivals["negatives"]).sum())
 
 
 def _tapers(days: pl.DataFrame) -> bool:
@@ -92,7 +95,7 @@ def _meanings(proposal: Proposal) -> list[str]:
     way = "Lower" if proposal.model["low_is_positive"] else "Higher"
     turned = scores.get("predicted_label")
     lines = [
-        f"The score is {scores['score']!r}, of kind {proposal.model['score_kind']}"
+        f"The score is {scores['score']!r} ({proposal.model['score_kind']})"
         + (f", converted from the confidence in {turned!r}" if turned else "")
         + f". {way} means more likely positive. A row's day comes from {scores['time']!r}."
     ]
