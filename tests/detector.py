@@ -52,10 +52,17 @@ class Archive:
 
     bins: dict
     advice: tuple = ()
+    reports: dict = field(default_factory=dict)
 
     def series(self, wanted):
         for segment, days in wanted.items():
             yield segment, Series(self.bins[segment].filter(pl.col("day").is_in(days)))
+
+    def cohorts(self, wanted):
+        return ((name, series, self.reports[name]) for name, series in self.series(wanted))
+
+    def recalled(self, before):
+        return []
 
     def pooled(self, segment, days):
         return Series(self.bins[segment]).over(days)
@@ -84,7 +91,9 @@ def simulate(scenario, count, seed):
 
     days = [day(number) for number in range(count)]
     bins = {name: _frame(days, each) for name, each in histograms.items()}
-    sums = pl.concat(_sums(each).with_columns(segment=pl.lit(name)) for name, each in bins.items())
+    sums = pl.concat(
+        day_sums(each).with_columns(segment=pl.lit(name)) for name, each in bins.items()
+    )
     totals = sums.sort("day", "segment")
     arrivals = totals.filter(segment="all").select(
         "day",
@@ -104,7 +113,7 @@ def _frame(days, histograms):
     return pl.DataFrame({"day": dates, **columns})
 
 
-def _sums(bins):
+def day_sums(bins):
     flagged, counts = pl.col("edge") >= CUT, pl.col("rows", "labelled", "positives").cast(pl.Int64)
     sums = bins.group_by("day").agg(
         counts.sum(),

@@ -6,9 +6,10 @@ from datetime import date
 from pathlib import Path
 
 from cutline.evaluate.inputs import ModelHistory, Night
+from cutline.evaluate.provisional import Provisional, replay_nights
 from cutline.evaluate.settle import Settlement, settle
 from cutline.evaluate.summary import summarise
-from cutline.evaluate.walk_forward import Walked, walk_forward
+from cutline.evaluate.walk_forward import Walked, calendars_of, walk_forward
 from cutline.incidents.detect import find_episodes
 from cutline.incidents.episode import NIGHTLY, REPLAYED
 from cutline.incidents.register import reconcile
@@ -20,7 +21,7 @@ from cutline.settings import load_settings
 from cutline.settings.staleness import Redo
 from cutline.store.database import Database
 from cutline.store.days import save_reduced
-from cutline.store.evaluation import load_history, save_days
+from cutline.store.evaluation import load_history, save_days, save_nights
 from cutline.store.history import read_status, save_incidents
 from cutline.store.model_state import save_state
 from cutline.store.rejected import save_rejections
@@ -31,6 +32,7 @@ class Evaluation:
     """All that one night makes of a model's history."""
 
     settlement: Settlement
+    provisional: Provisional
     walked: Walked
     status: ModelStatus
     incidents: list[Incident]
@@ -65,6 +67,7 @@ def conclude(
     history = load_history(database, journal)
     found = assess(night, history, topics)
     save_days(database, name, found.settlement, found.walked)
+    save_nights(database, night, found.provisional, found.walked.standings)
     save_incidents(database, name, history.incidents, found.incidents)
     manifest = reduction.manifest
     if settled_to := found.status.last_settled_day:
@@ -75,9 +78,11 @@ def conclude(
 def assess(night: Night, history: ModelHistory, topics: Collection[str] = NIGHTLY) -> Evaluation:
     """The stages after the reduction, which touch no store. Other topics' incidents are kept."""
     settlement = settle(night, history)
-    walked = walk_forward(night, history, settlement)
-    status = summarise(night, history, settlement, walked)
-    episodes = find_episodes(night, history, settlement, walked, status)
+    calendars = calendars_of(night, history, settlement)
+    provisional = replay_nights(night, history, settlement, calendars)
+    walked = walk_forward(night, history, settlement, calendars, provisional)
+    status = summarise(night, history, settlement, provisional, walked)
+    episodes = find_episodes(night, history, settlement, provisional, walked, status)
     incidents = reconcile(
         night.name,
         history.incidents,
@@ -85,8 +90,9 @@ def assess(night: Night, history: ModelHistory, topics: Collection[str] = NIGHTL
         topics=topics,
         as_of=night.as_of,
         last_id=history.last_incident,
+        last_run=max((day for day in history.given if day < night.as_of), default=None),
     )
-    return Evaluation(settlement, walked, status, incidents)
+    return Evaluation(settlement, provisional, walked, status, incidents)
 
 
 def take_in(database: Database, request: Request, reduction: Reduction, journal: Journal) -> Night:
@@ -110,5 +116,6 @@ def take_in(database: Database, request: Request, reduction: Reduction, journal:
         changed=frozenset(counted | dropped),
         refit_from=request.stale.refit_from,
         resettle=Redo.SETTLE in request.stale.redo,
+        readvise=Redo.MEANING in request.stale.redo,
         refusals=journal.refused,
     )

@@ -68,18 +68,6 @@ def test_a_harmful_cut_is_an_incident_before_its_days_settle(project):
     assert [each for each in project.run(39).incidents if each.kind != "data"] == []
 
 
-@pytest.mark.parametrize("shift", [0, 1.2])
-def test_early_outcomes_that_run_high_are_pointed_out(project, shift):
-    rows = simulated_days(70, 1000, shift=lambda number: shift * (number >= 50))
-    delay = pl.duration(days=pl.col("id") % 30)
-    reports = rows.filter("label").select("id", at=pl.col("time") + delay)
-    project.write("scores/a.parquet", rows.drop("label"))
-    project.write("outcomes/a.parquet", reports.filter(pl.col("at") <= day(69)))
-    outcomes = {"path": "outcomes", "time": "at", "all_positive": True, "missing": "negative"}
-    project.configure(outcomes=outcomes | {"settle_days": 30})
-    assert any("same age" in each for each in project.run(69).warnings) == bool(shift)
-
-
 def test_a_weekly_model_speaks_of_weeks(project):
     project.write("scores/a.parquet", simulated_days(range(0, 35, 7), 2000))
     verdict = " ".join(project.cli("run", "--as-of", day(33)).stdout.split())

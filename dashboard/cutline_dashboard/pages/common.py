@@ -1,5 +1,7 @@
 """Blocks and phrases that several pages use."""
 
+import numpy as np
+
 from cutline.core.delay import Delay
 from cutline.results.advice import Recommendation
 from cutline.settings import Terms
@@ -74,4 +76,4 @@ def cut_stats(scope: Scope) -> list[Stat]:
 def delays(scope: Scope) -> dict[str, Delay]:
     """The job's estimate of how long each class of outcome takes to arrive."""
     stored = scope.frame("SELECT class, arrived FROM delays WHERE model = $model").rows()
-    return {name: Delay(tuple(arrived)) for name, arrived in stored if arrived}
+    return {name: Delay(np.array(arrived)) for name, arrived in stored if arrived}

@@ -90,7 +90,8 @@ def _outcomes(night: Night, history: ModelHistory, manifest: Manifest) -> list[s
     if outcomes := sum(manifest.census("outcomes").rows.values()):
         lines.append(f"{percent(1 - manifest.waiting / outcomes)} of outcomes join a score.")
     settlement = settle(night, history)
-    lines.append(delay_sentence(settlement.delays["positives"]))
+    delays = settlement.reporting.delays if settlement.reporting else {}
+    lines.append(delay_sentence(delays.get("positives")))
     lines.append(
         f"{settlement.days['settled_on'].count():,} of {count(totals.height, 'day')} would be "
         "settled."

@@ -11,10 +11,10 @@ from cutline.core.arrays import Floats, expit
 from cutline.errors import UsageError
 
 _DAYS = 120
-_DRIFT_DAY = 70
+_DRIFT_DAY = 102
 _FIRST_LINE = "# Settings for the Cutline demo. All of its data is simulated.\n"
 _SETTINGS = """
-# A missed fraud costs its amount. Only chargebacks are reported, up to three weeks late.
+# A missed fraud costs its amount. Only chargebacks are reported, most within a month or two.
 [models.card_fraud]
 cost_fn = "amount"
 cost_fp = 8
@@ -28,7 +28,7 @@ path = "card_fraud/scores/*.parquet"
 path = "card_fraud/chargebacks/*.csv"
 time = "reported_at"
 missing = "negative"
-settle_days = 21
+settle_days = 45
 
 # Stable, and cut where it should be. Outcomes follow a week after the scores.
 [models.churn]
@@ -81,7 +81,10 @@ def write_demo(folder: Path) -> Path:
 
 
 def _card_fraud(folder: Path, rng: np.random.Generator, first: date) -> None:
-    """From ``_DRIFT_DAY`` on, fraud is more than twice as likely as the scores say."""
+    """From ``_DRIFT_DAY`` on, fraud is more than twice as likely as the scores say.
+
+    None of those days has settled, so only their early chargebacks can show it.
+    """
     day, rows = _rows(rng, first, per_day=6000)
     log_odds = rng.normal(-4.0, 1.5, len(day))
     countries = rng.choice(["DE", "FR", "GB", "US"], len(day), p=[0.2, 0.15, 0.25, 0.4])
@@ -92,7 +95,7 @@ def _card_fraud(folder: Path, rng: np.random.Generator, first: date) -> None:
     )
     _write_daily(rows, "time", folder / "scores", ".parquet")
     fraud = _happens(rng, log_odds + 0.85 * (day >= _DRIFT_DAY))
-    delay = pl.duration(hours=pl.lit(rng.triangular(24, 168, 480, len(day)).astype(int)))
+    delay = pl.duration(hours=pl.lit((24 * rng.lognormal(np.log(12), 0.7, len(day))).astype(int)))
     chargebacks = rows.select("id", reported_at=pl.col("time") + delay, label=1).filter(fraud)
     _write_daily(chargebacks, "reported_at", folder / "chargebacks", ".csv")
 

@@ -1,7 +1,7 @@
 """What a user can do about an incident."""
 
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 
 from cutline.errors import UsageError
@@ -34,12 +34,11 @@ def accept(model: str, config: str | Path = "cutline.toml") -> None:
     """Take the present as a model's baseline, which closes its drift and calibration incidents."""
     with running(load_settings(config), "accept") as now:
         request, journal = now.resume(now.stored_models(model)[0]), now.journal(model)
-        settled_to = last_settled(now.database, model)
-        if settled_to is None:
+        if last_settled(now.database, model) is None:
             raise UsageError(f"No day of {model} has settled, so there is no baseline to accept.")
-        start = settled_to + timedelta(1)
+        start = now.dates.today
         accepted = {"model": model, "day": start, "run": now.dates.run}
         now.database.insert_rows("accepted_baselines", [accepted])
         request = replace(request, stale=Stale(refit_from=start))
         conclude(now, request, Reduction(request.manifest), journal)
-        journal.say("note", f"The days up to {settled_to} are the new baseline.")
+        journal.say("note", f"The days up to {now.dates.as_of} are the new baseline.")

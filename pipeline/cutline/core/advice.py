@@ -57,6 +57,7 @@ class Question:
     """What the advice must allow for: the ``cut`` in use, and any limits.
 
     Cuts are inward (see ``scale.py``). Outcomes are unseen from ``blind`` up, if it is set.
+    ``doubt`` is the relative variance of how complete the window's days are thought to be.
     """
 
     scale: Scale
@@ -64,6 +65,7 @@ class Question:
     limits: Limits = NO_LIMITS
     weighted: bool = False
     blind: float | None = None
+    doubt: float = 0.0
 
     def population(self, bins: Histogram) -> Floats:
         """The rows each bin stands for. Weights may stand for rows that have no outcome."""
@@ -136,7 +138,7 @@ def advise(bins: Histogram, question: Question) -> Advice:
     blind = np.inf if question.blind is None else question.blind
     if cuts[best] > blind:
         return Advice("none", Reason("blind"), curve=curve)
-    low, high = _interval(fit, bins, population, question.limits, best)
+    low, high = _interval(fit, bins, population, question, best)
     rivals = _rivals(bins.labelled * visible, population, curve, best, allowed, paid)
     low, high = int(rivals.min(initial=low)), int(rivals.max(initial=high))
     near = np.flatnonzero(allowed <= costs[best] + NEAR * abs(costs[best]))
@@ -249,12 +251,15 @@ def _widened(bins: Histogram, curve: Curve, low: int, high: int) -> tuple[int, i
 
 
 def _interval(
-    fit: Fit, bins: Histogram, population: Floats, limits: Limits, best: int
+    fit: Fit, bins: Histogram, population: Floats, question: Question, best: int
 ) -> tuple[int, int]:
     """The range of the best cut over the posterior draws, less the tails."""
-    mass = (population / population.sum()).astype(np.float32)
+    limits, mass = question.limits, (population / population.sum()).astype(np.float32)
     costs = np.zeros((DRAWS, len(bins) + 1), dtype=fit.rate.dtype)
     gain = np.multiply(fit.rate, fit.miss + fit.alarm, out=costs[:, 1:])
+    if question.doubt:
+        errors = np.random.default_rng(1).standard_normal((DRAWS, 1))
+        gain *= np.exp((errors - errors.mean()) / errors.std() * np.sqrt(question.doubt))
     gain -= fit.alarm
     gain *= mass
     np.cumsum(costs, axis=1, out=costs)

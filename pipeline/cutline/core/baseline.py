@@ -114,7 +114,7 @@ class Baseline:
     ) -> None:
         """``advice`` is that of ``bins``, the sum of ``days``, and must have a curve."""
         assert advice.curve
-        self.curve, self._bins, self._question = advice.curve, bins, question
+        self.curve, self._bins, self.question = advice.curve, bins, question
         self.cut = self.after(0.0).cut
         odds = _cost_odds(self.curve)
         self._centre = float(odds[min(int(np.searchsorted(bins.edge, self.cut)), len(bins) - 1)])
@@ -124,7 +124,7 @@ class Baseline:
         for reach in _REACHES:
             seen = [each[reach] for each in by_day if each[reach].information > 0]
             errors = [(each.observed - each.expected) / each.information for each in seen]
-            wobble = _between_days(errors, [each.shift_variance for each in seen])
+            wobble = between_days(errors, [each.shift_variance for each in seen])
             self._wobble[reach] = max(wobble, _LEAST_WOBBLE**2)
         self.own = {
             reach: pooled([each[reach] for each in by_day], self._wobble[reach])
@@ -134,14 +134,18 @@ class Baseline:
         self.auc, self.auc_variance = self._area(bins, None) or (0.5, math.inf)
         self._auc_wobble = 0.0
         areas = [area for area in map(self.area, days) if area]
-        wobble = _between_days([a - self.auc for a, _ in areas], [v for _, v in areas])
+        wobble = between_days([a - self.auc for a, _ in areas], [v for _, v in areas])
         self._auc_wobble = max(wobble, _LEAST_AUC_WOBBLE**2)
 
     def residuals(self, bins: Histogram) -> dict[Reach, Residual]:
         """These rows' positives against the baseline's, among rows whose outcomes can be seen."""
-        bins = bins.where(visible_bins(bins, self._question.blind) & (bins.labelled_weight > 0))
+        bins = bins.where(visible_bins(bins, self.question.blind) & (bins.labelled_weight > 0))
         curve = self.curve.at(bins.score)
         return {reach: self._residual(bins, curve, reach) for reach in _REACHES}
+
+    def kernel(self, curve: Curve) -> Floats:
+        """How near the best cut each of the curve's scores is, from 0 to 1."""
+        return np.exp(-((_cost_odds(curve) - self._centre) ** 2) / 2)
 
     def doubt(self, reach: Reach) -> float:
         """How much more days may vary than a short baseline showed, as a variance in log-odds."""
@@ -155,9 +159,9 @@ class Baseline:
     def after(self, shift: float) -> Outcome:
         """What this shift in log-odds would do to the baseline's own rows."""
         bins, curve = self._bins, self.curve
-        rate, population = expit(logit(curve.rate) + shift), self._question.population(bins)
+        rate, population = expit(logit(curve.rate) + shift), self.question.population(bins)
         costs = cost_curve(population * (1 - rate) * curve.alarm, population * rate * curve.miss)
-        allowed = within(costs, self._question.limits.met(population, population * rate))
+        allowed = within(costs, self.question.limits.met(population, population * rate))
         best = int((allowed if np.isfinite(allowed).any() else costs).argmin())
         cut = float(bins.edge[best]) if best < len(bins) else FLAG_NOBODY
         if shift == 0:
@@ -166,7 +170,7 @@ class Baseline:
         return Outcome(cut, float(divide(loss, abs(costs[best]))), loss / float(bins.rows.sum()))
 
     def _area(self, bins: Histogram, expected: float | None) -> tuple[float, float] | None:
-        seen = visible_bins(bins, self._question.blind)
+        seen = visible_bins(bins, self.question.blind)
         positive, negative = bins.positive_weight * seen, bins.negative_weight * seen
         area = auc(positive, negative)
         if area is None:
@@ -214,7 +218,7 @@ class Baseline:
             squares = bins.positive_weight_squares, bins.negative_weight_squares
             return [np.ones(len(bins)), bins.positive_weight, bins.negative_weight, *squares]
         return [
-            np.exp(-((_cost_odds(curve) - self._centre) ** 2) / 2),
+            self.kernel(curve),
             np.maximum(divide(bins.miss, curve.miss), 0),
             np.maximum(divide(bins.alarm, curve.alarm), 0),
             divide(bins.miss_squares, curve.miss**2),
@@ -237,7 +241,7 @@ def _cost_odds(curve: Curve) -> Floats:
     return np.log(np.maximum(curve.if_passed, 1e-300) / np.maximum(curve.if_flagged, 1e-150))
 
 
-def _between_days(errors: list[float], variances: list[float]) -> float:
+def between_days(errors: Floats | list[float], variances: Floats | list[float]) -> float:
     """The variance between days beyond sampling noise (DerSimonian and Laird 1986).
 
     With weights ``w = 1 / variance`` and ``Q = sum(w * (error - weighted mean)^2)``, it is

@@ -1,12 +1,16 @@
 """How long outcomes take to arrive, and when a day's may be trusted as final."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from cutline.core.arrays import Floats, Ints, Mask, divide, sums_from
+from cutline.core.arrays import Floats, Ints, Mask, divide
 
 TOLERATED_SHARE = 0.05
+
+# A taper shows in the newest days that should have this many positives, and they must be recent.
+_ENOUGH, _NEWEST_DAYS = 30, 14
 
 
 def nearly_complete(rows: Ints, labelled: Ints, positives: Ints) -> Mask:
@@ -23,37 +27,44 @@ def nearly_complete(rows: Ints, labelled: Ints, positives: Ints) -> Mask:
 class Delay:
     """The share of a day's outcomes that have ``arrived`` by each age in days, from age 0.
 
-    All have arrived by the last age. It is empty if no arrival has been watched.
+    The last share holds for all older ages.
     """
 
-    arrived: tuple[float, ...] = ()
+    arrived: Floats
 
-    def age_by(self, share: float = 1 - TOLERATED_SHARE) -> int:
+    def at(self, age: Ints) -> Floats:
+        return self.arrived.take(age, mode="clip") * (age >= 0)
+
+    def age_by(self, share: float) -> int:
         """The first age by which this share has arrived."""
-        return next((age for age, by in enumerate(self.arrived) if by >= share - 1e-12), 0)
+        return int(np.searchsorted(self.arrived, share - 1e-9))
+
+    @cached_property
+    def settling_age(self) -> int:
+        return self.age_by(1 - TOLERATED_SHARE)
 
 
-def estimate_delay(
-    arrival_age: Ints, arrived: Floats, watched_from: Ints, watched_to: Ints, outcomes: Floats
-) -> Delay:
-    """The delay by a life table, so that neither young days nor a backfill hides a long one.
+def tapering_age(age: Ints, positives: Floats, labelled: Floats) -> int:
+    """The age from which days have their usual positives, if the newest taper off, or else 0.
 
-    ``arrived`` outcomes were seen to come at each ``arrival_age``. Each day, with its ``outcomes``
-    so far, was watched at the ages ``watched_from`` to ``watched_to``. The share that comes at an
-    age is taken among the days watched at that age (compare Kalbfleisch and Lawless 1989)::
-
-        share(a) = arrived at age a / outcomes of the days watched at age a
-        arrived by age a = 1 - sum(share(k), k > a)
+    Labels that start as 0 and flip later leave this mark on a single reading. It differs from a
+    fall in the outcome rate in that the newest days have almost no positives, or far fewer than
+    the days before them that are also short. The days are in order, oldest first.
     """
-    if not len(arrival_age):
-        return Delay()
-    ages = int(arrival_age.max()) + 1
-
-    def tally(at: Ints, weights: Floats) -> Floats:
-        return np.bincount(np.clip(at, 0, ages), weights, ages + 1)[:ages].astype(float)
-
-    end = np.maximum(watched_to + 1, watched_from)
-    watched = np.cumsum(tally(watched_from, outcomes) - tally(end, outcomes))
-    came = tally(arrival_age, arrived)
-    later = sums_from(divide(came, np.maximum(watched, came)))[1:]
-    return Delay(tuple(np.maximum(1 - later, 0).tolist()))
+    older = slice(0, len(age) // 3)
+    if positives[older].sum() < 2 * _ENOUGH:
+        return 0
+    rate = positives[older].sum() / labelled[older].sum()
+    observed, expected, age = positives[::-1].cumsum(), rate * labelled[::-1].cumsum(), age[::-1]
+    newest = int(np.searchsorted(expected, _ENOUGH))
+    if age[newest] - age[0] > _NEWEST_DAYS:
+        return 0
+    short = (1 - TOLERATED_SHARE) * expected - observed
+    # The taper ends where the shortfall stops growing by more than chance.
+    chance = 1.5 * np.sqrt(np.abs(expected[short.argmax()] - expected))
+    last = int((short.max() - short <= chance).argmax())
+    share, middle = observed[newest] / expected[newest], (newest + last) // 2
+    due = expected[last] - expected[middle]
+    later = float(divide(observed[last] - observed[middle], due))
+    rises = later - share > 0.1 + 2 * np.sqrt(share / expected[newest] + divide(later, due))
+    return int(age[last]) + 1 if share < 0.1 or (share < 0.45 and rises) else 0

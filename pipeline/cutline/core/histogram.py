@@ -71,6 +71,10 @@ class Histogram:
     def where(self, keep: Mask) -> "Histogram":
         return Histogram(*(getattr(self, name)[keep] for name in ("edge", *SUMS)))
 
+    def take(self, days: int | slice | Mask) -> "Histogram":
+        """Some days of a histogram whose sums are by day and bin."""
+        return Histogram(self.edge, *(getattr(self, name)[days] for name in SUMS))
+
     def flagged_by(self, cut: float) -> Mask:
         """The bins that a cut flags.
 

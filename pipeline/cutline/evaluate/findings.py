@@ -1,30 +1,29 @@
 """The figures that explain a drift test's opening: what moved, what it costs, and why."""
 
+import json
 from datetime import date
 from typing import Any
 
+from cutline.core.baseline import Baseline
 from cutline.core.diagnosis import diagnose
 from cutline.core.drift import Event
+from cutline.core.provisional import Finding, Scan
+from cutline.evaluate.alarms import Alarm
+from cutline.evaluate.calendar import Calendar
 from cutline.evaluate.monitor import Watcher
 from cutline.evaluate.window import Window
-from cutline.results.facts import Drift, ExcessCost, GapShift, RankingFall, Tested
+from cutline.results.facts import Drift, ExcessCost, GapShift, Losses, RankingFall, Tested
 from cutline.text.format import days_between
 
 
 def facts_of(event: Event, watcher: Watcher, window: Window, days: list[date]) -> Tested:
     """``window`` holds the settled ``days`` up to the one on which the event opened."""
-    policy, baseline = window.terms.policy, watcher.baseline
-    common: dict[str, Any] = {
-        "threshold": policy.threshold,
-        "assumed": policy.assumed,
-        "advice": window.recommendation(len(days)),
-        "days_between_scores": days_between(watcher.calendar.days),
-    }
+    common, baseline = _common(window, len(days), watcher.calendar), watcher.baseline
     if event.topic == "excess":
         return _excess(event, window, common)
+    assert baseline and watcher.baseline_window
     if event.topic == "drift":
-        return _drift(event, watcher, window, common)
-    assert baseline
+        return _drift(event, baseline, watcher.baseline_window, window, common)
     if event.topic == "ranking":
         return RankingFall(**common, auc_before=baseline.auc, auc_after=baseline.auc + event.size)
     recent = watcher.series.over(watcher.calendar.between(max(event.since, days[0]), days[-1]))
@@ -34,7 +33,52 @@ def facts_of(event: Event, watcher: Watcher, window: Window, days: list[date]) -
     )
 
 
-def _excess(event: Event, window: Window, common: dict[str, Any]) -> ExcessCost:
+def alarm_facts(
+    alarm: Alarm,
+    scan: Scan | None,
+    then: Window | None,
+    window: Window,
+    days: int,
+    calendar: Calendar,
+) -> str:
+    """The same for an alarm, as of tonight's ``window``. ``then`` is the baseline's window.
+
+    Once the alarm's first days are no longer scanned, only the advice is brought up to date.
+    """
+    common, found = _common(window, days, calendar), alarm.found
+    facts: Tested
+    if alarm.topic == "excess":
+        facts = _excess(found, window, common)
+    elif scan is None or then is None:
+        return alarm.facts
+    elif alarm.topic == "drift":
+        facts = _drift(found, scan.baseline, then, window, common)
+    elif alarm.first < scan.days[0]:
+        return json.dumps(json.loads(alarm.facts) | json.loads(Tested(**common).model_dump_json()))
+    elif alarm.topic == "gap":
+        observed, expected = scan.rates(*alarm.measured)
+        facts = GapShift(**common, observed=observed, expected=expected)
+    else:
+        scale = window.model.scale
+        low, high = [scale.outward(each) for each in scan.score_range(*alarm.measured)][
+            :: scale.sign
+        ]
+        facts = Losses(
+            **common, loss_per_day=found.per_day, loss_share=found.size, low=low, high=high
+        )
+    return facts.model_dump_json()
+
+
+def _common(window: Window, days: int, calendar: Calendar) -> dict[str, Any]:
+    return {
+        "threshold": window.terms.policy.threshold,
+        "assumed": window.terms.policy.assumed,
+        "advice": window.recommendation(days),
+        "days_between_scores": days_between(calendar.days),
+    }
+
+
+def _excess(event: Event | Finding, window: Window, common: dict[str, Any]) -> ExcessCost:
     cut, gap, rate = window.question.cut, window.gap_at_cut, None
     if cut is not None and gap is not None:
         rate = float(window.model.scale.probability(cut)) + gap
@@ -47,9 +91,9 @@ def _excess(event: Event, window: Window, common: dict[str, Any]) -> ExcessCost:
     )
 
 
-def _drift(event: Event, watcher: Watcher, window: Window, common: dict[str, Any]) -> Drift:
-    baseline, then = watcher.baseline, watcher.baseline_window
-    assert baseline and then
+def _drift(
+    event: Event | Finding, baseline: Baseline, then: Window, window: Window, common: dict[str, Any]
+) -> Drift:
     scale, advice, cause = window.model.scale, window.advice, "odds"
     overall = baseline.residuals(window.bins)["overall"]
     if window.quality and diagnose(advice, window.quality, then.quality) == "retrain":

@@ -20,6 +20,7 @@ STATES = pl.Schema(
     {"day": pl.Date(), "threshold": pl.Float64(), "bayes_threshold": pl.Float64()}
     | dict.fromkeys(COST_CELLS, pl.String())
     | {"settled_on": pl.Date(), "settled_on_assumed": pl.Boolean(), "unsettled_reason": pl.String()}
+    | {"completeness": pl.Float64()}
 )
 ADVICE = pl.Schema(
     _DAY
@@ -27,6 +28,10 @@ ADVICE = pl.Schema(
     | dict.fromkeys(["flag_all_is_cheaper", "blind"], pl.Boolean())
     | dict.fromkeys(["cut", "recommended", "baseline_threshold", "saving_per_day"], pl.Float64())
     | dict.fromkeys(["cost_provisional", "gap", "auc"], pl.Float64())
+)
+NIGHTS = pl.Schema(
+    {"segment": pl.String(), "as_of": pl.Date()}
+    | {"cut": pl.Float64(), "flag_all_is_cheaper": pl.Boolean()}
 )
 COSTS = pl.Schema(_DAY | {"policy": pl.String(), "cost": pl.Float64()})
 EVENTS = pl.Schema(
@@ -47,6 +52,7 @@ class Night:
         changed: The days whose reduced figures are new, different or gone tonight.
         refit_from: The first day whose advice an edit or an accepted baseline invalidates.
         resettle: Whether an edit means that the settling dates seen so far no longer hold.
+        readvise: Whether an edit has changed what scores or labels mean, so past advice is void.
         refusals: The inputs that could not be used tonight.
     """
 
@@ -61,6 +67,7 @@ class Night:
     changed: frozenset[date] = frozenset()
     refit_from: date = date.max
     resettle: bool = False
+    readvise: bool = False
     refusals: Sequence[Refusal] = ()
 
     @property
@@ -74,6 +81,14 @@ class Archive(Protocol):
 
     def series(self, wanted: Mapping[str, list[date]]) -> Iterator[tuple[str, Series]]:
         """Each segment's day histograms, in the order given, with at least its wanted days."""
+
+    def cohorts(
+        self, wanted: Mapping[str, list[date]]
+    ) -> Iterator[tuple[str, Series, pl.DataFrame]]:
+        """The same, each with its rows of the reporting triangle."""
+
+    def recalled(self, before: date) -> Sequence[tuple[str, str, list[str]]]:
+        """Each segment, what it recalled on its last night before this, and its ended alarms."""
 
     def pooled(self, segment: str, days: Sequence[date]) -> Histogram:
         """The sum of a segment's histograms on these days."""
@@ -95,6 +110,9 @@ class ModelHistory:
         states: Each reported day's terms, and when it settled.
         advice: Those figures of each day's advice that later days and the status depend on.
         events: The days on which a drift test opened or closed.
+        nights: The provisional advice of each night.
+        last_night: The latest night that has advice, provisional or not.
+        given: The nights whose advice a run gave at the time.
         accepted: The dates from which the user has accepted a new baseline.
         last_incident: The highest incident id in the store, among all models.
     """
@@ -106,6 +124,9 @@ class ModelHistory:
     states: pl.DataFrame = field(default_factory=STATES.to_frame)
     advice: pl.DataFrame = field(default_factory=ADVICE.to_frame)
     events: pl.DataFrame = field(default_factory=EVENTS.to_frame)
+    nights: pl.DataFrame = field(default_factory=NIGHTS.to_frame)
+    last_night: date | None = None
+    given: Sequence[date] = ()
     accepted: Sequence[date] = ()
     incidents: Sequence[Incident] = ()
     last_incident: int = 0

@@ -12,9 +12,10 @@ from cutline.core.histogram import Histogram
 from cutline.evaluate.calendar import Calendar
 from cutline.evaluate.series import Series
 from cutline.evaluate.window import Window, judge_days
+from cutline.settings import Model
 
 # A baseline with too few outcomes keeps growing, up to this many windows.
-_LONGEST_BASELINE = 10
+LONGEST_BASELINE = 10
 
 
 @dataclass
@@ -41,7 +42,7 @@ class Memory:
 
     def baseline_days(self, calendar: Calendar, before: date) -> list[date]:
         days = calendar.between(self.baseline_from, self.baseline_to or before - timedelta(1))
-        return days[-_LONGEST_BASELINE * calendar.model.window_days :]
+        return days[-LONGEST_BASELINE * calendar.model.window_days :]
 
 
 @cache
@@ -51,11 +52,15 @@ def _memories() -> TypeAdapter[Memory]:
 
 @dataclass
 class Watcher:
-    """Fits a segment's baseline when one is due, and runs the drift tests on its settled days."""
+    """Fits a segment's baseline when one is due, and runs the drift tests on its settled days.
+
+    ``turns`` has the start of each change that young days had shown when a new baseline began.
+    """
 
     calendar: Calendar
     series: Series
     memory: Memory
+    turns: dict[date, date] = field(default_factory=dict)
     baseline: Baseline | None = None
     baseline_window: Window | None = None
 
@@ -64,6 +69,8 @@ class Watcher:
         calendar, memory = self.calendar, self.memory
         reset = calendar.last_reset(day)
         if reset != memory.reset:
+            turns = (since for start, since in self.turns.items() if start <= reset)
+            memory.restart = max([memory.restart, *turns])
             # The days since the last drift already show the new normal, so no time is spent blind.
             restart = max(memory.restart, calendar.model.comparable_from(day))
             known = calendar.window(reset - timedelta(1), restart)
@@ -88,7 +95,9 @@ class Watcher:
         if self.baseline is None:
             return []
         monitor = self.memory.monitor
-        events = monitor.test_baseline(day, bins, self.baseline, self._sensitivity(streams))
+        events = monitor.test_baseline(
+            day, bins, self.baseline, sensitivity_of(self.calendar.model, streams)
+        )
         for event in events:
             if event.topic == "drift":
                 self.memory.restart = event.since
@@ -102,10 +111,11 @@ class Watcher:
             return []
         excess = Excess.of(bins, cut, advised)
         return self.memory.monitor.test_excess(
-            day, excess, window.advice, self._sensitivity(streams)
+            day, excess, window.advice, sensitivity_of(self.calendar.model, streams)
         )
 
-    def _sensitivity(self, streams: int) -> Sensitivity:
-        alerts, days = self.calendar.model.alerts, self.calendar.model.window_days
-        budget = alerts.false_alarms_per_year
-        return Sensitivity(alerts.min_loss, alerts.min_loss_per_day, budget, streams, days)
+
+def sensitivity_of(model: Model, streams: int) -> Sensitivity:
+    alerts = model.alerts
+    budget, days = alerts.false_alarms_per_year, model.window_days
+    return Sensitivity(alerts.min_loss, alerts.min_loss_per_day, budget, streams, days)

@@ -1,8 +1,9 @@
 """Walking one segment forward through its days, as if each were the latest."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from operator import attrgetter
 
 from cutline.core.advice import Reason
@@ -13,7 +14,7 @@ from cutline.evaluate.findings import facts_of
 from cutline.evaluate.monitor import Watcher
 from cutline.evaluate.out_of_sample import Rule, price_advice
 from cutline.evaluate.window import Window, judge_days
-from cutline.results.advice import Gaps, Recommendation
+from cutline.results.advice import ALL, Gaps, Recommendation
 from cutline.results.status import Standing
 from cutline.settings import Terms
 from cutline.text.reasons import reason_text
@@ -46,18 +47,24 @@ class Judged:
 class SegmentWalk:
     """Takes a segment's days in order, and gathers its ``advice``, ``results`` and ``events``.
 
-    ``given`` is this segment's advice so far, and ``shared`` is the whole model's.
+    ``given`` is this segment's advice so far, and ``shared`` is the whole model's. ``nightly`` has
+    each segment's provisional advice, which stands in for those on the nights that had any.
     """
 
     def __init__(
-        self, segment: str, watcher: Watcher, given: list[Given], shared: list[Given]
+        self,
+        segment: str,
+        watcher: Watcher,
+        given: list[Given],
+        shared: list[Given],
+        nightly: Mapping[str, Mapping[date, Rule]],
     ) -> None:
         self.advice: list[Row] = []
         self.results: list[Row] = []
         self.events: list[Row] = []
         self._segment, self._watcher, self._given, self._shared = segment, watcher, given, shared
         self._calendar, self._series = watcher.calendar, watcher.series
-        self._model = self._calendar.model
+        self._model, self._nightly = self._calendar.model, nightly
         self._judged: Judged | None = None
 
     def settled_day(self, day: date, streams: int) -> None:
@@ -66,7 +73,7 @@ class SegmentWalk:
         watcher.prepare(day)
         events = watcher.test_baseline(day, bins, streams)
         self._judged = judged = self._judge(day, self._model.terms_on(day))
-        window, earlier = judged.window, self._available(self._given, day)
+        window, earlier = judged.window, self._available(self._segment, day)
         events += watcher.test_excess(day, bins, earlier.cut if earlier else None, window, streams)
         for event in events:
             facts = facts_of(event, watcher, window, judged.days) if event.opened else None
@@ -162,10 +169,14 @@ class SegmentWalk:
     def _price(self, day: date, bins: Histogram) -> None:
         """Price the day at the advice that was there on the morning it began."""
         if bins.labelled.any():
-            own, shared = (self._available(advice, day) for advice in (self._given, self._shared))
+            own, shared = (self._available(segment, day) for segment in (self._segment, ALL))
             self.results += [self._key(day) | vars(r) for r in price_advice(bins, own, shared)]
 
-    def _available(self, advice: list[Given], day: date) -> Given | None:
+    def _available(self, segment: str, day: date) -> Rule | None:
+        eve = day - timedelta(1)
+        if eve in self._nightly[segment]:
+            return self._nightly[segment][eve] if eve >= self._model.comparable_from(day) else None
+        advice = self._shared if segment == ALL else self._given
         earlier = (advice[i] for i in reversed(range(bisect_left(advice, day, key=_DAY))))
         latest = next((given for given in earlier if given.available_on < day), None)
         return latest if latest and latest.day >= self._model.comparable_from(day) else None
@@ -175,11 +186,21 @@ class SegmentWalk:
 
 
 def _columns(judged: Judged) -> Row:
-    advice = judged.window.recommendation(len(judged.days))
-    return vars(judged.gaps) | {
-        "window_from": judged.days[0],
-        "window_days": len(judged.days),
-        "blind": judged.window.blind,
+    advice = advice_columns(judged.window.recommendation(len(judged.days)))
+    return (
+        vars(judged.gaps)
+        | advice
+        | {
+            "window_from": judged.days[0],
+            "window_days": len(judged.days),
+            "blind": judged.window.blind,
+            "diagnosis": judged.diagnosis,
+        }
+    )
+
+
+def advice_columns(advice: Recommendation) -> Row:
+    return {
         "advice": advice.advice,
         "advice_reason": advice.reason,
         "recommended": advice.threshold,
@@ -191,7 +212,6 @@ def _columns(judged: Judged) -> Row:
         "extra_flagged_per_day": advice.extra_flagged,
         "binding_limit": advice.binding_limit,
         "limit_cost_per_day": advice.limit_cost,
-        "diagnosis": judged.diagnosis,
     }
 
 

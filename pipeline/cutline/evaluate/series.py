@@ -39,6 +39,10 @@ class Series:
         used = sums[0] > 0
         return Histogram(self._edges[used], *np.compress(used, sums, axis=1))
 
+    def stacked(self, blocks: Iterable[Block]) -> Histogram:
+        """The blocks apart, as one histogram whose sums are by block and bin."""
+        return Histogram(self._edges, *np.stack([self._spread(each) for each in blocks], axis=1))
+
     def _spread(self, block: Block) -> Floats:
         rows = self._rows[block]
         dense = np.zeros((len(SUMS), len(self._edges)))

@@ -5,8 +5,8 @@ from datetime import date, timedelta
 
 import polars as pl
 
-from cutline.core.delay import Delay, nearly_complete
-from cutline.evaluate.arrivals import delays, last_credible
+from cutline.core.delay import nearly_complete
+from cutline.evaluate.arrivals import Reporting, last_credible
 from cutline.evaluate.inputs import STATES, ModelHistory, Night
 from cutline.results.advice import ALL
 from cutline.text import settling as words
@@ -20,11 +20,12 @@ class Settlement:
     """Each reported day's state, in the columns of ``STATES``.
 
     ``changed`` are the days that are new to the report, gone from it, or differently settled.
+    A model with no days has no ``reporting``.
     """
 
     days: pl.DataFrame
     changed: frozenset[date]
-    delays: dict[str, Delay]
+    reporting: Reporting | None
     warning: str | None
 
 
@@ -36,21 +37,38 @@ def settle(night: Night, history: ModelHistory) -> Settlement:
     arrivals = history.arrivals.filter(pl.col("positives") > 0)
 
     blocked = outcomes.missing == "unknown" and _flagged_rows_get_no_outcome(totals)
-    measured = delays(night, history.arrivals)
-    delay, declared = measured["positives"].age_by(), outcomes.settle_days
-    age = max(delay if declared is None else declared, outcomes.horizon_days or 0)
+    reporting = Reporting(night, totals, history.arrivals) if totals.height else None
+    age = reporting.settling_age(night.as_of.toordinal()) if reporting else 0
+    declared, taper = outcomes.settle_days, reporting.taper if reporting else 0
     reasons = [_incomplete(totals, blocked)] if declared is None else []
-    too_young = words.too_young(age, measured=declared is None)
+    too_young = words.too_young(age, measured=age != declared)
     reasons.append(pl.when(pl.col("age") < age).then(pl.lit(too_young)))
     if outcomes.missing == "negative":
         reasons.append(_feed_silent(night, arrivals, age))
     days = totals.with_columns(unsettled_reason=pl.coalesce(reasons))
+    warning = _warning(night, days, age)
+    tapering = pl.col("unsettled_reason").is_null() & (pl.col("age") < taper)
+    if days.filter(tapering).height:
+        reason = pl.when(tapering).then(pl.lit(words.tapers(taper))).otherwise("unsettled_reason")
+        days = days.with_columns(unsettled_reason=reason)
+        age, warning = taper, warning or words.tapering(taper)
     states = _states(night, days, history.states, age)
+    states = states.with_columns(completeness=_completeness(states, totals, reporting))
     before, now = (
         set(each.select("day", "settled_on").rows()) for each in (history.states, states)
     )
     changed = frozenset(day for day, _ in before ^ now)
-    return Settlement(states, changed, measured, _warning(night, days, age, delay))
+    return Settlement(states, changed, reporting, warning)
+
+
+def _completeness(
+    states: pl.DataFrame, totals: pl.DataFrame, reporting: Reporting | None
+) -> pl.Expr:
+    """By the delay if it is known, and else by the share of rows that have an outcome."""
+    if reporting and (shares := reporting.completeness(states["day"].to_list())):
+        return pl.lit(pl.Series(shares))
+    labelled = pl.lit(totals["labelled"] / totals["rows"])
+    return pl.when(pl.col("settled_on").is_not_null()).then(1.0).when(labelled < 1).then(labelled)
 
 
 def _counts(totals: pl.DataFrame, *, passed_only: bool) -> list[pl.Series]:
@@ -126,7 +144,7 @@ def _states(night: Night, days: pl.DataFrame, before: pl.DataFrame, age: int) ->
         unsettled_reason="unsettled_reason",
     )
     rows = [
-        (day, *_terms(night, day), *state)
+        (day, *_terms(night, day), *state, None)
         for day, state in zip(days["day"], dated.rows(), strict=True)
     ]
     return pl.concat([frozen, pl.DataFrame(rows, STATES, orient="row")]).sort("day")
@@ -138,14 +156,12 @@ def _terms(night: Night, day: date) -> tuple[float | str | None, ...]:
     return terms.policy.threshold, bayes, *map(str, terms.costs.cells.values())
 
 
-def _warning(night: Night, days: pl.DataFrame, age: int, delay: int) -> str | None:
+def _warning(night: Night, days: pl.DataFrame, age: int) -> str | None:
     outcomes = night.model.outcomes
     unsettled = days.filter(pl.col("unsettled_reason").is_not_null())
     labelled, positives = days["labelled"].sum(), days["positives"].sum()
     if outcomes.missing == "unknown" and 0 < labelled == positives < days["rows"].sum():
         return words.ONLY_POSITIVES
-    if delay > age:
-        return words.settles_too_early(delay)
     overdue = unsettled.filter(pl.col("age") >= age + _QUIET_DAYS)
     if outcomes.missing == "negative" and overdue.height:
         return words.cannot_settle(overdue.height, overdue["unsettled_reason"][0])

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from cutline.core.sweep import cheapest
-from cutline.evaluate.early import early_warning
 from cutline.evaluate.inputs import Archive, ModelHistory, Night
 from cutline.evaluate.out_of_sample import savings, separate_cuts
+from cutline.evaluate.provisional import Provisional
 from cutline.evaluate.settle import Settlement
 from cutline.evaluate.walk_forward import Walked
 from cutline.results.advice import ALL
@@ -20,7 +20,11 @@ _SETTLED = pl.col("settled_on").is_not_null()
 
 
 def summarise(
-    night: Night, history: ModelHistory, settlement: Settlement, walked: Walked
+    night: Night,
+    history: ModelHistory,
+    settlement: Settlement,
+    provisional: Provisional,
+    walked: Walked,
 ) -> ModelStatus:
     model, whole = night.model, history.totals.filter(segment=ALL)
     daily = settlement.days.join(whole, on="day", maintain_order="left")
@@ -30,10 +34,9 @@ def summarise(
     priced = walked.costs.filter(segment=ALL, policy="recommended")
     advised = comparable.filter(_SETTLED, ~pl.col("blind"), _among(priced)).tail(model.window_days)
     recent = walked.costs.filter(_among(advised))
-    provisional = daily.filter(~_SETTLED)["cost_provisional"]
-    estimated = len(provisional) and not provisional.has_nulls()
+    unsettled, nowcast = daily.filter(~_SETTLED)["cost_provisional"], provisional.cost
+    estimate = float(unsettled.sum()) if len(unsettled) and not unsettled.has_nulls() else None
     standings, policy = dict(walked.standings), model.policy_on(night.today)
-    warnings = [settlement.warning, early_warning(night, history, settlement)]
     return ModelStatus(
         **dict(standings.pop(ALL, Standing())),
         segments=standings,
@@ -41,7 +44,9 @@ def summarise(
         separate_cuts=[
             separate_cuts(column, recent, "day") for column in model.segments if advised.height
         ],
-        provisional_cost=float(provisional.sum()) if estimated else None,
+        provisional_cost=nowcast.cost if nowcast else estimate,
+        provisional_cost_low=nowcast and nowcast.low,
+        provisional_cost_high=nowcast and nowcast.high,
         model=night.name,
         threshold=policy.threshold,
         threshold_assumed=policy.assumed and policy.threshold is not None,
@@ -50,11 +55,15 @@ def summarise(
         costs=_window_costs(night, comparable, walked.costs, history.archive),
         last_day=max(daily["day"], default=None),
         last_settled_day=max(daily.filter(_SETTLED)["day"], default=None),
-        unsettled_days=len(provisional),
+        unsettled_days=len(unsettled),
         rows_after_as_of=whole.filter(pl.col("day") > night.as_of)["rows"].sum(),
         last_change=_last_change(night, daily, walked, history.archive),
         days_between_scores=days_between(daily["day"].to_list()),
-        warnings=[*filter(None, warnings), *walked.hints, *lookalike_segments(standings)],
+        warnings=[
+            *filter(None, [settlement.warning]),
+            *walked.hints,
+            *lookalike_segments(standings),
+        ],
     )
 
 

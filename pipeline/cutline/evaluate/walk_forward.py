@@ -10,10 +10,11 @@ from cutline.evaluate.calendar import Calendar
 from cutline.evaluate.inputs import ADVICE, COSTS, EVENTS, ModelHistory, Night
 from cutline.evaluate.monitor import Memory, Watcher
 from cutline.evaluate.out_of_sample import ADVISED
+from cutline.evaluate.provisional import Provisional
 from cutline.evaluate.segment import Given, Judged, Row, SegmentWalk
 from cutline.evaluate.settle import Settlement
 from cutline.results.advice import ALL
-from cutline.results.status import Standing
+from cutline.results.status import Nowcast, Standing
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,16 @@ class Walked:
     hints: list[str]
 
 
-def walk_forward(night: Night, history: ModelHistory, settlement: Settlement) -> Walked:
+def walk_forward(
+    night: Night,
+    history: ModelHistory,
+    settlement: Settlement,
+    calendars: dict[str, Calendar],
+    provisional: Provisional,
+) -> Walked:
     """Treat each stale day as if it were the latest, so that a backfill equals its nights."""
-    first = _first_stale(night, settlement)
+    first, nightly = _first_stale(night, settlement, provisional), provisional.rules()
     kept = pl.col("day") < first
-    calendars = _calendars(night, history, settlement)
     given = _given(history.advice.filter(kept), calendars)
     stored = history.archive.memories(first)
     memories = {name: Memory.loads(stored.get(name, "{}")) for name in calendars}
@@ -54,8 +60,8 @@ def walk_forward(night: Night, history: ModelHistory, settlement: Settlement) ->
     events: list[Row] = []
     standings, judged, hints = {}, None, []
     for segment, series in history.archive.series(wanted):
-        watcher = Watcher(calendars[segment], series, memories[segment])
-        walk = SegmentWalk(segment, watcher, given[segment], given[ALL])
+        watcher = Watcher(calendars[segment], series, memories[segment], provisional.turns(segment))
+        walk = SegmentWalk(segment, watcher, given[segment], given[ALL], nightly)
         for day in (day for day in watcher.calendar.days if day >= first):
             if reasons[day]:
                 walk.unsettled_day(day, reasons[day])
@@ -63,9 +69,12 @@ def walk_forward(night: Night, history: ModelHistory, settlement: Settlement) ->
                 # The whole model has one share of the false alarms, and its segments split another.
                 walk.settled_day(day, streams=1 if segment == ALL else segments_on[day])
         advice, results, events = advice + walk.advice, results + walk.results, events + walk.events
-        standings[segment] = walk.standing(night.today)
+        standings[segment], young = walk.standing(night.today), provisional.judged.get(segment)
+        if young:
+            standings[segment] = _with_young_days(standings[segment], *young)
         if segment == ALL:
-            judged, hints = walk.latest(night.today), walk.hints(night.today)
+            judged = young[0] if young else walk.latest(night.today)
+            hints = walk.hints(night.today)
 
     costs = pl.DataFrame(results, COSTS).group_by("segment", "day", "policy").sum()
     priced = history.costs.filter(kept | ~pl.col("policy").is_in(ADVISED))
@@ -83,13 +92,22 @@ def walk_forward(night: Night, history: ModelHistory, settlement: Settlement) ->
     )
 
 
-def _first_stale(night: Night, settlement: Settlement) -> date:
+def _with_young_days(settled: Standing, judged: Judged, nowcast: Nowcast) -> Standing:
+    advice = judged.window.recommendation(len(judged.days)).model_copy(update={"provisional": True})
+    young = {"diagnosis": judged.diagnosis, "blind": judged.window.blind, "nowcast": nowcast}
+    return settled.model_copy(update={"recommended": advice, **young})
+
+
+def _first_stale(night: Night, settlement: Settlement, provisional: Provisional) -> date:
     """A frozen day's advice stays as it is, unless a day before it has been forgotten."""
-    first = min([night.refit_from, *night.changed, *settlement.changed])
+    repriced = (row["as_of"] + timedelta(1) for row in provisional.new_advice)
+    first = min([night.refit_from, *night.changed, *settlement.changed, *repriced])
     return min([max(first, night.frozen_to + timedelta(1)), *night.forgotten])
 
 
-def _calendars(night: Night, history: ModelHistory, settlement: Settlement) -> dict[str, Calendar]:
+def calendars_of(
+    night: Night, history: ModelHistory, settlement: Settlement
+) -> dict[str, Calendar]:
     """The whole model comes first, as its segments are compared with its advice."""
     settled_on = dict(settlement.days.select("day", "settled_on").drop_nulls().iter_rows())
     resets = sorted({*history.accepted, *(change.start for change in night.model.changes)})

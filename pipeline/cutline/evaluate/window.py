@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 
 import numpy as np
 
@@ -45,7 +46,10 @@ class Window:
     seen: Histogram
     question: Question
     advice: Advice
-    quality: Quality | None
+
+    @cached_property
+    def quality(self) -> Quality | None:
+        return quality(self.seen, self.model.scale)
 
     @property
     def blind(self) -> bool:
@@ -147,7 +151,9 @@ class Window:
         return split_cost(cost, best, bins)
 
 
-def judge(bins: Histogram, model: Model, terms: Terms, in_use: Iterable[float | None]) -> Window:
+def judge(
+    bins: Histogram, model: Model, terms: Terms, in_use: Iterable[float | None], doubt: float = 0.0
+) -> Window:
     """``in_use`` are the thresholds that the window's rows were decided by."""
     scale = model.scale
     bins = bins.repriced(terms.costs.cells)
@@ -157,13 +163,13 @@ def judge(bins: Histogram, model: Model, terms: Terms, in_use: Iterable[float | 
     undeclared = _undeclared_block(bins, model, terms, blind)
     blind = blind if undeclared is None else undeclared
     cut = None if terms.policy.threshold is None else scale.inward(terms.policy.threshold)
-    question = Question(scale, cut, model.limits, model.weight is not None, blind)
+    question = Question(scale, cut, model.limits, model.weight is not None, blind, doubt)
     seen = bins.where(visible_bins(bins, blind) & (bins.labelled_weight > 0))
     if undeclared is None:
         advice = advise(bins, question)
     else:
         advice = Advice("none", Reason("undeclared_block", cut=undeclared))
-    return Window(model, terms, bins, seen, question, advice, quality(seen, scale))
+    return Window(model, terms, bins, seen, question, advice)
 
 
 def _undeclared_block(
@@ -179,7 +185,9 @@ def _undeclared_block(
     return found if flagged > 1.5 * by_naive else None
 
 
-def judge_days(bins: Histogram, days: Sequence[date], model: Model, terms: Terms) -> Window:
+def judge_days(
+    bins: Histogram, days: Sequence[date], model: Model, terms: Terms, doubt: float = 0.0
+) -> Window:
     """Judge the sum of these days, which were decided by the cuts then in force."""
     in_use = {model.policy_on(day).threshold for day in (days if model.changes else days[:1])}
-    return judge(bins, model, terms, in_use)
+    return judge(bins, model, terms, in_use, doubt)

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 import polars as pl
 
 from cutline.evaluate.inputs import ModelHistory, Night
+from cutline.evaluate.provisional import Provisional
 from cutline.evaluate.settle import Settlement
 from cutline.evaluate.walk_forward import Walked
 from cutline.incidents.episode import Episode, digest
@@ -18,21 +19,35 @@ from cutline.results.advice import ALL
 from cutline.results.facts import Refused
 from cutline.results.status import Incident, ModelStatus
 
+# The whole model's topics that explain a segment's, where that is more than the same topic.
+_COVERED_BY = {"drift": ("drift", "gap"), "gap": ("drift", "gap", "losses")}
+
 
 def find_episodes(
-    night: Night, history: ModelHistory, settlement: Settlement, walked: Walked, status: ModelStatus
+    night: Night,
+    history: ModelHistory,
+    settlement: Settlement,
+    provisional: Provisional,
+    walked: Walked,
+    status: ModelStatus,
 ) -> list[Episode]:
     """Every episode from the first day to tonight, in the order in which they opened."""
     states = settlement.days.select("day", "threshold", "settled_on")
     totals = history.totals.join(states, on="day", maintain_order="left")
     whole, due = totals.filter(segment=ALL), last_day_due(night)
-    episodes = tested_episodes(night, walked.events, history.accepted)
-    episodes += limit_episodes(night.model, walked.advice)
+    settled_on = dict(states.select("day", "settled_on").drop_nulls().iter_rows())
+    episodes = tested_episodes(
+        night, walked.events, provisional.alarms, history.accepted, settled_on
+    )
+    episodes += [
+        replace(each, raised_on=settled_on.get(each.opened_on))
+        for each in limit_episodes(night.model, walked.advice)
+    ]
     episodes += _refusals(night, history.incidents)
     episodes += costly_change(night, status, episodes)
     if not whole.is_empty():
         episodes += missing_scores(whole["day"].to_list(), due)
-        episodes += stalled_outcomes(night, whole, history.arrivals)
+        episodes += stalled_outcomes(night, whole, history.arrivals, late=bool(provisional.judged))
         episodes += volume_episodes(totals.filter(pl.col("day") <= due), night.model)
     return _fold_segments(episodes, timedelta(night.model.window_days), night.as_of)
 
@@ -56,7 +71,7 @@ def _fold_segments(episodes: list[Episode], grace: timedelta, as_of: date) -> li
     wide = [episode for episode in episodes if episode.segment == ALL]
     kept = list(wide)
     for episode in (episode for episode in episodes if episode.segment != ALL):
-        topics = ("drift", "gap") if episode.topic in ("drift", "gap") else (episode.topic,)
+        topics = _COVERED_BY.get(episode.topic, (episode.topic,))
         for cover in sorted(wide, key=lambda each: each.since):
             ended = cover.closed_on or date.max
             if cover.topic in topics and cover.since <= episode.opened_on < ended:

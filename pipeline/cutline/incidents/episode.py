@@ -14,6 +14,7 @@ KINDS = {
     "max_cut_change": "threshold_drift",
     "excess": "excess_cost",
     "change": "excess_cost",
+    "losses": "excess_cost",
     "max_excess_per_day": "excess_cost",
     "gap": "calibration",
     "ranking": "calibration",
@@ -36,7 +37,10 @@ NIGHTLY = KINDS.keys() - {"failed"}
 
 @dataclass(frozen=True)
 class Episode:
-    """It began on ``since``, and the evidence was enough on ``opened_on``."""
+    """It began on ``since``, and the evidence was enough on ``opened_on``.
+
+    That evidence was in hand on ``raised_on``, if not on the day itself.
+    """
 
     segment: str
     topic: str
@@ -45,6 +49,8 @@ class Episode:
     facts: Facts
     closed_on: date | None = None
     resolution: Resolution | None = None
+    raised_on: date | None = None
+    provisional: bool = False
 
     @property
     def causes(self) -> list[str]:

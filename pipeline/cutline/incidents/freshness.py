@@ -81,10 +81,16 @@ def _usual_weekday(day: date, have: set[date], first: date) -> bool:
     return bool(weeks) and sum(week in have for week in weeks) >= 0.75 * len(weeks)
 
 
-def stalled_outcomes(night: Night, days: pl.DataFrame, arrivals: pl.DataFrame) -> list[Episode]:
-    """``days`` are the whole model's, with their counts and the date each settled on."""
+def stalled_outcomes(
+    night: Night, days: pl.DataFrame, arrivals: pl.DataFrame, *, late: bool
+) -> list[Episode]:
+    """``days`` are the whole model's, with their counts and the date each settled on.
+
+    Where outcomes come ``late``, the feed's silence shows a stall long before a day is overdue.
+    """
     silence = night.model.outcomes.missing == "negative"
-    found = _feed_quiet(night, arrivals) if silence else _coverage_gone(night, days)
+    quiet = _feed_quiet(night, arrivals) if silence or late else None
+    found = quiet or (None if silence else _coverage_gone(night, days))
     return [Episode(ALL, "stalled", found[0], night.as_of, found[1])] if found else []
 
 

@@ -1,7 +1,7 @@
 """Matching tonight's episodes to the incidents on record, so that each keeps its identity."""
 
 from collections.abc import Collection, Sequence
-from datetime import date
+from datetime import date, timedelta
 
 from cutline.incidents.episode import KINDS, MOMENTARY, Episode
 from cutline.results.advice import ALL
@@ -9,8 +9,10 @@ from cutline.results.facts import Resolution
 from cutline.results.status import Incident
 from cutline.text.incidents import RESOLUTIONS, Subject, incident_message
 
-# A drift brings these with it, and they are no separate news while it is open.
-_SYMPTOMS = ("gap", "excess")
+# The topics that bring each of these with them. It is no separate news while one is open.
+_CAUSES = {"gap": ("drift", "losses"), "excess": ("drift",), "ranking": ("losses",)}
+# A run that catches up more days than this is a backfill.
+_CATCHING_UP = timedelta(31)
 
 
 def reconcile(
@@ -21,31 +23,44 @@ def reconcile(
     topics: Collection[str],
     as_of: date,
     last_id: int,
+    last_run: date | None = None,
 ) -> list[Incident]:
     """The model's incidents, with those of these topics brought in line with the episodes.
 
     An episode that matches an incident keeps its id and acknowledgement. A new one takes the next
-    id after ``last_id``, and an open incident with no episode is closed.
+    id after ``last_id``, and an open incident with no episode is closed. ``last_run`` is the
+    as-of date of the model's run before tonight's, if it has had one.
     """
     unmatched = [incident for incident in before if incident.topic in topics]
     after = [incident for incident in before if incident.topic not in topics]
+    openings = {_opening(episode) for episode in episodes}
     for episode in (episode for episode in episodes if episode.topic in topics):
         found = _incident(model, episode, last_id + 1)
-        known = next((each for each in reversed(unmatched) if _same(each, found)), None)
+        # An incident that another episode matches to the day is that one's.
+        free = (
+            e
+            for e in unmatched
+            if _opening(e) == _opening(found) or _opening(e) not in openings or e.topic in MOMENTARY
+        )
+        known = next((each for each in reversed(list(free)) if _same(each, found)), None)
         if known is None:
             last_id += 1
-            after.append(found)
+            backfill = not last_run or last_run < found.raised_on < as_of - _CATCHING_UP
+            after.append(found if backfill else found.model_copy(update={"raised_on": as_of}))
             continue
         unmatched.remove(known)
-        kept = ["id", "acknowledged_at", "note"]
+        kept = ["id", "acknowledged_at", "note", "raised_on"]
         kept += ["since", "opened_on"] if episode.topic in MOMENTARY else []
         after.append(found.model_copy(update={name: getattr(known, name) for name in kept}))
     for incident in unmatched:
         resolution = RESOLUTIONS[_why_gone(incident, episodes)]
         closed = {"closed_on": max(as_of, incident.opened_on), "resolution": resolution}
         after.append(incident if incident.closed_on else incident.model_copy(update=closed))
-    drifts = [incident for incident in after if incident.topic == "drift"]
-    return sorted((_with_cause(incident, drifts) for incident in after), key=lambda each: each.id)
+    return sorted((_with_cause(incident, after) for incident in after), key=lambda each: each.id)
+
+
+def _opening(each: Episode | Incident) -> tuple[str, str, date]:
+    return each.segment, each.topic, each.opened_on
 
 
 def _incident(model: str, episode: Episode, number: int) -> Incident:
@@ -56,7 +71,9 @@ def _incident(model: str, episode: Episode, number: int) -> Incident:
         kind=KINDS[episode.topic],
         opened_on=episode.opened_on,
         closed_on=episode.closed_on,
-        message=incident_message(about, episode.facts),
+        raised_on=max(episode.raised_on or date.min, episode.opened_on),
+        provisional=episode.provisional,
+        message=incident_message(about, episode.facts, provisional=episode.provisional),
         resolution=episode.resolution and RESOLUTIONS[episode.resolution],
         causes=episode.causes,
     )
@@ -79,12 +96,12 @@ def _why_gone(incident: Incident, episodes: Sequence[Episode]) -> Resolution:
     return "normal" if incident.topic in MOMENTARY else "withdrawn"
 
 
-def _with_cause(incident: Incident, drifts: list[Incident]) -> Incident:
+def _with_cause(incident: Incident, others: list[Incident]) -> Incident:
     causes = (
-        drift.id
-        for drift in drifts
-        if incident.topic in _SYMPTOMS
-        and drift.segment in (ALL, incident.segment)
-        and drift.since <= incident.opened_on < (drift.closed_on or date.max)
+        other.id
+        for other in (others if incident.topic in _CAUSES else [])
+        if other.topic in _CAUSES[incident.topic]
+        and other.segment in (ALL, incident.segment)
+        and other.since <= incident.opened_on < (other.closed_on or date.max)
     )
     return incident.model_copy(update={"part_of": next(causes, None)})

@@ -1,12 +1,13 @@
 """Episodes from the drift tests' events, from any fixed limits, and from a costly change of cut."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 
 import polars as pl
 
+from cutline.evaluate.alarms import Alarm
 from cutline.evaluate.inputs import Night
 from cutline.incidents.episode import Episode, spells
 from cutline.results import facts as f
@@ -19,7 +20,9 @@ _FACTS: dict[str, type[f.Tested]] = {
     "gap": f.GapShift,
     "ranking": f.RankingFall,
     "excess": f.ExcessCost,
+    "losses": f.Losses,
 }
+_WITHDRAWN = ("rise_unconfirmed", "fall_unconfirmed", "loss_unconfirmed")
 _MEASURES = {
     "max_cut_change": (pl.col("recommended") - pl.col("baseline_threshold")).abs(),
     "max_excess_per_day": pl.col("saving_per_day"),
@@ -31,23 +34,79 @@ _MEASURES = {
 _HANDOVER = timedelta(7)
 
 
-def tested_episodes(night: Night, events: pl.DataFrame, accepted: Sequence[date]) -> list[Episode]:
-    """Pair each opening with its closing, or with the new baseline that ended it first."""
+def tested_episodes(
+    night: Night,
+    events: pl.DataFrame,
+    alarms: Mapping[str, list[Alarm]],
+    accepted: Sequence[date],
+    settled_on: Mapping[date, date],
+) -> list[Episode]:
+    """The settled days' episodes and the young days', with a change that both found as one."""
+    changes: dict[date, f.Resolution] = {each.start: "changed" for each in night.model.changes}
+    resets: dict[date, f.Resolution] = {**dict.fromkeys(accepted, "accepted"), **changes}
+    settled, young = (
+        [_until_reset(e, changes if e.topic == "excess" else resets, night.today) for e in episodes]
+        for episodes in (
+            _from_events(events, settled_on),
+            [_from_alarm(name, each, settled_on) for name in alarms for each in alarms[name]],
+        )
+    )
+    return _merged(settled, young)
+
+
+def _from_events(events: pl.DataFrame, settled_on: Mapping[date, date]) -> list[Episode]:
+    """Pair each opening with its closing."""
     found: list[Episode] = []
     places: dict[tuple[str, str], int] = {}
-    for segment, day, topic, opened, since, facts in events.iter_rows():
+    for segment, day, topic, opened, since, text in events.iter_rows():
         if opened:
-            places[segment, topic] = len(found)
-            found.append(Episode(segment, topic, since, day, _stored(topic, json.loads(facts))))
+            places[segment, topic], facts = len(found), _stored(topic, json.loads(text))
+            found.append(Episode(segment, topic, since, day, facts, raised_on=settled_on.get(day)))
         else:
             place = places[segment, topic]
             found[place] = replace(found[place], closed_on=day, resolution="normal")
-    changes: dict[date, f.Resolution] = {each.start: "changed" for each in night.model.changes}
-    resets: dict[date, f.Resolution] = {**dict.fromkeys(accepted, "accepted"), **changes}
-    return [
-        _until_reset(episode, changes if episode.topic == "excess" else resets, night.today)
-        for episode in found
-    ]
+    return found
+
+
+def _from_alarm(segment: str, alarm: Alarm, settled_on: Mapping[date, date]) -> Episode:
+    """It is confirmed once the days that it was raised on have settled without its withdrawal."""
+    since, raised = date.fromordinal(alarm.found.since), date.fromordinal(alarm.raised)
+    culprit = {"culprit": alarm.culprit, "culprit_share": alarm.culprit_share}
+    episode = Episode(
+        segment, alarm.topic, since, raised, _stored(alarm.topic, json.loads(alarm.facts) | culprit)
+    )
+    episode = replace(episode, provisional=max(settled_on, default=date.min) < raised)
+    if alarm.closed is None or alarm.ending == "reset":
+        return episode
+    episode = replace(episode, closed_on=date.fromordinal(alarm.closed), resolution="normal")
+    if alarm.ending == "normal":
+        return episode
+    why: f.Resolution = "rise_unconfirmed" if alarm.found.direction > 0 else "fall_unconfirmed"
+    why = "loss_unconfirmed" if alarm.topic == "excess" else why
+    return replace(episode, resolution=why, provisional=True)
+
+
+def _merged(settled: list[Episode], young: list[Episode]) -> list[Episode]:
+    """Of two episodes about one change, the first raised stands, and the other confirms it."""
+    kept = []
+    for episode in settled:
+        twins = [each for each in young if _one_change(episode, each)]
+        if twins and twins[0].opened_on < (episode.raised_on or date.max):
+            young[young.index(twins[0])] = replace(twins[0], provisional=False)
+            continue
+        kept.append(episode)
+        until = episode.closed_on or date.max
+        young = [each for each in young if each not in twins or each.opened_on > until]
+    return [*kept, *young]
+
+
+def _one_change(settled: Episode, young: Episode) -> bool:
+    ends = settled.closed_on or date.max, young.closed_on or date.max
+    return (
+        (settled.segment, settled.topic) == (young.segment, young.topic)
+        and young.resolution not in _WITHDRAWN
+        and max(settled.since, young.since) < min(ends)
+    )
 
 
 def _stored(topic: str, values: dict[str, object]) -> f.Facts:

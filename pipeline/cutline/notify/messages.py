@@ -40,7 +40,8 @@ class News:
 
 def news_of(settings: Settings, incident: Incident, *, is_new: bool) -> News:
     name = f"incident {incident.id} ({incident.kind})"
-    text = f"Opened {name}, from the data up to {incident.opened_on}. {incident.message}"
+    how = "provisionally, " if incident.provisional else ""
+    text = f"Opened {name}, {how}from the data up to {incident.opened_on}. {incident.message}"
     if incident.closed_on and is_new:
         text += f" It closed on {incident.closed_on}: {incident.resolution}."
     elif incident.closed_on:

@@ -1,28 +1,46 @@
 """Keeping the manifest's days and grid in step with a reduction, whichever engine made it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import date
 
 import polars as pl
 
 from cutline.core.grid import Grid, fixed_grid
 from cutline.reduce.engine import Reduced
-from cutline.reduce.queries import Engine, Queries, grid_of
-from cutline.reduce.tally import tally
+from cutline.reduce.queries import Queries, SqlEngine, grid_of
+from cutline.reduce.tally import reports, tally
 from cutline.settings import Model
 from cutline.store.manifest import DayRecord, Manifest
 from cutline_sql import query
 
 
-def day_tables(queries: Queries) -> dict[str, pl.DataFrame]:
-    """The figures of some joined rows, as a frame for each of the store's tables."""
+def day_tables(
+    queries: Queries, by_run: Callable[[pl.DataFrame], pl.DataFrame] = lambda arrivals: arrivals
+) -> dict[str, pl.DataFrame]:
+    """The figures of some joined rows, as a frame for each of the store's tables.
+
+    An engine whose rows do not say which run first saw them works that out in ``by_run``.
+    """
     counted = tally(queries)
-    return {
+    arrivals = by_run(queries.engine.frame(query("arrivals").format(rows=queries.table)))
+    tables = {
         "day_bins": counted.bins,
         "day_totals": counted.totals,
         "day_results": counted.results,
-        "day_arrivals": queries.engine.frame(query("arrivals").format(rows=queries.table)),
+        "day_arrivals": arrivals,
     }
+    if _come_late(queries.model, counted.totals, arrivals):
+        tables["day_reports"] = reports(queries)
+    return tables
+
+
+def _come_late(model: Model, totals: pl.DataFrame, arrivals: pl.DataFrame) -> bool:
+    """Whether these days need a triangle. Those whose outcomes all came at once do not."""
+    positives = arrivals.filter(pl.col("positives") > 0)
+    if not model.outcomes.time:
+        return positives["day"].is_duplicated().any()
+    waiting = totals["labelled"] < totals["rows"]
+    return waiting.any() or (positives["known_on"] > positives["day"]).any()
 
 
 def record_days(
@@ -49,7 +67,7 @@ def grid_is_due(model: Model, manifest: Manifest, rows: int) -> bool:
 
 
 def renew_grid(
-    model: Model, manifest: Manifest, engine: Engine, scores: str, rows: int, **values: object
+    model: Model, manifest: Manifest, engine: SqlEngine, scores: str, rows: int, **values: object
 ) -> None:
     """Every day must be counted again if this changes the manifest's grid."""
     manifest.grid = grid_of(engine, scores, rows, model.scale, **values)

@@ -4,7 +4,7 @@
 """
 
 from cutline.errors import CutlineError
-from cutline.reduce.queries import Engine
+from cutline.reduce.queries import SqlEngine
 from cutline.text.format import count, percent
 from cutline_sql import query
 
@@ -19,7 +19,7 @@ _RIVAL_SHARE = 0.2
 FEWEST_RIVALS = 10
 
 
-def ids_recur(engine: Engine, scores: str, rows: int, **values: object) -> bool:
+def ids_recur(engine: SqlEngine, scores: str, rows: int, **values: object) -> bool:
     """Whether a sample has ids that are scored on several days. Refuses more than a few."""
     sql = query("repeated_ids").format(scores=scores, one_in=rows // _SAMPLE_ROWS + 1)
     ids, repeats = engine.frame(sql, **values).row(0)
@@ -29,7 +29,7 @@ def ids_recur(engine: Engine, scores: str, rows: int, **values: object) -> bool:
 
 
 def refuse_doubled_positives(
-    engine: Engine, scores: str, outcomes: str, /, **values: object
+    engine: SqlEngine, scores: str, outcomes: str, /, **values: object
 ) -> None:
     """A few repeated ids matter if they are the positives, as when a dispute is scored again."""
     own = query("positive_predictions").format(scores=scores, outcomes=outcomes)
@@ -48,7 +48,7 @@ def _unclear(extent: str) -> CutlineError:
 
 
 def refuse_rival_scores(
-    engine: Engine, scores: str, differing: str = "score", /, **values: object
+    engine: SqlEngine, scores: str, differing: str = "score", /, **values: object
 ) -> None:
     """Refuse a day on which many ids have several rows that are ``differing`` in this column."""
     sql = query("rival_scores").format(scores=scores, differing=differing)

@@ -16,7 +16,7 @@ from cutline_sql import query
 _QUANTILE_SAMPLE = 1_000_000
 
 
-class Engine(Protocol):
+class SqlEngine(Protocol):
     """DuckDB or Spark. Queries name their values as ``$name``."""
 
     def frame(self, sql: str, /, **values: object) -> pl.DataFrame: ...
@@ -24,7 +24,7 @@ class Engine(Protocol):
     def holding(self, name: str, frame: pl.DataFrame) -> AbstractContextManager[None]: ...
 
 
-def grid_of(engine: Engine, scores: str, rows: int, scale: Scale, **values: object) -> Grid:
+def grid_of(engine: SqlEngine, scores: str, rows: int, scale: Scale, **values: object) -> Grid:
     """A grid for unbounded scores, from the rows of the query ``scores``."""
     quantiles = ", ".join(
         f"percentile_disc({share}) WITHIN GROUP (ORDER BY score * $sign) AS q{place}"
@@ -43,7 +43,7 @@ class Queries:
     With ``narrow``, the engine sorts the contenders itself, and returns two rows a bin.
     """
 
-    engine: Engine
+    engine: SqlEngine
     table: str
     model: Model
     terms: Terms
@@ -59,6 +59,10 @@ class Queries:
         sql = query("histogram").format(priced=query("priced").format(groups=rows))
         return self.engine.frame(sql, **self._values())
 
+    def reports(self, column: str | None) -> pl.DataFrame:
+        sql = query("reports").format(binned=self._binned(column, also=" known_on, seen,"))
+        return self.engine.frame(sql, **self._values())
+
     def contenders(self, column: str | None, open_bins: pl.DataFrame) -> pl.DataFrame:
         sql = query("contenders").format(priced=query("priced").format(groups=self._binned(column)))
         if self.narrow:
@@ -67,7 +71,7 @@ class Queries:
             found = self.engine.frame(sql, from_score=open_bins["edge"].min(), **self._values())
         return found.drop("edge").cast({"sweep": open_bins["sweep"].dtype})
 
-    def _binned(self, column: str | None) -> str:
+    def _binned(self, column: str | None, also: str = "") -> str:
         stretches = zip(self.grid.bounds[1:], self.grid.per, strict=True)
         per = " ".join(f"WHEN score < {high:.17e} THEN {per:.17e}" for high, per in stretches)
         costs = {
@@ -76,6 +80,7 @@ class Queries:
         }
         return query("binned").format(
             rows=self.table,
+            also=also,
             per=f"CASE {per} ELSE 1e0 END",
             segment=f"coalesce({segment_field(column)}, '(not recorded)')" if column else "''",
             weight=amount_field(self.model.weight) if self.model.weight else "1e0",

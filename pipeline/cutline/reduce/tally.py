@@ -83,6 +83,19 @@ def histograms(queries: Queries) -> Histograms:
     )
 
 
+def reports(queries: Queries) -> pl.DataFrame:
+    """The reporting triangle by segment and bin. It takes one pass over the positives a column."""
+    splits = {column: queries.reports(column) for column in queries.model.segments or (None,)}
+    first = next(iter(splits.values()))
+    whole = first.with_columns(segment=pl.lit(ALL)).group_by(*_GROUP, "edge", "known_on", "seen")
+    named = [
+        split.with_columns(segment=f"{column}=" + pl.col("segment"))
+        for column, split in splits.items()
+        if column
+    ]
+    return pl.concat([whole.sum().select(first.columns), *named])
+
+
 def _results(sums: pl.DataFrame, queries: Queries) -> pl.DataFrame:
     """A row for each policy that this model has, and each action. No outcome means no cost."""
     scale = queries.model.scale

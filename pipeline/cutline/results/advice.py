@@ -24,6 +24,7 @@ class Recommendation(Record):
     A bound is None where the range runs on to "flag nobody". ``saving`` and ``extra_flagged``
     compare with the cut in use by the fitted curve: a day's worth in a status, and the whole
     data's in an analysis. ``reason_code`` is the ``reason`` in a form for programs to test.
+    It is ``provisional`` if it rests on days whose outcomes are still arriving.
     """
 
     advice: Verdict
@@ -38,6 +39,7 @@ class Recommendation(Record):
     extra_flagged: float | None = None
     binding_limit: str | None = None
     limit_cost: float | None = None
+    provisional: bool = False
 
     @classmethod
     def of(cls, advice: Advice, scale: Scale, *, reason: str, days: int) -> Self:

@@ -14,7 +14,17 @@ from cutline.results.advice import Recommendation, Record
 from cutline.results.status import LastChange
 
 Resolution = Literal[
-    "normal", "new_normal", "scores_came", "changed", "accepted", "withdrawn", "superseded", "other"
+    "normal",
+    "new_normal",
+    "scores_came",
+    "changed",
+    "accepted",
+    "withdrawn",
+    "superseded",
+    "other",
+    "rise_unconfirmed",
+    "fall_unconfirmed",
+    "loss_unconfirmed",
 ]
 
 
@@ -59,6 +69,20 @@ class ExcessCost(Tested):
     loss_share: float
     rate_at_cut: float | None
     break_even: float | None
+
+
+class Losses(Tested):
+    """What missed positives cost above expectation, mostly at scores from ``low`` to ``high``.
+
+    If one segment is behind it, that is the ``culprit``, with its share of the extra losses.
+    """
+
+    loss_per_day: float
+    loss_share: float
+    low: float | None
+    high: float | None
+    culprit: str | None = None
+    culprit_share: float = 0.0
 
 
 class Worded(Record):

@@ -55,9 +55,23 @@ def _no_advice() -> Recommendation:
     return Recommendation(advice="none", reason="no day has settled yet", reason_code="unsettled")
 
 
-class Standing(Record):
-    """The latest settled window, judged under the cut and costs in use now.
+class Nowcast(Record):
+    """The days that provisional advice rests on, and the share of their positives that is in.
 
+    ``since_change`` says that things changed on the first, so that earlier days are left out.
+    """
+
+    first_day: date
+    last_day: date
+    completeness: float
+    since_change: bool
+    calibration: Gaps
+
+
+class Standing(Record):
+    """The advice under the cut and costs in use now, and the latest settled window's figures.
+
+    If there is a ``nowcast``, the advice and the diagnosis come from that and not from the window.
     ``blind`` says that flagged rows get no outcome, so costs leave them out.
     """
 
@@ -67,12 +81,15 @@ class Standing(Record):
     diagnosis: Diagnosis | None = None
     calibration: Gaps | None = None
     blind: bool = False
+    nowcast: Nowcast | None = None
 
 
 class Incident(Record):
     """``opened_on`` is the day whose evidence opened it, and ``since`` when it likely began.
 
-    ``part_of`` is the drift that it is a symptom of.
+    ``raised_on`` is the night on which a run raised it, or in a backfill would have. It is
+    ``provisional`` while it rests on days that have not settled, and stays so if it is withdrawn.
+    ``part_of`` is the incident that it is a symptom of.
     """
 
     id: int
@@ -88,6 +105,8 @@ class Incident(Record):
     part_of: int | None = None
     acknowledged_at: datetime | None = None
     note: str | None = None
+    raised_on: date
+    provisional: bool = False
     causes: list[str] = Field(default=[], exclude=True, repr=False)
 
     def covers(self, causes: Iterable[str]) -> bool:
@@ -99,7 +118,8 @@ class ModelStatus(Standing):
     """One model's advice, costs and data as of the last run.
 
     ``threshold_assumed`` says that the settings name no cut, so the naive one stands in.
-    ``provisional_cost`` estimates the unsettled days' total, assuming calibration holds.
+    ``provisional_cost`` estimates the unsettled days' total. Its 95% interval is given where the
+    delay is known; without one, it assumes that calibration holds.
     ``notes`` say what the last run, or a command since, discarded or replaced.
     """
 
@@ -113,6 +133,8 @@ class ModelStatus(Standing):
     last_change: LastChange | None = None
     days_between_scores: int = 1
     provisional_cost: float | None = None
+    provisional_cost_low: float | None = None
+    provisional_cost_high: float | None = None
     segments: dict[str, Standing] = {}
     separate_cuts: list[SeparateCuts] = []
     last_day: date | None = None

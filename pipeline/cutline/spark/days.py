@@ -1,12 +1,15 @@
 """Reducing a lake's days on Spark, by the queries that DuckDB runs on the ledger."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from itertools import groupby
 
 import polars as pl
+import polars.selectors as cs
 from pyspark import StorageLevel
 
+from cutline.core.nowcast import Reports
 from cutline.errors import CutlineError
 from cutline.log import Journal, log
 from cutline.reduce.days import day_tables, grid_is_due, record_days, renew_grid, stored_grid
@@ -146,8 +149,15 @@ def _reduce(
         log.info("%s: computing costs for %s", request.name, count(len(days), "day"))
         listed = ", ".join(f"DATE '{day}'" for day in days)
         rows = f"(SELECT * FROM joined WHERE day IN ({listed}))"
-        tables = day_tables(Queries(spark, rows, model, terms, grid, narrow=True))
-        tables["day_arrivals"] = _gained(request.arrivals, tables["day_arrivals"])
+        queries = Queries(spark, rows, model, terms, grid, narrow=True)
+        tables = day_tables(
+            queries,
+            lambda now: _gained(
+                request.arrivals, now, ["day", "known_on"], ["positives", "negatives"]
+            ),
+        )
+        if "day_reports" in tables and not model.outcomes.time:
+            tables["day_reports"] = _by_run(request.reported(days), tables["day_reports"])
         replaced = max(sum(read.get(day, 0) for day in days) - int(own["rows"].sum()), 0)
         reduced.append(Reduced(tables, dict(own.select("day", "matches").rows()), replaced))
     return reduced
@@ -166,16 +176,27 @@ def _report_replaced(
     journal.say("note", message)
 
 
-def _gained(before: pl.DataFrame, now: pl.DataFrame) -> pl.DataFrame:
-    """A day's arrivals by run. Only what it has gained since the last run arrived tonight."""
-    keys, classes = ["day", "known_on"], ["positives", "negatives"]
-    every = pl.concat([before.select(now.columns), now], how="vertical_relaxed").sort("seen")
-    every = every.join(now.drop("seen"), on=keys, suffix="_now", nulls_equal=True)
-    for name in classes:
+def _gained(
+    before: pl.DataFrame, now: pl.DataFrame, keys: list[str], counts: Sequence[str]
+) -> pl.DataFrame:
+    """Counts by run. Only what each group has gained since the last run arrived tonight."""
+    columns = [*keys, "seen", *counts]
+    every = pl.concat([before.select(columns), now.select(columns)], how="vertical_relaxed")
+    every = every.join(now.drop("seen"), on=keys, suffix="_now", nulls_equal=True).sort("seen")
+    for name in counts:
         so_far = pl.min_horizontal(pl.col(name).cum_sum(), f"{name}_now")
         gained = (so_far - so_far.shift(fill_value=0)).over(keys, order_by="seen")
         every = every.with_columns(gained.alias(name))
-    return every.select(now.columns).filter(pl.sum_horizontal(classes) > 0)
+    return every.filter(pl.sum_horizontal(counts) > 0).drop(cs.ends_with("_now"))
+
+
+def _by_run(before: pl.DataFrame, now: pl.DataFrame) -> pl.DataFrame:
+    """The triangle of undated outcomes. A bin's weights and costs are shared among its runs."""
+    sums, seen = cs.by_name(Reports.SUMS[1:]), pl.col("seen").is_not_null()
+    each = now.filter(seen).with_columns(sums / pl.col("rows"))
+    runs = _gained(before, each, ["segment", "day", "edge"], ["rows"])
+    runs = runs.with_columns(sums * pl.col("rows")).select(now.columns)
+    return pl.concat([runs, now.filter(~seen)], how="vertical_relaxed")
 
 
 def _waiting(

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import date
 from importlib.util import find_spec
 
+import polars as pl
+
 from cutline.errors import CutlineError, UsageError
 from cutline.log import Journal
 from cutline.reduce.engine import Reduction, Request, Retraction
@@ -58,7 +60,11 @@ class SparkEngine:
             )
         days = self.history.frame(query("stored_sizes"), model=request.name, all=ALL)
         arrivals = self.history.frame("FROM day_arrivals WHERE model = $model", model=request.name)
-        whole = LakeRequest(**vars(request), stored_days=days, arrivals=arrivals)
+
+        def reported(days: list[date]) -> pl.DataFrame:
+            return self.history.frame(query("reported_so_far"), model=request.name, days=days)
+
+        whole = LakeRequest(**vars(request), stored_days=days, arrivals=arrivals, reported=reported)
         with warnings.catch_warnings():
             # Only Arrow tables cross to Spark, so what it makes of this pandas does not matter.
             warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")

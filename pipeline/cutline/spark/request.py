@@ -1,5 +1,6 @@
 """A request to reduce a lake, with the stored figures that stand in for a copy of its rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 
@@ -14,11 +15,12 @@ from cutline.store.manifest import Census
 @dataclass(frozen=True)
 class LakeRequest(Request):
     """``stored_days`` has each day's ``rows`` and whether it is ``settled``, and ``arrivals`` its
-    outcomes by the day that they became known.
+    outcomes by the day that they became known. ``reported`` gives some days' positives by bin.
     """
 
     stored_days: pl.DataFrame
     arrivals: pl.DataFrame
+    reported: Callable[[list[date]], pl.DataFrame]
 
     @property
     def afresh(self) -> bool:

@@ -7,7 +7,7 @@ import polars as pl
 
 from cutline.store.database import Database
 
-_TABLES = ("day_bins", "day_totals", "day_results", "day_arrivals")
+_TABLES = ("day_bins", "day_totals", "day_results", "day_arrivals", "day_reports")
 
 
 def save_reduced(
@@ -18,7 +18,8 @@ def save_reduced(
 ) -> None:
     """Drop the outdated days from each table, and add the frames that ``new`` has for it."""
     for table in _TABLES:
-        frame = pl.concat(each[table] for each in new) if new else pl.DataFrame()
+        frames = [each[table] for each in new if table in each]
+        frame = pl.concat(frames, how="vertical_relaxed") if frames else pl.DataFrame()
         database.replace_days(table, model, outdated, frame)
 
 

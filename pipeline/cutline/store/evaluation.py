@@ -4,14 +4,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from cutline.core.histogram import Histogram
-from cutline.evaluate.inputs import ADVICE, EVENTS, STATES, ModelHistory
+import polars as pl
+
+from cutline.core.histogram import SUMS, Histogram
+from cutline.evaluate.inputs import ADVICE, EVENTS, NIGHTS, STATES, ModelHistory, Night
 from cutline.evaluate.out_of_sample import ADVISED
+from cutline.evaluate.provisional import Provisional
+from cutline.evaluate.segment import advice_columns
 from cutline.evaluate.series import Series
 from cutline.evaluate.settle import Settlement
 from cutline.evaluate.walk_forward import Walked
+from cutline.evaluate.window import Window
 from cutline.log import Journal
 from cutline.results.advice import ALL
+from cutline.results.status import Standing
 from cutline.store.database import Database
 from cutline.store.history import last_incident, load_incidents
 from cutline_sql import query
@@ -28,7 +34,18 @@ class StoredArchive:
     journal: Journal
 
     def series(self, wanted: Mapping[str, list[date]]) -> Iterator[tuple[str, Series]]:
-        return self.journal.progress(self._series(wanted), len(wanted), "working out advice")
+        found = ((name, Series(bins)) for name, (bins,) in self._by_segment(wanted, "day_bins"))
+        return self.journal.progress(found, len(wanted), "working out advice")
+
+    def cohorts(
+        self, wanted: Mapping[str, list[date]]
+    ) -> Iterator[tuple[str, Series, pl.DataFrame]]:
+        loaded = self._by_segment(wanted, "day_bins", "day_reports")
+        found = ((segment, Series(bins), reports) for segment, (bins, reports) in loaded)
+        return self.journal.progress(found, len(wanted), "working out young days")
+
+    def recalled(self, before: date) -> list[tuple[str, str, list[str]]]:
+        return self.database.run(query("night_memories"), model=self.journal.model, before=before)
 
     def pooled(self, segment: str, days: Sequence[date]) -> Histogram:
         span = {"first": days[0], "last": days[-1], "days": days}
@@ -40,17 +57,20 @@ class StoredArchive:
     def memories(self, before: date) -> dict[str, str]:
         return dict(self.database.run(query("memories"), model=self.journal.model, before=before))
 
-    def _series(self, wanted: Mapping[str, list[date]]) -> Iterator[tuple[str, Series]]:
+    def _by_segment(
+        self, wanted: Mapping[str, list[date]], *queries: str
+    ) -> Iterator[tuple[str, list[pl.DataFrame]]]:
         segments = [segment for segment, days in wanted.items() if days]
         at_once = _DAYS_AT_ONCE // max([1, *map(len, wanted.values())]) + 1
         for start in range(0, len(segments), at_once):
             group = segments[start : start + at_once]
             days = sorted({day for segment in group for day in wanted[segment]})
             where = {"model": self.journal.model, "segments": group, "days": days}
-            bins = self.database.frame(query("day_bins"), **where)
-            by_segment = bins.sort("day", "edge").partition_by("segment", as_dict=True)
+            frames = [self.database.frame(query(n), **where).sort("day", "edge") for n in queries]
+            parts = [frame.partition_by("segment", as_dict=True) for frame in frames]
             for segment in group:
-                yield segment, Series(by_segment[segment,])
+                pairs = zip(parts, frames, strict=True)
+                yield segment, [part.get((segment,), frame.clear()) for part, frame in pairs]
 
 
 def load_history(database: Database, journal: Journal) -> ModelHistory:
@@ -70,7 +90,14 @@ def load_history(database: Database, journal: Journal) -> ModelHistory:
         )
         for name, (table, columns) in tables.items()
     }
+    nights = "FROM night_advice WHERE model = $model"
+    [(last_night, given)] = database.run(
+        f"SELECT max(as_of), list(DISTINCT as_of) FILTER (NOT backfilled) {nights}", model=model
+    )
     return ModelHistory(
+        nights=database.frame(f"SELECT {', '.join(NIGHTS)} {nights} AND provisional", model=model),
+        last_night=last_night,
+        given=given or [],
         accepted=frames.pop("accepted")["day"].to_list(),
         totals=database.frame(query("day_counts"), model=model),
         costs=database.frame(query("day_costs"), model=model, all=ALL),
@@ -85,8 +112,10 @@ def save_days(database: Database, model: str, settlement: Settlement, walked: Wa
     """Replace the days' states and the delays, and all that the walk worked out again."""
     for table in ("day_states", "delays"):
         database.run(f"DELETE FROM {table} WHERE model = $model", model=model)
-    for name, delay in settlement.delays.items():
-        database.insert_rows("delays", [{"class": name, "arrived": delay.arrived}], model=model)
+    if reporting := settlement.reporting:
+        curves = {name: delay.arrived.tolist() for name, delay in reporting.delays.items()}
+        listed = [{"class": k, "arrived": v} for k, v in (curves | reporting.by_age()).items()]
+        database.insert_rows("delays", listed, model=model)
     database.insert("day_states", settlement.days, model=model)
     for table, rows, which in [
         ("day_advice", walked.new_advice, "TRUE"),
@@ -96,3 +125,49 @@ def save_days(database: Database, model: str, settlement: Settlement, walked: Wa
         stale = f"DELETE FROM {table} WHERE model = $model AND day >= $first AND {which}"
         database.run(stale, model=model, first=walked.first, advised=list(ADVISED))
         database.insert_rows(table, rows, model=model)
+
+
+def save_nights(
+    database: Database, night: Night, provisional: Provisional, standings: Mapping[str, Standing]
+) -> None:
+    """Replace the nights that were worked out again. Advice that was given stays as it was."""
+    model, first, tonight = night.name, provisional.first, night.as_of
+    stale = "WHERE model = $model AND as_of >= $first"
+    database.run(
+        f"DELETE FROM night_advice {stale} AND NOT list_contains(CAST($given AS DATE[]), as_of)",
+        model=model,
+        first=first,
+        given=provisional.given,
+    )
+    rows = [row | {"backfilled": row["as_of"] < tonight} for row in provisional.new_advice]
+    done = {row["segment"] for row in rows if row["as_of"] == tonight}
+    if night.model.terms_on(tonight) == night.model.terms_on(night.today):
+        rows += [
+            advice_columns(each.recommended)
+            | {"segment": segment, "as_of": tonight, "backfilled": False, "provisional": False}
+            | {"window_from": each.window_from, "window_to": each.window_to}
+            for segment, each in standings.items()
+            if segment not in done
+        ]
+    database.insert_rows("night_advice", rows, model=model)
+    database.run(
+        query("settled_nights"),
+        model=model,
+        first=first,
+        last=tonight,
+        retrains=[change.start for change in night.model.changes if change.retrained],
+        unsettled=Standing().recommended.reason,
+    )
+    database.run(f"DELETE FROM night_memories {stale}", model=model, first=first)
+    database.insert_rows("night_memories", provisional.new_memories, model=model)
+    for table in ("day_nowcasts", "nowcast_bins"):
+        database.run(f"DELETE FROM {table} WHERE model = $model", model=model)
+    database.insert_rows("day_nowcasts", provisional.new_days, model=model)
+    windows = [_bins_of(name, judged.window) for name, (judged, _) in provisional.judged.items()]
+    if windows:
+        database.insert("nowcast_bins", pl.concat(windows), model=model)
+
+
+def _bins_of(segment: str, window: Window) -> pl.DataFrame:
+    sums = pl.DataFrame({name: getattr(window.bins, name) for name in ("edge", *SUMS)})
+    return sums.with_columns(segment=pl.lit(segment), doubt=window.question.doubt)

@@ -17,6 +17,7 @@ from cutline_sql import query
 
 TABLES = (
     "daily",
+    "advice",
     "incidents",
     "runs",
     "rejected",

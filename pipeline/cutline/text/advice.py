@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from cutline.results.advice import Gaps, Recommendation, Savings, SeparateCuts
-from cutline.results.status import LastChange
+from cutline.results.status import LastChange, Nowcast
 from cutline.text.format import amount, count, cut, listed, percent
 
 BLIND = "Flagged rows get no outcome, so what they cost is unknown and cuts cannot be compared."
@@ -63,6 +63,14 @@ def _advice(advice: Recommendation, current: float | None, per: str) -> str:
     return (
         f"Move from {cut(current)} to {cut(advice.threshold)} ({interval(advice)}), {money}{per}, "
         f"flagging {_whole(abs(advice.extra_flagged))} {more} rows{per}.{why}"
+    )
+
+
+def nowcast_sentence(nowcast: Nowcast) -> str:
+    changed = ", when things changed" if nowcast.since_change else ""
+    return (
+        f"This is provisional: it rests on the days from {nowcast.first_day}{changed}, and about "
+        f"{percent(nowcast.completeness)} of their positives are in."
     )
 
 

@@ -12,6 +12,12 @@ from cutline.text.format import amount, count, cut, listed, per_day, percent
 
 NEW_NORMAL_DAYS = 28
 
+_UNCONFIRMED = "withdrawn, as the outcomes that came later do not bear it out"
+_PROVISIONAL = (
+    " This is provisional: outcomes for these days are still arriving, and it is withdrawn if they "
+    "do not bear it out."
+)
+
 RESOLUTIONS: dict[f.Resolution, str] = {
     "normal": "it is back to normal",
     "new_normal": f"it has lasted {NEW_NORMAL_DAYS} days, and is now the normal level",
@@ -19,6 +25,10 @@ RESOLUTIONS: dict[f.Resolution, str] = {
     "changed": "a change was recorded",
     "accepted": "a new baseline was accepted",
     "withdrawn": "new or corrected data no longer shows it",
+    "rise_unconfirmed": f"{_UNCONFIRMED}: positives were reported sooner than usual, or by chance "
+    "came in a cluster",
+    "fall_unconfirmed": f"{_UNCONFIRMED}: positives were only reported later than usual",
+    "loss_unconfirmed": f"{_UNCONFIRMED}: on those days the cut did as well as the advice",
     "superseded": "the cut or the advice has changed, or its own days have settled",
     "other": "the run now fails for another reason",
 }
@@ -37,11 +47,10 @@ class Subject:
         return f"`cutline {verb} {shlex.quote(self.model)}{options}`"
 
 
-def incident_message(about: Subject, facts: f.Facts) -> str:
+def incident_message(about: Subject, facts: f.Facts, *, provisional: bool = False) -> str:
     name = about.model if about.segment == ALL else f"{about.model}, {about.segment}"
-    return (
-        f"{name}: {_tested(about, facts) if isinstance(facts, f.Tested) else _other(about, facts)}"
-    )
+    body = _tested(about, facts) if isinstance(facts, f.Tested) else _other(about, facts)
+    return f"{name}: {body}{_PROVISIONAL if provisional else ''}"
 
 
 def _tested(about: Subject, facts: f.Tested) -> str:
@@ -57,6 +66,8 @@ def _tested(about: Subject, facts: f.Tested) -> str:
                 "outcomes are recorded. Check the outcome feed, then recalibrate whatever reads "
                 f"the scores as probabilities. {accept}"
             )
+        case f.Losses():
+            return f"{_losses(about, facts)} {accept}"
         case f.RankingFall():
             return (
                 f"The scores rank worse since {about.since}: AUC fell from {facts.auc_before:.3f} "
@@ -84,6 +95,22 @@ def _drift(about: Subject, facts: f.Drift) -> str:
         f"The best cut moved from {cut(facts.before)} to {cut(facts.after)}{held} since "
         f"{about.since}. Staying at the old one costs about {_rate(facts.loss_per_day, facts)}. "
         f"Likely cause: {cause}. {action}"
+    )
+
+
+def _losses(about: Subject, facts: f.Losses) -> str:
+    where = f", and {percent(facts.culprit_share)} is in {facts.culprit}" if facts.culprit else ""
+    advice = facts.advice
+    cure = "No cut can cure this."
+    if advice.advice == "move" and (advice.saving or 0) > 0:
+        saving = _rate(advice.saving or 0, facts)
+        cure = f"Moving the cut to {cut(advice.threshold)} would win back about {saving}."
+    return (
+        f"Losses have run about {_rate(facts.loss_per_day, facts)} above expectation since "
+        f"{about.since}, which adds {percent(facts.loss_share)} to the cost. Most of it is from "
+        f"missed positives that score {cut(facts.low)} to {cut(facts.high)}{where}. {cure} Likely "
+        "cause: a new kind of positive that the model does not recognise, or larger amounts. Look "
+        "at the latest missed positives, then block the pattern or retrain."
     )
 
 
@@ -142,7 +169,7 @@ def _other(about: Subject, facts: f.Facts) -> str:
             return (
                 f"The cut recorded from {change.start}, {cut(change.threshold)}, should cost about "
                 f"{_rate(-(change.expected_per_day or 0), facts)} more than {cut(change.previous)} "
-                f"did, going by the settled days. The advice is {cut(facts.advised)}. "
+                f"did, going by the outcomes so far. The advice is {cut(facts.advised)}. "
                 "Check the cut where the model is served, and in the settings."
             )
         case f.MissingScores():

@@ -27,10 +27,15 @@ def not_settled(reason: str) -> str:
     return f"not settled: {reason}"
 
 
-def settles_too_early(delay: int) -> str:
+def tapers(age: int) -> str:
+    return f"positives taper off in days less than {count(age, 'day')} old"
+
+
+def tapering(age: int) -> str:
     return (
-        "Days settle too early, and so look cheaper than they are: 95% of positives take "
-        f"{count(delay, 'day')} to arrive. Raise settle_days to at least that."
+        f"Positives taper off in days less than {count(age, 'day')} old, as if labels start as "
+        "negative and flip later, so the advice leaves those days out. Set time under outcomes to "
+        "use them now. Otherwise a week of runs will show how long labels take."
     )
 
 
@@ -48,19 +53,11 @@ def none_settled(first: date, reason: str) -> str:
     )
 
 
-def early_surge(first: date, ratio: float) -> str:
-    return (
-        f"The unsettled days from {first} already have {ratio:.2g} times the positives that "
-        "settled days had at the same age. The advice and the provisional cost rest on the "
-        "settled days, so they may be out of date."
-    )
-
-
-def delay_sentence(delay: Delay) -> str:
-    if not delay.arrived:
+def delay_sentence(delay: Delay | None) -> str:
+    if delay is None:
         return "How long outcomes take cannot be seen from one reading with no outcomes.time."
-    half, most, last = map(delay.age_by, (0.5, 0.95, 1))
+    half, most, nearly_all = map(delay.age_by, (0.5, 0.95, 0.99))
     return (
-        f"Half of positives were known within {count(half, 'day')}, 95% within {most}, and all "
-        f"within {last}."
+        f"Half of positives were known within {count(half, 'day')}, 95% within {most}, and 99% "
+        f"within {nearly_all}."
     )

@@ -10,6 +10,7 @@ from cutline.text.advice import (
     change_sentence,
     diagnosis_sentence,
     limit_sentence,
+    nowcast_sentence,
     rounded,
     saved,
     savings_clause,
@@ -41,6 +42,8 @@ def _lines(model: ModelStatus, as_of: date) -> list[str]:
     lines += [advice_sentence(model.recommended, model.threshold, per=per, assumed=assumed)]
     if model.recommended.reason_code == "too_few":
         lines[-1] += " A larger window_days would gather more."
+    elif model.nowcast:
+        lines[-1] += f" {nowcast_sentence(model.nowcast)}"
     elif model.costs and model.window_from and model.window_from > model.costs.first_day:
         lines[-1] += f" That rests on the days from {model.window_from}, when things changed."
     lines += limit_sentence(model.recommended, per=per)
@@ -64,7 +67,7 @@ def _lines(model: ModelStatus, as_of: date) -> list[str]:
             )
     if model.recommended.binding_limit and not model.blind:
         lines.append("Only the advice keeps to the limit; the cuts it is compared with need not.")
-    lines += diagnosis_sentence(model.diagnosis, model.calibration)
+    lines += diagnosis_sentence(model.diagnosis, (model.nowcast or model).calibration)
     lines += [separate_sentence(separate) for separate in model.separate_cuts]
     if any(separate.pays for separate in model.separate_cuts):
         lines += _segments(model)
@@ -80,7 +83,8 @@ def _notices(model: ModelStatus) -> list[str]:
 
 def _named(incident: Incident) -> str:
     where = "" if incident.segment == ALL else f" in {incident.segment}"
-    return f"{incident.kind}{where} since {incident.since}"
+    provisional = " (provisional)" if incident.provisional else ""
+    return f"{incident.kind}{where} since {incident.since}{provisional}"
 
 
 def describe_incidents(incidents: list[Incident]) -> str:
@@ -92,7 +96,8 @@ def describe_incidents(incidents: list[Incident]) -> str:
 
 
 def incident_facts(incident: Incident) -> str:
-    facts = [incident.kind, f"opened {incident.opened_on}"]
+    facts = [incident.kind, f"began {incident.since}", f"raised {incident.raised_on}"]
+    facts += ["provisional"] if incident.provisional else []
     facts += [f"closed {incident.closed_on}: {incident.resolution}"] if incident.closed_on else []
     facts += [f"part of incident {incident.part_of}"] if incident.part_of else []
     facts += ["acknowledged"] if incident.acknowledged_at else []
@@ -130,6 +135,16 @@ def _data(model: ModelStatus, as_of: date) -> list[str]:
     return [f"Data: {facts}{hint}."] if facts else []
 
 
+def _provisional_cost(model: ModelStatus) -> str:
+    if model.provisional_cost is None:
+        return ""
+    low, high = model.provisional_cost_low, model.provisional_cost_high
+    interval = (
+        "" if low is None or high is None else f", 95% interval {rounded(low)} to {rounded(high)}"
+    )
+    return f" (provisional cost about {rounded(model.provisional_cost)}{interval})"
+
+
 def data_facts(model: ModelStatus, as_of: date) -> str:
     facts = []
     if model.last_day:
@@ -138,9 +153,7 @@ def data_facts(model: ModelStatus, as_of: date) -> str:
             f"scores to {model.last_day}" + (f", {count(behind, 'day')} behind" if behind else "")
         )
     if model.unsettled_days:
-        estimate = model.provisional_cost
-        provisional = "" if estimate is None else f" (provisional cost about {rounded(estimate)})"
-        facts.append(f"{count(model.unsettled_days, 'day')} not settled{provisional}")
+        facts.append(f"{count(model.unsettled_days, 'day')} not settled{_provisional_cost(model)}")
     if model.rows_after_as_of:
         facts.append(f"{count(model.rows_after_as_of, 'row')} dated after {as_of}")
     if model.outcomes_waiting:

@@ -14,7 +14,7 @@ FROM (
         SELECT *, {per} AS per
         FROM (
             SELECT
-                day,
+                day,{also}
                 {segment} AS segment,
                 score * $sign AS score,
                 CASE WHEN label IS NULL THEN $silence WHEN label >= 0 THEN label END AS label,

@@ -1,0 +1,96 @@
+"""What young days will have cost once their outcomes are all in.
+
+A day's cost is what it would be with no positives, plus what each positive adds. Those reported so
+far are counted. Those still to come are the fitted rate's, times a level that the reports of that
+day and its neighbours reveal. This is the Bornhuetter-Ferguson reserve, with the level as a random
+walk that is smoothed as a Gaussian process (Rasmussen and Williams 2006, chapter 2).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cutline.core.arrays import Floats, Mask, divide
+from cutline.core.curve import Curve
+from cutline.core.nowcast import View
+
+# The standard deviations tried for the level's daily step, and for one day's own wobble.
+_MOVEMENTS = [(step, wobble) for step in (0.0, 0.02, 0.08, 0.3) for wobble in (0.0, 0.1, 0.3)]
+# A level that holds still is by far the commonest, so each of the others needs some evidence.
+_PRIOR = np.array([0.15 ** ((step > 0) + (wobble > 0)) for step, wobble in _MOVEMENTS])
+
+
+@dataclass(frozen=True)
+class Eventual:
+    """Each day's expected ``cost``, and the ``covariance`` of the errors between days."""
+
+    cost: Floats
+    covariance: Floats
+
+    def total(self, days: Mask) -> tuple[float, float]:
+        """The sum over some days, and its standard error."""
+        return float(self.cost @ days), max(float(days @ self.covariance @ days), 0) ** 0.5
+
+
+def eventual_cost(
+    view: View, population: Floats, curve: Curve, change: int, delay_error: float
+) -> Eventual:
+    """The cost of each day's rows, for the weight in ``population``.
+
+    The level may jump on the day of a ``change``. ``delay_error`` is the relative variance of the
+    days' joint completeness.
+    """
+    bins, flagged, known, every = view.bins, view.flagged, view.known, view.every
+    as_negatives = np.where(flagged, every.cost_fp, every.cost_tn) * divide(population, bins.weight)
+    added = np.where(flagged, known.cost_tp - known.cost_fp, known.cost_fn - known.cost_tn)
+    squares = np.where(flagged, known.alarm_squares, known.miss_squares)
+    cost = (as_negatives + added).sum(axis=1)
+    covariance = np.zeros((len(cost), len(cost)))
+    curve = curve.at(divide(bins.score_sum.sum(0), bins.weight.sum(0), otherwise=curve.score[0]))
+    for side, stake in ((flagged, curve.alarm), (~flagged, curve.miss)):
+        if (known.weight * side).sum() == 0 or stake.min() <= 0:
+            continue
+        # A positive is measured by its stake. What it adds to the cost is in step with that.
+        stakes = np.where(flagged, known.cost_fp - known.cost_tn, bins.miss)
+        seen = (stakes * side).sum(axis=1)
+        expected = (side * bins.labelled_weight) @ (curve.rate * stake)
+        to_come = (side * (population - bins.labelled_weight)).clip(0) @ (curve.rate * stake)
+        price = divide((added * side).sum(), seen.sum())
+        spread = float(divide((squares * side).sum(), seen.sum()))
+        level, error = _levels(view, seen, expected, spread, change)
+        cost += price * to_come * level
+        # Were the days less complete than thought, the whole of them would be larger.
+        whole = (to_come + expected) * level * (to_come > 0.02 * expected)
+        covariance += price**2 * (
+            np.outer(to_come, to_come) * error
+            + np.diag(spread * to_come * level)
+            + delay_error * np.outer(whole, whole)
+        )
+    return Eventual(cost, covariance)
+
+
+def _levels(
+    view: View, seen: Floats, expected: Floats, spread: float, change: int
+) -> tuple[Floats, Floats]:
+    """The posterior mean and covariance of each day's ``seen / expected``."""
+    after, elapsed = view.days >= change, view.days - view.days[0]
+    same = after[:, None] == after
+    usual = divide(same @ seen, same @ expected, otherwise=1).clip(0.05)
+    # Scaled so that each day's sampling error has a variance of one, which holds for empty days.
+    scale = np.sqrt(divide(expected, spread * usual))
+    errors = scale * (divide(seen, expected) - usual)
+    means, covariances, evidence = [], [], []
+    for step, wobble in _MOVEMENTS:
+        shape = same + step**2 * np.minimum.outer(elapsed, elapsed) + wobble**2 * np.eye(len(seen))
+        prior = shape * np.outer(usual, usual)
+        lower = np.linalg.cholesky(prior * np.outer(scale, scale) + np.eye(len(seen)))
+        solved = np.linalg.solve(lower, np.column_stack([errors, prior * scale[:, None]]))
+        white, gain = solved[:, 0], solved[:, 1:]
+        means.append(usual + white @ gain)
+        covariances.append(prior - gain.T @ gain)
+        evidence.append(-white @ white / 2 - np.log(np.diag(lower)).sum())
+    weights = _PRIOR * np.exp(evidence - np.max(evidence))
+    weights /= weights.sum()
+    mean = weights @ means
+    apart = np.array(means) - mean
+    return mean.clip(0), np.tensordot(weights, covariances, 1) + (apart.T * weights) @ apart

@@ -1,0 +1,307 @@
+"""Every night's provisional advice and alarms, for models whose outcomes come late."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from cutline.core.diagnosis import diagnose
+from cutline.core.nowcast import Cohorts, Reports
+from cutline.evaluate.alarms import TURNS, Alarm, dump_alarms, load_alarms
+from cutline.evaluate.calendar import Calendar
+from cutline.evaluate.inputs import NIGHTS, ModelHistory, Night
+from cutline.evaluate.monitor import Memory
+from cutline.evaluate.out_of_sample import Rule
+from cutline.evaluate.segment import Judged, Row, advice_columns
+from cutline.evaluate.series import Series
+from cutline.evaluate.settle import Settlement
+from cutline.evaluate.young_days import Fitted, Passed, Recall, Schedule, Whole, YoungDays
+from cutline.results.advice import ALL
+from cutline.results.status import Nowcast
+
+_Z = 1.96
+# Days left unsettled for longer than this keep the settled fit's estimate of their cost.
+_LONGEST_NOWCAST = 400
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A cost, with its 95% interval."""
+
+    cost: float
+    low: float
+    high: float
+
+
+@dataclass
+class Provisional:
+    """The nights from ``first`` on, and where they leave each segment.
+
+    Attributes:
+        given: The nights on which a run gave advice. That stays as it was, whatever is edited.
+        advice: The provisional advice of all nights so far, in the columns of ``NIGHTS``.
+        alarms: Each segment's alarms, ended and open.
+        judged: Tonight's window under today's terms, for each segment whose advice is provisional.
+        cost: The whole model's estimated cost over its unsettled days.
+        new_advice, new_memories, new_days: The rows to store. The last are the unsettled days'.
+    """
+
+    first: date
+    given: list[date]
+    advice: pl.DataFrame
+    alarms: dict[str, list[Alarm]] = field(default_factory=dict)
+    judged: dict[str, tuple[Judged, Nowcast]] = field(default_factory=dict)
+    cost: Estimate | None = None
+    new_advice: list[dict[str, Any]] = field(default_factory=list)
+    new_memories: list[Row] = field(default_factory=list)
+    new_days: list[Row] = field(default_factory=list)
+
+    def rules(self) -> dict[str, dict[date, Rule]]:
+        """Each segment's provisional advice, by the night it was given."""
+        rules: dict[str, dict[date, Rule]] = defaultdict(dict)
+        for segment, as_of, cut, flag_all_is_cheaper in self.advice.iter_rows():
+            rules[segment][as_of] = Rule(cut, flag_all_is_cheaper)
+        return rules
+
+    def turns(self, segment: str) -> dict[date, date]:
+        """For each new baseline that ended an alarm, the day on which that change had begun."""
+        alarms = (alarm for name in (segment, ALL) for alarm in self.alarms.get(name, []))
+        return {
+            date.fromordinal(alarm.closed): date.fromordinal(alarm.found.since)
+            for alarm in sorted(alarms, key=lambda each: each.found.since)
+            if alarm.closed and alarm.ending == "reset" and alarm.topic in TURNS
+        }
+
+
+@dataclass(frozen=True)
+class _Snapshot:
+    segment: str
+    night: int
+    recall: Recall
+    ended: list[Alarm]
+
+
+def replay_nights(
+    night: Night, history: ModelHistory, settlement: Settlement, calendars: Mapping[str, Calendar]
+) -> Provisional:
+    """Work through the nights that have no advice yet, ending with tonight."""
+    first = _first_night(night, history)
+    given = [] if night.readvise else [day for day in history.given if day < night.as_of]
+    kept = (pl.col("as_of") < first) | pl.col("as_of").is_in(given)
+    found = Provisional(first, given, history.nights.filter(kept))
+    reporting = settlement.reporting
+    if reporting is None or not (reporting.may_be_late or history.nights.height):
+        return found
+    recalls = {}
+    for segment, memory, ended in history.archive.recalled(first):
+        recalls[segment] = Recall.loads(memory)
+        found.alarms[segment] = [alarm for text in ended for alarm in load_alarms(text)]
+    if nights := reporting.late_nights(first, night.as_of, begun=bool(recalls)):
+        if not recalls and date.min < first and night.refit_from > night.as_of:
+            settled = history.archive.memories(date.max)
+            recalls = {name: _handed_over(Memory.loads(text)) for name, text in settled.items()}
+        _Replay(night, history, settlement, found, nights).run(calendars, recalls)
+    for segment, recall in recalls.items():
+        found.alarms.setdefault(segment, []).extend(recall.alarms.open.values())
+    return found
+
+
+def _first_night(night: Night, history: ModelHistory) -> date:
+    """Tonight, and any nights that were missed or that an edit invalidates."""
+    only_tonight = set(night.run_days.values()) == {night.as_of}
+    advised = history.advice["cut"].count() or history.nights["cut"].count()
+    if history.last_night is None or (night.changed and (only_tonight or not advised)):
+        return date.min
+    return min(history.last_night + timedelta(1), night.refit_from, night.as_of)
+
+
+def _handed_over(memory: Memory) -> Recall:
+    """A model whose nights begin tonight takes its baseline from its settled days."""
+    recall = Recall(memory.reset.toordinal(), memory.baseline_from.toordinal())
+    recall.baseline_to = memory.baseline_to.toordinal() if memory.baseline_to else None
+    recall.alarms.restart = memory.restart.toordinal()
+    return recall
+
+
+class _Replay:
+    """Takes the segments in turn, the whole model first, and adds what it finds to ``found``."""
+
+    def __init__(
+        self,
+        night: Night,
+        history: ModelHistory,
+        settlement: Settlement,
+        found: Provisional,
+        nights: list[int],
+    ) -> None:
+        self._night, self._history, self._found, self._nights = night, history, found, nights
+        assert settlement.reporting
+        self._reporting = settlement.reporting
+        unsettled = settlement.days.filter(pl.col("settled_on").is_null())["day"]
+        self._unsettled = np.array([day.toordinal() for day in unsettled], dtype=np.intp)
+        self._wholes: dict[int, Whole] = {}
+        self._snapshots: list[_Snapshot] = []
+        self._lost: dict[int, list[tuple[float, float, str]]] = {}
+
+    def run(self, calendars: Mapping[str, Calendar], recalls: dict[str, Recall]) -> None:
+        found, tonight = self._found, self._night.as_of.toordinal()
+        schedules = {name: Schedule(each, self._reporting) for name, each in calendars.items()}
+        recent = self._unsettled[self._unsettled > tonight - _LONGEST_NOWCAST]
+        wanted = {
+            name: sorted(
+                {
+                    *schedule.needed(recalls.setdefault(name, Recall()), self._nights[0]),
+                    *map(date.fromordinal, schedule.between(min(recent, default=tonight), tonight)),
+                }
+            )
+            for name, schedule in schedules.items()
+            if len(schedule.days)
+        }
+        segments_on = Counter(day for each in schedules.values() for day in each.days.tolist())
+        earlier = found.advice.drop_nulls("cut").partition_by("segment", as_dict=True)
+        for name, series, reports in self._history.archive.cohorts(wanted):
+            given = earlier.get((name,), found.advice.clear()).select("as_of", "cut")
+            advised = {day.toordinal(): cut for day, cut in given.iter_rows()}
+            cohorts = self._cohorts(series, reports, wanted[name])
+            young = YoungDays(schedules[name], cohorts, recalls[name], advised)
+            passed = self._segment(name, young, schedules[name], segments_on)
+            if passed and self._nights[-1] == tonight:
+                self._tonight(name, young, passed, recent)
+        self._name_culprits(recalls)
+        for each in self._snapshots:
+            found.alarms.setdefault(each.segment, []).extend(each.ended)
+            found.new_memories.append(
+                {"segment": each.segment, "as_of": date.fromordinal(each.night)}
+                | {"memory": each.recall.dumps(), "ended": dump_alarms(each.ended)}
+            )
+        new = pl.DataFrame(found.new_advice, NIGHTS)
+        found.advice = pl.concat([found.advice, new]).sort("as_of", "segment")
+
+    def _cohorts(self, series: Series, reports: pl.DataFrame, days: list[date]) -> Cohorts:
+        model, bins = self._night.model, series.stacked(days)
+        thresholds = (model.policy_on(day).threshold for day in days)
+        cuts = [np.inf if each is None else model.scale.inward(each) for each in thresholds]
+        flagged = np.array([bins.take(at).flagged_by(cut) for at, cut in enumerate(cuts)])
+        reports = self._reporting.dated(reports.filter(pl.col("day").is_in(days)))
+        day, edge, night = (reports[name].to_numpy() for name in ("day", "edge", "night"))
+        sums = reports.select(pl.col(Reports.SUMS).cast(pl.Float64)).to_numpy().T
+        ordinals = np.array([day.toordinal() for day in days])
+        return Cohorts(
+            ordinals, bins, flagged, Reports(day, edge, night, sums), self._reporting.triangle
+        )
+
+    def _segment(
+        self, name: str, young: YoungDays, schedule: Schedule, segments_on: Counter[int]
+    ) -> Passed | None:
+        passed, given = None, {day.toordinal() for day in self._found.given}
+        for night in (night for night in self._nights if night >= schedule.days[0]):
+            streams = 1 if name == ALL else segments_on[int(schedule.between(0, night)[-1])]
+            whole = self._wholes.get(night, Whole())
+            passed = young.night(night, streams, whole)
+            self._snapshots.append(_Snapshot(name, night, deepcopy(young.recall), passed.ended))
+            if passed.fitted and passed.fitted.provisional and night not in given:
+                key = {"segment": name, "as_of": date.fromordinal(night)}
+                self._found.new_advice.append(key | _advice_row(passed.fitted))
+            if name == ALL:
+                self._wholes[night] = _whole(young.recall, passed)
+            elif whole.losses and passed.scan:
+                self._lost.setdefault(night, []).append((*passed.scan.missed(*whole.losses), name))
+        return passed
+
+    def _tonight(self, name: str, young: YoungDays, passed: Passed, unsettled: np.ndarray) -> None:
+        """The standing under today's terms, and what the unsettled days should come to."""
+        model, tonight, fitted = self._night.model, self._nights[-1], passed.fitted
+        whole = Whole() if name == ALL else self._wholes[tonight]
+        today = model.terms_on(self._night.today)
+        if fitted is None or fitted.window.terms != today:
+            fitted = young.latest(tonight, today, whole)
+        if fitted is None:
+            return
+        if fitted.provisional and model.comparable_from(self._night.today) <= fitted.days[0]:
+            turned = fitted.view.days[0] <= max(young.recall.alarms.last_turn, whole.last_turn)
+            self._found.judged[name] = _judged(fitted, young, turned=bool(turned))
+        view, estimate = young.eventual(int(min(unsettled, default=tonight)), tonight, fitted)
+        wanted = np.isin(view.days, unsettled)
+        for at in np.flatnonzero(wanted):
+            row: Row = {"segment": name, "day": date.fromordinal(view.days[at])}
+            row["completeness"] = float(view.completeness[at])
+            alone = np.arange(len(wanted)) == at
+            self._found.new_days.append(
+                row | (vars(_interval(*estimate.total(alone))) if estimate else {})
+            )
+        if name == ALL and estimate and 0 < wanted.sum() == len(self._unsettled):
+            self._found.cost = _interval(*estimate.total(wanted))
+
+    def _name_culprits(self, recalls: dict[str, Recall]) -> None:
+        """Tell the whole model's alarm on losses which segment is behind it, night by night."""
+        known: dict[int, tuple[str | None, float]] = {}
+
+        def named(alarm: Alarm) -> Alarm:
+            culprit, share = known.get(alarm.raised, (alarm.culprit, alarm.culprit_share))
+            return replace(alarm, culprit=culprit, culprit_share=share)
+
+        for each in (each for each in self._snapshots if each.segment == ALL):
+            each.ended[:] = [named(a) if a.topic == "losses" else a for a in each.ended]
+            if alarm := each.recall.alarms.open.get("losses"):
+                if each.night in self._lost:
+                    known[alarm.raised] = _culprit(self._lost[each.night], alarm.found.per_day)
+                each.recall.alarms.open["losses"] = named(alarm)
+            recalls[ALL] = each.recall
+
+
+def _whole(recall: Recall, passed: Passed) -> Whole:
+    alarms, scan = recall.alarms, passed.scan
+    if scan is None:
+        return Whole(alarms.last_turn)
+    losses = alarms.open.get("losses")
+    measured = losses.measured if losses and losses.first >= scan.days[0] else None
+    leaning = {topic: ratios for topic, ratios in scan.ratios().items() if topic not in alarms.open}
+    return Whole(alarms.last_turn, scan.days, leaning, measured)
+
+
+def _culprit(lost: list[tuple[float, float, str]], total: float) -> tuple[str | None, float]:
+    """The segment with half of the extra losses or more that has least of the usual ones."""
+    usual: dict[str, float] = defaultdict(float)
+    for _, expected, name in lost:
+        usual[name.partition("=")[0]] += expected
+    shares = [
+        (extra / total, expected / max(usual[name.partition("=")[0]], 1e-300), name)
+        for extra, expected, name in lost
+    ]
+    share, of_usual, name = max(shares, key=lambda each: each[0] - each[1])
+    return (name, min(share, 1.0)) if share >= max(0.5, of_usual + 0.2) else (None, 0.0)
+
+
+def _advice_row(fitted: Fitted) -> Row:
+    window = fitted.window
+    return advice_columns(window.recommendation(len(fitted.days))) | {
+        "window_from": fitted.days[0],
+        "cut": window.advice.cut,
+        "flag_all_is_cheaper": window.bins.flag_all_is_cheaper,
+        "window_to": fitted.days[-1],
+        "provisional": True,
+    }
+
+
+def _judged(fitted: Fitted, young: YoungDays, *, turned: bool) -> tuple[Judged, Nowcast]:
+    window, baseline, view = fitted.window, young.baseline_window, fitted.view
+    then = baseline.quality if baseline and baseline.blind == window.blind else None
+    diagnosis = diagnose(window.advice, window.quality, then) if window.quality else None
+    gaps = window.gaps(window.bins)
+    nowcast = Nowcast(
+        first_day=fitted.days[0],
+        last_day=fitted.days[-1],
+        completeness=float(view.bins.labelled_weight.sum() / view.full.sum()),
+        since_change=turned,
+        calibration=gaps,
+    )
+    return Judged(fitted.days, window, diagnosis, gaps), nowcast
+
+
+def _interval(cost: float, error: float) -> Estimate:
+    return Estimate(cost=cost, low=cost - _Z * error, high=cost + _Z * error)

@@ -1,0 +1,309 @@
+"""One segment's nights: advice and alarms from days whose outcomes are still arriving.
+
+A night uses only what had been reported by then, so a backfill sees what its nights would have.
+Days and nights here are ordinals.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from functools import cache, cached_property
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from cutline.core.arrays import Floats, Ints, sums_from
+from cutline.core.baseline import Baseline
+from cutline.core.nowcast import Cohorts, View
+from cutline.core.outstanding import Eventual, eventual_cost
+from cutline.core.provisional import Losing, Reference, Scan, Topic, delay_error
+from cutline.evaluate.alarms import Alarm, Alarms
+from cutline.evaluate.arrivals import Reporting
+from cutline.evaluate.calendar import Calendar
+from cutline.evaluate.findings import alarm_facts
+from cutline.evaluate.monitor import LONGEST_BASELINE, sensitivity_of
+from cutline.evaluate.window import Window, judge_days
+from cutline.settings import Terms
+
+# A day that has shown less than this share of its positives has nothing to say yet.
+_NOTHING = 0.002
+_REFIT_NIGHTS = 7
+
+
+@dataclass
+class Recall:
+    """What a segment carries from one night to the next.
+
+    The baseline is the days ``baseline_from`` to ``baseline_to`` as they looked on the night
+    ``fitted_on``. That moves on each week until they are complete.
+    """
+
+    reset: int = 1
+    baseline_from: int = 1
+    baseline_to: int | None = None
+    fitted_on: int | None = None
+    alarms: Alarms = field(default_factory=Alarms)
+
+    @staticmethod
+    def loads(text: str) -> "Recall":
+        return _recalls().validate_json(text)
+
+    def dumps(self) -> str:
+        return _recalls().dump_json(self, exclude_defaults=True).decode()
+
+
+@cache
+def _recalls() -> TypeAdapter[Recall]:
+    return TypeAdapter(Recall)
+
+
+class Schedule:
+    """Which of a segment's days a night looks at. It needs no histograms."""
+
+    def __init__(self, calendar: Calendar, reporting: Reporting) -> None:
+        self.calendar, self.reporting, self.size = calendar, reporting, calendar.model.window_days
+        days = np.array([day.toordinal() for day in calendar.days])
+        self.days: Ints = days[days >= reporting.triangle.first]
+
+    def between(self, first: int, last: int) -> Ints:
+        return self.days[slice(*np.searchsorted(self.days, [first, last + 1]))]
+
+    def first_watched(self, night: int) -> int:
+        """The young days are watched, and a window of days before them."""
+        triangle = self.reporting.triangle
+        young = triangle.last_delivery(night) - triangle.curve(night).settling_age
+        return self._before(young, int(1.1 * self.size) + 1)
+
+    def settled(self, night: int) -> Ints:
+        """The days that had settled by then."""
+        days = self.between(0, night - self.reporting.settling_age(night))
+        if self.calendar.model.outcomes.settle_days is not None:
+            return days
+        return days[self._settled_on[: len(days)] <= night]
+
+    def needed(self, recall: Recall, first_night: int) -> list[date]:
+        """The days that the nights from this one on may look at."""
+        earliest = first_night - _REFIT_NIGHTS
+        recent = [self.first_watched(night) for night in (earliest, first_night)]
+        recent += self.settled(earliest)[-self.size :][:1].tolist()
+        # A new baseline reaches a window back, and the delay may prove longer than it seems now.
+        start = self._before(min(recent), self.size // 2)
+        baseline = self.between(recall.baseline_from, recall.baseline_to or first_night)
+        oldest = self._before(min([start, *baseline[-1:]]), LONGEST_BASELINE * self.size)
+        used = [baseline[: self.size], baseline[baseline >= oldest], self.days[self.days >= start]]
+        days = np.unique(np.concatenate(used))
+        return list(map(date.fromordinal, days.tolist()))
+
+    def _before(self, day: int, count: int) -> int:
+        """The day that is so many of the segment's days before this one."""
+        return int(self.days[max(int(np.searchsorted(self.days, day)) - count, 0)])
+
+    @cached_property
+    def _settled_on(self) -> Ints:
+        dates = map(self.calendar.settled_on.get, map(date.fromordinal, self.days.tolist()))
+        return np.array([(each or date.max).toordinal() for each in dates])
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """The advice from a ``view``, some of whose days may be ``provisional``."""
+
+    view: View
+    window: Window
+    provisional: bool
+
+    @cached_property
+    def days(self) -> list[date]:
+        return list(map(date.fromordinal, self.view.days.tolist()))
+
+
+@dataclass(frozen=True)
+class Whole:
+    """What the whole model showed on one night, which its segments take into account.
+
+    ``leaning`` has for each topic the log ratio since each of the ``days``, unless it has an alarm.
+    ``losses`` are the first and last day behind the figures of an alarm on losses.
+    """
+
+    last_turn: int = 1
+    days: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
+    leaning: dict[Topic, Floats] = field(default_factory=dict)
+    losses: tuple[int, int] | None = None
+
+    def explains(self, topic: Topic, since: int, ratio: float) -> bool:
+        """Whether a segment's change is probably the whole model's, about to be raised there."""
+        place = int(np.searchsorted(self.days, since))
+        if topic not in self.leaning or place == len(self.days):
+            return False
+        return bool(self.leaning[topic][place] / ratio > 0.6)
+
+
+@dataclass(frozen=True)
+class Passed:
+    """What one night made of a segment. ``fitted`` is None if young days showed nothing."""
+
+    fitted: Fitted | None
+    ended: list[Alarm]
+    scan: Scan | None
+
+
+class YoungDays:
+    """Takes a segment's nights in order. ``advised`` has the inward cut given on each."""
+
+    def __init__(
+        self, schedule: Schedule, cohorts: Cohorts, recall: Recall, advised: dict[int, float]
+    ) -> None:
+        self.recall = recall
+        self.baseline_window: Window | None = None
+        self._schedule, self._cohorts, self._advised = schedule, cohorts, advised
+        self._calendar, self._model = schedule.calendar, schedule.calendar.model
+        self._reporting, self._triangle = schedule.reporting, schedule.reporting.triangle
+        self._reference: Reference | None = None
+
+    def night(self, night: int, streams: int, whole: Whole) -> Passed:
+        """Test the days against the baseline, then advise from those since the last turn."""
+        alarms, terms = self.recall.alarms, self._model.terms_on(date.fromordinal(night))
+        ended = self._reset(night, whole)
+        self._prepare(night, terms)
+        view = self._view(self._schedule.first_watched(night), night, night)
+        provisional = self._has_news(view, night)
+        sensitivity = sensitivity_of(self._model, streams)
+        # Nothing is learnt on a night when the feed has paused, so a stall is never a drift.
+        delivered, scan = self._triangle.last_delivery(night) == night, None
+        tested = view.between(max((self.recall.baseline_to or night) + 1, self.recall.reset))
+        if delivered and self._reference and len(tested.days):
+            scan = Scan(tested, night, self._reference, self._triangle, sensitivity)
+            topics: list[Topic] = ["drift", "gap", "losses"] if provisional else ["losses"]
+            ended += alarms.test_baseline(scan, night, topics, whole.explains)
+        fitted = self._fit(view, night, terms, whole) if provisional or alarms.open else None
+        if fitted and fitted.provisional and fitted.window.advice.cut is not None:
+            self._advised.setdefault(night, fitted.window.advice.cut)
+        if fitted and delivered:
+            ended += self._test_excess(view, fitted.window, night, streams)
+            for topic, alarm in alarms.open.items():
+                facts = alarm_facts(
+                    alarm,
+                    scan,
+                    self.baseline_window,
+                    fitted.window,
+                    len(fitted.days),
+                    self._calendar,
+                )
+                alarms.open[topic] = replace(alarm, facts=facts)
+        return Passed(fitted, ended, scan)
+
+    def latest(self, night: int, terms: Terms, whole: Whole) -> Fitted | None:
+        """The night's window under other terms, such as those of the day after."""
+        view = self._view(self._schedule.first_watched(night), night, night)
+        return self._fit(view, night, terms, whole)
+
+    def eventual(self, first: int, night: int, fitted: Fitted) -> tuple[View, Eventual | None]:
+        """The days from ``first``, with what they should come to under the cuts they had."""
+        view = self._view(min(first, self._schedule.first_watched(night)), night, night)
+        window, curve = fitted.window, fitted.window.advice.curve
+        if curve is None or window.blind or window.question.cut is None:
+            return view, None
+        # Weights may let a sample stand for the rows with no outcome. If not, those cost too.
+        population = view.full if window.question.weighted else view.bins.weight
+        error = float(delay_error(view, night, self._triangle)[0])
+        change = max(self.recall.alarms.last_turn, self._era(night))
+        return view, eventual_cost(view, population, curve, change, error)
+
+    def _era(self, night: int) -> int:
+        return self._model.comparable_from(date.fromordinal(night)).toordinal()
+
+    def _reset(self, night: int, whole: Whole) -> list[Alarm]:
+        """Begin a new baseline if one is due, from the days since the last turn."""
+        recall = self.recall
+        reset = self._calendar.last_reset(date.fromordinal(night)).toordinal()
+        if reset == recall.reset:
+            return []
+        starts = (change.start.toordinal() for change in self._model.changes)
+        ended = recall.alarms.reset(reset, new_cut=any(recall.reset < s <= night for s in starts))
+        turn = max(recall.alarms.last_turn, whole.last_turn, self._era(night))
+        known = self._schedule.between(turn, reset - 1)[-self._schedule.size :]
+        recall.reset, recall.baseline_from = reset, int(known[0]) if len(known) else reset
+        recall.baseline_to = recall.fitted_on = None
+        self._reference = self.baseline_window = None
+        return ended
+
+    def _prepare(self, night: int, terms: Terms) -> None:
+        """Fit the baseline once it is half complete, and again each week until it is whole."""
+        recall, size = self.recall, self._schedule.size
+        days = self._schedule.between(recall.baseline_from, recall.baseline_to or night)
+        if recall.fitted_on is None:
+            shares = self._triangle.completeness(days, night)
+            # A window with too few outcomes grows by the days that are half complete.
+            for count in sorted({size, max(int((shares >= 0.5).sum()), size)}):
+                if len(days) >= count and shares[:count].mean() >= 0.5 and not self._reference:
+                    self._fit_baseline(days[:count], night, terms)
+        elif len(days):
+            due = night - recall.fitted_on >= _REFIT_NIGHTS and self._young(days, recall.fitted_on)
+            if due or self._reference is None:
+                self._fit_baseline(days, night if due else recall.fitted_on, terms)
+
+    def _young(self, days: Ints, night: int) -> bool:
+        return bool(night - days[-1] < self._triangle.curve(night).settling_age)
+
+    def _fit_baseline(self, days: Ints, night: int, terms: Terms) -> None:
+        days = days[-LONGEST_BASELINE * self._schedule.size :]
+        first, last = int(days[0]), int(days[-1])
+        if self._young(days, night):
+            # How each band is reported takes older days to see.
+            view = self._view(min(first, self._schedule.first_watched(night)), last, night)
+        else:
+            view = self._view(first, last, night)
+        view = view.between(first)
+        window = self._judge(view, night, terms)
+        if window.advice.curve is None:
+            return
+        baseline = Baseline(window.bins, [], window.question, window.advice)
+        priced = replace(view, bins=view.bins.repriced(terms.costs.cells))
+        self._reference, self.baseline_window = Reference(baseline, priced), window
+        self.recall.baseline_to, self.recall.fitted_on = last, night
+
+    def _view(self, first: int, last: int, night: int) -> View:
+        coverage = np.ones((2, 1))
+        if self._model.outcomes.missing == "unknown":
+            settled = self._schedule.settled(night)
+            own = settled[settled <= last][-self._schedule.size :]
+            coverage = self._cohorts.coverage(own, self._reporting.coverage(own, night))
+        return self._cohorts.view(first, last, night, coverage)
+
+    def _has_news(self, view: View, night: int) -> bool:
+        """Whether any day that had not settled has begun to show its positives."""
+        young = ~np.isin(view.days, self._schedule.settled(night))
+        return bool((view.completeness[young] > _NOTHING).any())
+
+    def _fit(self, view: View, night: int, terms: Terms, whole: Whole) -> Fitted | None:
+        """Advise from the newest days that add up to a window of complete ones."""
+        shown = view.days[view.completeness > _NOTHING]
+        older = int((sums_from(view.completeness) > self._schedule.size - 0.5).sum())
+        first = int(view.days[max(older - 1, 0)])
+        first = max(first, self.recall.alarms.last_turn, whole.last_turn, self._era(night))
+        if not len(shown) or shown[-1] < first:
+            return None
+        view = view.between(first, shown[-1])
+        return Fitted(view, self._judge(view, night, terms), self._has_news(view, night))
+
+    def _judge(self, view: View, night: int, terms: Terms) -> Window:
+        days: Sequence[date] = list(map(date.fromordinal, view.days.tolist()))
+        doubt = float(delay_error(view, night, self._triangle)[0])
+        return judge_days(view.completed(), days, self._model, terms, doubt=doubt)
+
+    def _test_excess(self, view: View, window: Window, night: int, streams: int) -> list[Alarm]:
+        alarms, advice, cut = self.recall.alarms, window.advice, window.question.cut
+        if cut is None or advice.saving_share is None:
+            return []
+        sensitivity = sensitivity_of(self._model, streams)
+        moving = advice.verdict != "keep" and advice.saving_share >= sensitivity.min_loss / 2
+        if not moving and "excess" not in alarms.open:
+            return []
+        view = view.between(max(alarms.earliest.get("excess", 1), self._era(night) + 1))
+        advised = np.array([self._advised.get(day - 1, np.nan) for day in view.days.tolist()])
+        if window.blind:
+            advised[advised > cut] = np.nan
+        if np.isnan(advised).all():
+            return []
+        losing = Losing(view, cut, advised, night, self._triangle, sensitivity)
+        return alarms.test_excess(losing, night, moving=moving)
