@@ -69,11 +69,18 @@ def controls(page: Page, snapshot: Snapshot, values: Mapping[str, str]) -> list[
         return []
     model, segment = snapshot.model_for(values), values.get("segment") or ALL
     segments = {ALL: "All rows"} | {name: name for name in (model.segments if model else ())}
+    day = str((model and model.last_day) or snapshot.status.as_of)
     fields = [
         _select("model", {m.model: m.model for m in snapshot.status.models}, model and model.model),
         _select("segment", segments, segment if segment in segments else None),
-        _box("from", "From", "YYYY-MM-DD, or recent days", values, rightSection=_calendar("from")),
-        _box("to", "To", "YYYY-MM-DD, or the latest", values, rightSection=_calendar("to")),
+        _box(
+            "from",
+            "From",
+            "YYYY-MM-DD, or recent days",
+            values,
+            rightSection=_calendar("from", day),
+        ),
+        _box("to", "To", "YYYY-MM-DD, or the latest", values, rightSection=_calendar("to", day)),
     ]
     if page is WHAT_IF and model:
         scope = Scope(snapshot, model)
@@ -114,11 +121,11 @@ def _box(key: str, label: str, hint: str, values: Mapping[str, str], **options: 
     )
 
 
-def _calendar(key: str) -> Any:
+def _calendar(key: str, latest: str) -> Any:
     """A button that opens a calendar, whose choice goes into the box with this key."""
     label = {"aria-label": f"Pick the {'first' if key == 'from' else 'last'} day"}
     button = dmc.ActionIcon("\u25be", variant="subtle", color="gray", **label)
-    picker = dmc.DatePicker(id={"calendar": key})
+    picker = dmc.DatePicker(id={"calendar": key}, defaultDate=latest)
     return dmc.Popover(
         [dmc.PopoverTarget(button), dmc.PopoverDropdown(picker)], position="bottom-end"
     )

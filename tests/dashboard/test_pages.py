@@ -147,6 +147,53 @@ def test_an_unknown_bound_is_not_flag_nobody_and_a_bound_of_zero_is_known():
     assert "fallen" in trend(advised((0.2, 0.5, 1.0), (-1.0, -0.5, 0.0)))
 
 
+@pytest.mark.parametrize(
+    ("intervals", "title"),
+    [
+        ([(0.08, 0.09, 0.1)] + [(0.03, 0.04, 0.05)] * 40, f"fallen from 0.09 on {day(0)} to 0.04"),
+        ([(0.01, 0.3, 0.9), (0.03, 0.04, 0.05), (0.08, 0.09, 0.1)], "risen from 0.04"),
+        ([(0.01, 0.2, 0.9), (0.08, 0.09, 0.1)], "ranged from 0.09 to 0.2"),
+        ([(0.08, 0.095, 0.1), (0.08, 0.09, 0.1)], "much as it was"),
+        ([(0.5, 0.9, None), (0.9, None, None)], "Flagging nobody has been best since"),
+    ],
+)
+def test_the_title_over_the_cuts_says_what_the_line_does(intervals, title):
+    assert title in trend(advised(*intervals))
+
+
+def heat_map(project):
+    charts = (b for b in PAGES["/calibration"].body(scope_of(project)) if isinstance(b, Chart))
+    traces = (trace for chart in charts for trace in chart.figure["data"])
+    cells = next(trace for trace in traces if trace["type"] == "heatmap")
+    return np.array(cells["z"], dtype=float), np.array(cells["customdata"])
+
+
+def test_the_heat_map_shows_rain_that_came_far_more_often_than_forecast(project, real_data):
+    project.write("scores/a.csv", (real_data / "rain/boston_nws_forecast_log.csv").read_bytes())
+    columns = {"time": "date", "score": "1_days_out", "label": "actual"}
+    project.configure(cost_fn=4, score_kind="percent", scores=columns)
+    project.run()
+    colours, rates = heat_map(project)
+    far_off = rates[..., 0] > 3 * rates[..., 1]
+    assert far_off.any()
+    assert (colours[far_off] > 1).all()
+
+
+def test_thin_days_of_true_scores_leave_the_heat_map_quiet(project):
+    project.write("scores/a.parquet", simulated_days(60, 60))
+    project.run(59)
+    assert np.nanmax(np.abs(heat_map(project)[0])) < 1
+
+
+def test_too_few_outcomes_say_how_much_longer(project):
+    rows = simulated_days(4, 50).with_columns(label=pl.col("id") % 25 == 0)
+    project.write("scores/a.parquet", rows)
+    project.run(3)
+    for page in list(PAGES.values())[1:]:
+        [notice] = [b for b in page.blocks(scope_of(project))[1:2] if isinstance(b, Notice)]
+        assert notice.text.endswith("has 8. At this pace that takes about 6 more days.")
+
+
 def test_a_stale_history_is_announced_on_every_page(drifted):
     scope = scope_of(drifted)
     long_ago = {"last_run_at": datetime(2026, 4, 2, 2, 0, 5, tzinfo=UTC)}

@@ -22,8 +22,20 @@ def test_only_its_own_host_names_and_pages_are_served(drifted):
     assert site.get("/healthz", headers={"Host": "elsewhere.example"}).text == "ok"
 
 
+def test_a_models_own_address_and_a_bare_one_are_answered(project):
+    project.configure(notify={"dashboard_url": "https://Team.example:8443/"})
+    for host in ("team.example:8443", "10.2.0.7:8050", "[fd00::7]:8050"):
+        assert client(project).get("/metrics", headers={"Host": host}).status_code == 200
+
+
 @pytest.mark.parametrize(
-    "header", [{"Sec-Fetch-Site": "same-site"}, {"Origin": "http://localhost:1"}]
+    "header",
+    [
+        {"Sec-Fetch-Site": "same-site"},
+        {"Origin": "http://localhost:1"},
+        {"Origin": "null"},
+        {"Origin": "http://elsewhere.example", "X-Cutline-Origin": "http://localhost"},
+    ],
 )
 def test_writes_from_other_sites_are_refused(drifted, header):
     assert (

@@ -1,7 +1,9 @@
 import os
 
 import polars as pl
+import pytest
 
+import cutline
 from tests.incidents.test_incidents import RIGHT, drifting
 from tests.project import day, simulated_days
 from tests.servers import mail_server
@@ -26,6 +28,22 @@ def test_a_drift_is_one_message_however_often_it_is_recomputed(project, hook):
     notifying(project, hook.url, changes=[{"from": day(30), "threshold": 0.04}])
     project.run(29)
     assert hook.messages[1]["title"] == "Cutline: 1 incident closed"
+
+
+@pytest.mark.parametrize("has_the_variable", [True, False])
+def test_accepting_leaves_no_alert_undelivered(project, hook, monkeypatch, has_the_variable):
+    monkeypatch.setenv("HOOK", hook.url)
+    notifying(project, "${HOOK}")
+    project.write("scores/a.parquet", drifting(24))
+    project.run(23)
+    with monkeypatch.context() as dashboard:
+        if not has_the_variable:
+            dashboard.delenv("HOOK")
+        cutline.accept("m", project.config)
+    assert cutline.History(project.config).status().undelivered == []
+    assert len(hook.messages) == 1 + has_the_variable
+    project.run(23)
+    assert [each["title"].split()[-1] for each in hook.messages] == ["opened", "closed"]
 
 
 def test_a_backfill_sends_only_what_is_still_open(project, hook):

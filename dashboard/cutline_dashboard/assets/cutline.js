@@ -7,18 +7,21 @@ window.dash_clientside = {
       // Controls that have just been drawn all fire at once, and already agree with the URL.
       if (context.triggered.length === context.inputs_list[0].length) return unchanged;
       const query = new URLSearchParams(window.location.search);
-      for (const { prop_id: id, value } of context.triggered) {
-        const { key } = JSON.parse(id.slice(0, id.lastIndexOf(".")));
-        if (key === "model") {
-          for (const other of [...query.keys()]) {
-            if (other !== "from" && other !== "to") query.delete(other);
-          }
+      const changes = context.triggered
+        .map(({ prop_id: id, value }) => [JSON.parse(id.replace(/\.value$/, "")).key, value ?? ""])
+        .filter(([key, value]) => value !== (query.get(key) ?? (key === "segment" ? "all" : "")));
+      if (!changes.length) return unchanged;
+      // Another model has other segments, costs and scores, so only the dates carry over.
+      if (context.triggered.length === 1 && changes[0][0] === "model") {
+        for (const key of [...query.keys()]) {
+          if (key !== "from" && key !== "to") query.delete(key);
         }
+      }
+      for (const [key, value] of changes) {
         if (value) query.set(key, value);
         else query.delete(key);
       }
-      const search = query.size ? `?${query}` : "";
-      return search === window.location.search ? unchanged : search;
+      return query.size ? `?${query}` : "";
     },
 
     // A click on a chart or in a calendar fills in the box that it stands for.
