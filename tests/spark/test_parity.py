@@ -5,7 +5,9 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
+from tests.late import World, lognormal
 from tests.project import day, simulated_days
 from tests.spark.twins import Twins
 
@@ -169,3 +171,25 @@ def test_two_model_versions_with_the_same_ids_are_refused(twins):
 def test_a_files_own_dates_beat_its_folders(twins):
     twins.write(f"scores/time={day(1)}/a", simulated_days(2, 50))
     twins.run()
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_young_days_give_the_same_advice_and_alerts(twins, dated):
+    world = World(rows=1000, segments=2, change=30, shift=1.5, delay=lognormal(3), settle_days=10)
+    rows, settings = world.draw(39, 0), world.settings(window_days=10)
+    if not dated:
+        del settings["outcomes"]["time"]
+    twins.configure(**settings)
+    rows = rows.with_columns(time=day(0) + pl.duration(days="day"))
+    rows = rows.with_columns(known=day(0) + pl.duration(days="night"))
+    for first, last in [(0, 38)] if dated else [(0, 26), (27, 29), (30, 32), (33, 35), (36, 38)]:
+        scores, outcomes = (
+            rows.filter(pl.col(n).is_between(first, last)) for n in ("day", "night")
+        )
+        twins.write(f"scores/{first}", scores.select("id", "time", "score", "g"))
+        twins.write(f"outcomes/{first}", outcomes.select("id", "label", "known"))
+        status = twins.run(last)
+    assert status.recommended.provisional
+    assert not dated or any(each.provisional for each in status.incidents)
+    for name in ("advice", "incidents"):
+        assert_frame_equal(twins.spark.table(name), twins.duckdb.table(name), rel_tol=1e-4)

@@ -19,7 +19,8 @@ ON_SPARK = {"engine": "spark", "spark": {"master": "local[2]", "options": OPTION
 STATUS = ["rows_rejected", "outcomes_waiting", "rows_after_as_of", "last_settled_day", "warnings"]
 
 # These are no sums. They come from single-precision draws, which magnify a sum's last bit.
-FITTED = ["saving_per_day", "extra_flagged_per_day", "limit_cost_per_day", "cost_provisional"]
+FITTED = ["saving_per_day", "extra_flagged_per_day", "limit_cost_per_day"]
+FITTED += ["cost_provisional", "cost_provisional_low", "cost_provisional_high"]
 
 
 def assert_same_history(ours, theirs, but=()):
