@@ -12,9 +12,11 @@ from hypothesis import strategies as st
 
 import cutline
 from cutline import runner
-from cutline.commands.init.propose import Choices, propose
+from cutline.commands.init.propose import propose
+from cutline.commands.init.sample import sample
 from cutline.errors import UsageError
 from cutline.settings import schema
+from cutline.settings.columns import Layout
 from tests.project import Project, simulated_days
 
 TIMES = int(os.environ.get("CUTLINE_FUZZ", 1))
@@ -95,7 +97,7 @@ def test_any_file(tmp_path_factory, content, suffix, options):
     with suppress(cutline.CutlineError):
         assert str(cutline.analyze(path, **{"cost_fn": 10, "cost_fp": 1} | options))
     with suppress(cutline.CutlineError):
-        assert propose(str(path), None, Choices(), project.folder).tables["scores"]
+        assert propose(sample(str(path), None, Layout(), project.folder), None, {})[0].scores
 
 
 VALUES = st.sampled_from(

@@ -297,6 +297,28 @@ TOOLS = {
         table(opened=col("t") - pl.duration(days=col("cents") % 99), seen="t", p=SCORE, y="y"),
         time="seen",
     ),
+    "a date of loading": one(
+        table(timestamp=lit("2026-04-01"), txn_time="t", p=SCORE, y="y"), time="txn_time"
+    ),
+    "a feature named an outcome": one(
+        plain(default="trait", risk_score=POINTS, subscribed="y"), 50, label="subscribed"
+    ),
+    "stars named the score": one(
+        plain(score=(5 * col("share")).ceil(), output=POINTS, label="y"), 50, score="output"
+    ),
+    "a confidence in percent": one(
+        plain(y="y", predicted_label=DECIDED, confidence=(100 * CONFIDENCE).round(2)), 50
+    ),
+    "Vertex AI, likeliest first": one(
+        plain(
+            label="y",
+            displayNames=pl.concat_list(text(DECIDED), text(1 - DECIDED)),
+            confidences=pl.concat_list(CONFIDENCE, 1 - CONFIDENCE),
+        ),
+        name="a.jsonl",
+        score="confidences[0]",
+        predicted_label="displayNames[0]",
+    ),
     "two versions": two(
         two_versions(id="n", time="t", score=SCORE, model_version="version"),
         table(id="n", label="y"),

@@ -91,3 +91,12 @@ def test_behind_a_pooler_cutline_cannot_write_and_others_still_can(project, post
         [error] = reading(project, pooled, rows.format("nextval('counter')")).errors
         assert "read-only" in error
         assert execute(pooled, "SELECT nextval('counter')") == [(1,)]
+
+
+def test_a_url_may_name_a_driver_but_a_query_takes_no_path(project, postgres):
+    query = "SELECT DATE '2026-03-01' AS time, 0.9 AS score, 0 AS label; -- one row"
+    source = {"path": None, "database": postgres.replace("://", "+psycopg://"), "query": query}
+    project.configure(scores=source)
+    assert (project.run().errors, project.only_day()["cost"]) == ([], 1)
+    project.configure(scores=source | {"score": "score[1]"})
+    assert "Select that value as a column" in project.run().errors[0]

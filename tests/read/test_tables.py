@@ -120,7 +120,7 @@ def test_init_takes_a_query_and_writes_no_password(project, execute):
     init += ["--horizon-days", 10, "--settle-days", 10, "--database"]
     options = {"env": os.environ | {"TEAM": execute.address}, "input": ""}
     assert "password" in project.cli(*init, "postgresql://a:b@localhost/c", **options).stderr
-    assert "Does 'fee'" in project.cli(*init, "${TEAM}", **options).stderr
+    assert "fee: '1.5', '2.5'" in project.cli(*init, "${TEAM}", **options).stderr
     assert project.cli(*init, "${TEAM}", "--all-positive", **options).returncode == 0
     assert project.cli("run", "--as-of", day(41), **options).returncode == 0
     assert PASSWORD not in project.config.read_text()

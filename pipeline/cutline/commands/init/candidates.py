@@ -117,8 +117,14 @@ def is_share(values: pl.Series) -> bool:
     return values.is_between(0, 1).sum() >= 0.95 * values.count()
 
 
+def top_of(values: pl.Series) -> int:
+    """What certainty would be, if these were probabilities or percentages."""
+    return 1 if is_share(values) else 100
+
+
 def is_calibrated(score: pl.Series, positive: pl.Series) -> bool:
     """Whether the scores are about this outcome's probability, which a feature's seldom are."""
+    score = score / top_of(score)
     rows = pl.DataFrame({"score": score, "yes": positive}).drop_nulls()
     thirds = rows.group_by(pl.col("score").rank("ordinal").sub(1) * 3 // pl.len()).agg(
         gap=(pl.col("yes") - pl.col("score")).sum().abs(), noise=pl.col("score").sum()
@@ -155,7 +161,12 @@ def times(days: dict[str, pl.Series], own: str) -> Candidates:
         likely += [] if twin or future or says(name, _OTHER_TIME) else [name]
     named = [name for name in likely if says(name, own)]
     bare = [n for n in likely if says_only(n, "date|time|timestamp|datetime|day|ts|dt", "utc|ms")]
-    return Candidates(list(days), only(named or bare or likely))
+    sure = only(named or bare or likely)
+    # A date of loading is the same on every row, and one from a person's life is spread widely.
+    spread = {name: days[name].n_unique() for name in likely}
+    others = [count for name, count in spread.items() if name != sure and count > 1]
+    odd = sure and others and not 1 < spread[sure] <= 2 * min(others)
+    return Candidates(list(days), None if odd else sure)
 
 
 def scores(sample: Sample, taken: Collection[str]) -> tuple[list[str], list[str]]:
@@ -165,8 +176,9 @@ def scores(sample: Sample, taken: Collection[str]) -> tuple[list[str], list[str]
     named = [name for name in varied if says(name, SCORE)]
     shares = [name for name in varied if is_share(sample.numbers[name])]
     likely = [n for n in named if n in shares or says_only(n, SCORE, f"model|ml|y|{BAD}")]
+    bare = [name for name in every if name.casefold() == "score" and not varied]
     listed = [*likely, *named, *shares, *varied, *(name for name in every if says(name, SCORE))]
-    return list(dict.fromkeys(listed)), likely or named or shares
+    return list(dict.fromkeys(listed)), likely or named or shares or bare
 
 
 def score(sample: Sample, likely: list[str], positive: pl.Series, value: str) -> str | None:
@@ -177,18 +189,17 @@ def score(sample: Sample, likely: list[str], positive: pl.Series, value: str) ->
         # Of two probabilities that add up to 1, the score is named after the positive class.
         own_words = {*map(canonical_label, {*words(one)} - {*words(other)})}
         paired = ((numbers[one] + numbers[other] - 1).abs() < 0.011).all()
+        paired &= not is_confidence(numbers[other])
         if paired and own_words == {*words(value)} and ranking(numbers[one], positive).auc >= 0.5:
             likely = [name for name in likely if name != other]
     if not (name := only(likely)):
         return None
     own = ranking(numbers[name], positive)
-    rivals = [
-        ranking(each, positive)
-        for each in numbers.values()
-        if is_share(each) and each.n_unique() > 10
-    ]
-    if any(each.related and each.strength > own.strength + 0.01 for each in rivals):
-        return None
+    for rival in (each for each in numbers.values() if each.n_unique() > 10):
+        if is_share(rival) or (is_share(rival / 100) and is_calibrated(rival, positive)):
+            theirs = ranking(rival, positive)
+            if theirs.related and theirs.strength > own.strength + 0.01:
+                return None
     if says(name, SCORE):
         return name if not own.unrelated or name.casefold() == "score" else None
     return name if is_calibrated(numbers[name], positive) else None
@@ -226,7 +237,7 @@ def labels(frame: pl.DataFrame, scored: list[pl.Series]) -> Candidates:
 
 def is_confidence(values: pl.Series) -> bool:
     """The probability of the likelier of two classes is never below a half."""
-    return values.count() >= 30 and values.is_between(0.5, 1).all()
+    return values.count() >= 30 and (values / top_of(values)).is_between(0.5, 1).all()
 
 
 def keys(scores: Sample, outcomes: Sample, taken: Collection[str]) -> list[tuple[str, str]]:

@@ -116,7 +116,9 @@ def _probabilities(
     if answer == NONE or not (answer or find.is_confidence(values)):
         return values
     turned = {
-        each.name: values.zip_with((find.as_classes(each) == value).fill_null(True), 1 - values)
+        each.name: values.zip_with(
+            (find.as_classes(each) == value).fill_null(True), find.top_of(values) - values
+        )
         for each in scores.frame
         if each.name != proposal.scores.get("label")
         and each.n_unique() <= 3

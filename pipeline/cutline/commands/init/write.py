@@ -8,6 +8,7 @@ import polars as pl
 import tomlkit
 
 from cutline.commands.init.proposal import QUESTIONS, Proposal, UnclearError
+from cutline.core.delay import tapering_age
 from cutline.errors import InputError
 from cutline.evaluate.confidence import check_not_confidence
 from cutline.job import take_in
@@ -24,7 +25,9 @@ _DEFAULT_WINDOW, _WANTED_RARER = 28, 60
 def write_settings(proposal: Proposal, rows: pl.DataFrame, name: str, file: Path) -> str:
     """Write the settings only if a run accepts them. Returns what to tell the user."""
     days, heard = _trial(_toml(proposal, name), name, file)
-    if proposal.outcomes.get("settle_days") is None and _tapers(days):
+    day = days["day"].cast(pl.Int64).to_numpy()
+    counts = days["positives"].to_numpy(), days["labelled"].to_numpy()
+    if "settle_days" not in proposal.outcomes and tapering_age(day[-1:] - day, *counts):
         why = "The newest days have fewer positives, as when labels start as 0 and change later."
         raise UnclearError("settle_days", f"{why} {QUESTIONS['settle_days']}")
     total, labelled, positives = days.select("rows", "labelled", "positives").sum().row(0)
@@ -75,19 +78,6 @@ def _trial(text: str, name: str, file: Path) -> tuple[pl.DataFrame, int]:
     if journal.errors:
         raise InputError(f"Nothing was written, as a run would refuse this. {journal.errors[0]}")
     return days, int((history.arrivals["positives"] + history.arrivals["negatives"]).sum())
-
-
-def _tapers(days: pl.DataFrame) -> bool:
-    """Whether the newest days have far fewer positives than the older half leads one to expect."""
-    counts = days.select("positives", "labelled")
-    earlier, among = counts.head(len(days) // 2).sum().row(0)
-    for share in (0.05, 0.1, 0.25, 0.5):
-        seen, labelled = counts.tail(math.ceil(share * len(days))).sum().row(0)
-        expected = labelled * earlier / max(among, 1)
-        noise = math.sqrt(expected * (1 + expected / max(earlier, 1)))
-        if seen < min(0.6 * expected, expected - 3.5 * noise):
-            return True
-    return False
 
 
 def _meanings(proposal: Proposal) -> list[str]:
