@@ -20,7 +20,7 @@ def office(seed, weekday, weekend):
 
 
 def opened(rows, due):
-    return [each.opened_on for each in missing_scores([*rows], due, [*rows.values()])]
+    return [each.opened_on for each in missing_scores(rows, due)]
 
 
 @pytest.mark.parametrize("weekend", [0, 0.3, 1, 3])

@@ -10,11 +10,12 @@ from cutline.core.advice import Advice
 from cutline.core.arrays import Floats, logit
 from cutline.core.calibration import Calibration, assess, auc_variance
 from cutline.core.curve import Curve
+from cutline.core.doubts import Doubt, doubt
 from cutline.core.histogram import Histogram
 from cutline.core.scale import Scale
 from cutline.core.surrogates import LossName, surrogate_gap
 
-Diagnosis = Literal["healthy", "move the cut", "retrain", "the base rate changed"]
+Diagnosis = Literal["healthy", "move the cut", "retrain", "the base rate changed"] | Doubt
 
 _AUC_DROP = 0.03
 _RATE_CHANGE = 0.2
@@ -49,6 +50,7 @@ class Quality:
     calibration: Calibration
     positives: float
     negatives: float
+    doubt: Doubt | None = None
 
 
 def quality(bins: Histogram, scale: Scale) -> Quality | None:
@@ -59,7 +61,9 @@ def quality(bins: Histogram, scale: Scale) -> Quality | None:
     probability = scale.probability(bins.score) if scale.has_probability else None
     positives = float(bins.positives.sum())
     calibration = assess(probability, bins.positive_weight, bins.negative_weight)
-    return Quality(calibration, positives, float(bins.labelled.sum()) - positives)
+    return Quality(
+        calibration, positives, float(bins.labelled.sum()) - positives, doubt(bins, scale)
+    )
 
 
 def split_cost(cost: float, best_cost: float, bins: Histogram) -> CostSplit:
@@ -88,20 +92,20 @@ def wrong_side(
 
 
 def diagnose(advice: Advice, now: Quality, baseline: Quality | None) -> Diagnosis | None:
-    """Name what most needs attention: the ranking, then the base rate, then the cut.
+    """Name what most needs attention: the ranking, a doubt, the base rate, or the cut.
 
     A change counts if it is both large and over three standard errors. The Brier score's
     discrimination term also falls with the base rate, so only a falling AUC says "retrain".
     """
     if advice.curve is None:
-        return None
+        return now.doubt
     if baseline and min(baseline.positives, baseline.negatives) > 0:
         if _ranks_worse(now, baseline):
             return "retrain"
         if _rate_changed(now, baseline):
-            return "the base rate changed"
-    if advice.verdict == "none":
-        return None
+            return now.doubt or "the base rate changed"
+    if now.doubt or advice.verdict == "none":
+        return now.doubt
     return "healthy" if advice.verdict == "keep" else "move the cut"
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from cutline.core.sweep import cheapest
+from cutline.evaluate.confidence import check_not_confidence
 from cutline.evaluate.inputs import Archive, ModelHistory, Night
 from cutline.evaluate.out_of_sample import savings, separate_cuts
 from cutline.evaluate.provisional import Provisional
@@ -37,6 +38,10 @@ def summarise(
     unsettled, nowcast = daily.filter(~_SETTLED)["cost_provisional"], provisional.cost
     estimate = float(unsettled.sum()) if len(unsettled) and not unsettled.has_nulls() else None
     standings, policy = dict(walked.standings), model.policy_on(night.today)
+    latest = comparable.filter(pl.col("labelled") > 0)["day"].tail(model.window_days).to_list()
+    doubts = (
+        check_not_confidence(history.archive.pooled(ALL, latest), model.scale) if latest else []
+    )
     return ModelStatus(
         **dict(standings.pop(ALL, Standing())),
         segments=standings,
@@ -60,6 +65,7 @@ def summarise(
         last_change=_last_change(night, daily, walked, history.archive),
         days_between_scores=days_between(daily["day"].to_list()),
         warnings=[
+            *doubts,
             *filter(None, [settlement.warning]),
             *walked.hints,
             *lookalike_segments(standings),

@@ -119,7 +119,7 @@ class Window:
         if area is not None and area < 0.4:
             return [hints.ranks_backwards(area, low_is_positive=scale.low_is_positive)]
         if scale.kind == "percent" and np.abs(seen.score).max() <= 1:
-            return [hints.NOT_PERCENT]
+            return [hints.not_percent()]
         if area is not None and area < 0.55 and len(seen) > 1:
             return [hints.barely_ranks(area)]
         return self._weight_hint()

@@ -46,7 +46,7 @@ def find_episodes(
     episodes += _refusals(night, history.incidents)
     episodes += costly_change(night, status, episodes)
     if not whole.is_empty():
-        episodes += missing_scores(whole["day"].to_list(), due)
+        episodes += missing_scores(dict(whole.select("day", "rows").iter_rows()), due)
         episodes += stalled_outcomes(night, whole, history.arrivals, late=bool(provisional.judged))
         episodes += volume_episodes(totals.filter(pl.col("day") <= due), night.model)
     return _fold_segments(episodes, timedelta(night.model.window_days), night.as_of)

@@ -1,6 +1,6 @@
 """Noticing scores and outcomes that fail to come, judged by the model's own rhythm."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import date, timedelta
 from itertools import pairwise
 
@@ -30,14 +30,13 @@ def last_day_due(night: Night) -> date:
     return night.as_of - timedelta(max(usual, 0))
 
 
-def missing_scores(days: list[date], due: date, rows: Sequence[int] = ()) -> list[Episode]:
+def missing_scores(rows: Mapping[date, int], due: date) -> list[Episode]:
     """A day is expected if its weekday usually has scores. ``rows`` are those of each day.
 
     A patchy or seasonal feed is overdue only once its silence is half as long again as any before.
     A thin one that follows office hours may be silent for up to a week, or two at the year's end.
     """
-    counts = dict(zip(days, rows, strict=False))
-    have, found = set(days), []
+    days, have, found = list(rows), set(rows), []
     gaps: list[int] = []
     surprises: list[date] = []
     for last, following in pairwise([*days, None]):
@@ -51,7 +50,7 @@ def missing_scores(days: list[date], due: date, rows: Sequence[int] = ()) -> lis
         if patchy or sum(gap >= _SEASON_DAYS for gap in gaps) >= 2 or not expected:
             overdue = last + timedelta(int(1.5 * max([2, *gaps])) + 1)
             expected = overdue if len(gaps) >= 6 and overdue <= end else None
-        if expected and _takes_holidays(counts, last, skipped=len(surprises) > 1):
+        if expected and _takes_holidays(rows, last, skipped=len(surprises) > 1):
             year_end = last.month == 12 and last.day >= 18
             expected = max(expected, last + _HOLIDAY * (1 + year_end))
         if expected and expected <= end:

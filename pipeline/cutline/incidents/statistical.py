@@ -14,6 +14,7 @@ from cutline.results import facts as f
 from cutline.results.advice import ALL
 from cutline.results.status import ModelStatus
 from cutline.settings import Model
+from cutline.text.format import days_between
 
 _FACTS: dict[str, type[f.Tested]] = {
     "drift": f.Drift,
@@ -134,13 +135,13 @@ def limit_episodes(model: Model, advice: pl.DataFrame) -> list[Episode]:
 def _past_limit(model: Model, days: pl.DataFrame, topic: str) -> list[Episode]:
     rows, limit = days.drop_nulls("value").to_dicts(), getattr(model.alerts, topic)
     inside = min(limit + 0.01, 1) if topic == "min_auc" else 0.8 * limit
-    sign = -1 if topic == "min_auc" else 1
+    sign, gap = -1 if topic == "min_auc" else 1, days_between(days["day"].to_list())
 
     def facts(at: int) -> f.PastLimit:
         row = rows[at]
         cuts = row["baseline_threshold"], row["recommended"]
         assumed = model.policy_on(row["day"]).assumed
-        return f.PastLimit(limit, row["value"], row["window_from"], *cuts, assumed)
+        return f.PastLimit(limit, row["value"], row["window_from"], *cuts, assumed, gap)
 
     return spells(
         [row["day"] for row in rows],

@@ -101,6 +101,7 @@ class PastLimit:
     baseline: float | None
     advised: float | None
     assumed: bool
+    days_between_scores: int = 1
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from cutline.results.advice import Gaps, Recommendation, Savings, SeparateCuts
 from cutline.results.status import LastChange, Nowcast
-from cutline.text.format import amount, count, cut, listed, percent
+from cutline.text.format import amount, cut, listed, percent
+from cutline.text.units import Units
 
 BLIND = "Flagged rows get no outcome, so what they cost is unknown and cuts cannot be compared."
 
@@ -13,6 +14,14 @@ _DIAGNOSES = {
     "move the cut": "move the cut",
     "retrain": "the scores rank worse than they did, so retrain",
     "the base rate changed": "the base rate changed",
+    "check the score": "check the score",
+    "check the label": "check the label",
+}
+_DOUBTS = {
+    "check the score": "Every score is 0 or 1. That usually means that the score column holds the "
+    "model's decision, and not its probability.",
+    "check the label": "The labels equal the scores' own decision at some cut, with no mistake. "
+    "That usually means that the label column holds the model's prediction, and not what happened.",
 }
 
 
@@ -93,6 +102,11 @@ def savings_clause(
     return ", ".join(parts)
 
 
+def doubt_sentence(diagnosis: str | None) -> list[str]:
+    """What must be said before any advice, since the advice may rest on the wrong column."""
+    return [_DOUBTS[diagnosis]] if diagnosis in _DOUBTS else []
+
+
 def diagnosis_sentence(diagnosis: str | None, gaps: Gaps | None) -> list[str]:
     if diagnosis is None:
         return []
@@ -112,13 +126,14 @@ def separate_sentence(separate: SeparateCuts) -> str:
     return f"Separate cuts by {separate.column} {answer}: {result}."
 
 
-def change_sentence(change: LastChange | None, *, per: str) -> list[str]:
+def change_sentence(change: LastChange | None, *, per: str, gap: int = 1) -> list[str]:
     if change is None:
         return []
     previous = f"{'the assumed ' if change.previous_assumed else ''}{cut(change.previous)}"
     move = f"The move from {previous} to {cut(change.threshold)} on {change.start}"
     if change.saving is not None:
-        return [f"{move} has {saved(change.saving)} over {count(change.days, 'settled day')}."]
+        over = Units(gap=gap).periods(change.days, "settled")
+        return [f"{move} has {saved(change.saving)} over {over}."]
     if change.expected_per_day is None:
         return []
     verb = "save" if change.expected_per_day >= 0 else "lose"

@@ -6,6 +6,7 @@ from cutline.text.advice import (
     BLIND,
     advice_sentence,
     diagnosis_sentence,
+    doubt_sentence,
     limit_sentence,
     savings_clause,
     separate_sentence,
@@ -15,6 +16,7 @@ from cutline.text.format import amount, columns, count, cut, paragraphs, percent
 
 def describe_analysis(result: Figures) -> str:
     blocks = [
+        paragraphs(doubt_sentence(result.diagnosis), indent=""),
         f"{count(result.rows, 'row')}, {result.labelled:,} with an outcome, "
         f"{result.positives:,} positive",
         columns(cut_rows(result)),

@@ -53,15 +53,6 @@ def days_between(days: Sequence[date]) -> int:
     return median_low(gaps) if len(gaps) > 1 else 1
 
 
-def per_day(gap: int) -> str:
-    """Figures are for a day with scores, which for a weekly model is a week's worth.
-
-    >>> per_day(1), per_day(7), per_day(30)
-    (' a day', ' a week', ' a scoring day')
-    """
-    return {1: " a day", 7: " a week"}.get(gap, " a scoring day")
-
-
 def period(first: date, last: date) -> str:
     return str(first) if first == last else f"{first} to {last}"
 

@@ -2,7 +2,10 @@
 
 from cutline.text.fixes import set_values
 
-NOT_PERCENT = 'No score is above 1. If they are probabilities, set score_kind = "probability".'
+
+def not_percent() -> str:
+    fix = set_values(score_kind="probability")
+    return f"No score is above 1. If they are probabilities, {fix}."
 
 
 def ranks_backwards(auc: float, *, low_is_positive: bool) -> str:

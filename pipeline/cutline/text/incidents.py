@@ -8,7 +8,8 @@ from datetime import date
 from cutline.results import facts as f
 from cutline.results.advice import ALL
 from cutline.text.advice import capital, rounded, the_cut
-from cutline.text.format import amount, count, cut, listed, per_day, percent
+from cutline.text.format import amount, count, cut, listed, percent
+from cutline.text.units import Units
 
 NEW_NORMAL_DAYS = 28
 
@@ -138,7 +139,7 @@ def _cut_named(facts: f.Tested) -> str:
 
 
 def _rate(cost: float, facts: f.Tested | f.CostlyChange) -> str:
-    return rounded(cost) + per_day(facts.days_between_scores)
+    return rounded(cost) + Units(gap=facts.days_between_scores).per
 
 
 def _price(facts: f.Tested) -> str:
@@ -204,8 +205,8 @@ def _past_limit(topic: str, facts: f.PastLimit) -> str:
     what = {
         "max_cut_change": f"The advised cut moved from {cut(facts.baseline)} to "
         f"{cut(facts.advised)}",
-        "max_excess_per_day": f"{capital(the_cut(facts.assumed))} costs {amount(facts.value)} a "
-        f"day more than the advised {cut(facts.advised)}",
+        "max_excess_per_day": f"{capital(the_cut(facts.assumed))} costs {amount(facts.value)}"
+        f"{Units(gap=facts.days_between_scores).per} more than the advised {cut(facts.advised)}",
         "max_gap": f"Observed and predicted outcome rates differ by {amount(facts.value)}",
         "min_auc": f"AUC is {facts.value:.3f}",
     }[topic]

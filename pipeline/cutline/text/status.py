@@ -9,6 +9,7 @@ from cutline.text.advice import (
     advice_sentence,
     change_sentence,
     diagnosis_sentence,
+    doubt_sentence,
     limit_sentence,
     nowcast_sentence,
     rounded,
@@ -17,7 +18,8 @@ from cutline.text.advice import (
     separate_sentence,
     the_cut,
 )
-from cutline.text.format import amount, count, cut, paragraphs, per_day, percent, period
+from cutline.text.format import amount, count, cut, paragraphs, percent, period
+from cutline.text.units import Units
 
 _SEGMENTS_SHOWN = 3
 
@@ -32,32 +34,34 @@ def describe_status(status: Status) -> str:
 
 def _lines(model: ModelStatus, as_of: date) -> list[str]:
     lines = [f"Error: {error}" for error in model.errors]
+    lines += doubt_sentence(model.diagnosis)
     if model.incidents:
         lines.append(
             f"Open incidents: {', '.join(map(_named, model.incidents))}. See `cutline incidents`."
         )
     if model.last_day is None:
         return [*lines, "No scores yet.", *_data(model, as_of), *_notices(model)]
-    per, assumed = per_day(model.days_between_scores), model.threshold_assumed
+    units = Units(gap=model.days_between_scores)
+    per, assumed = units.per, model.threshold_assumed
     lines += [advice_sentence(model.recommended, model.threshold, per=per, assumed=assumed)]
     if model.recommended.reason_code == "too_few":
         lines[-1] += " A larger window_days would gather more."
     elif model.nowcast:
         lines[-1] += f" {nowcast_sentence(model.nowcast)}"
     elif model.costs and model.window_from and model.window_from > model.costs.first_day:
-        lines[-1] += f" That rests on the days from {model.window_from}, when things changed."
+        lines[-1] += f" That rests on the rows from {model.window_from}, when things changed."
     lines += limit_sentence(model.recommended, per=per)
-    lines += change_sentence(model.last_change, per=per)
+    lines += change_sentence(model.last_change, per=per, gap=units.gap)
     if model.blind:
         lines.append(BLIND)
     elif model.costs:
-        lines.append(cost_sentence(model.costs, model.naive_threshold, assumed=assumed))
+        lines.append(cost_sentence(model.costs, model.naive_threshold, units, assumed=assumed))
     if model.walk_forward and not model.blind:
         walked = model.walk_forward
         clause = savings_clause(walked, model.naive_threshold, model.threshold, assumed=assumed)
-        timing = " (assuming past days settled on time)" if walked.assumed else ""
+        timing = f" (assuming past {units.period}s settled on time)" if walked.assumed else ""
         lines.append(
-            f"Following each day's advice for {count(walked.days, 'day')} would have "
+            f"Following each {units.period}'s advice for {units.periods(walked.days)} would have "
             f"{clause}{timing}."
         )
         if model.per_row_costs and walked.against_bayes is not None:
@@ -104,8 +108,8 @@ def incident_facts(incident: Incident) -> str:
     return ", ".join(facts)
 
 
-def cost_sentence(costs: WindowCosts, naive: float | None, *, assumed: bool) -> str:
-    days = count(costs.days, "settled day" if costs.settled else "unsettled day")
+def cost_sentence(costs: WindowCosts, naive: float | None, units: Units, *, assumed: bool) -> str:
+    days = units.periods(costs.days, "settled" if costs.settled else "unsettled")
     over = f"Over {days} ({period(costs.first_day, costs.last_day)})"
     over += "" if costs.settled else ", on the outcomes so far,"
     best = f"the best single cut, {cut(costs.best_threshold)}, would have cost "
@@ -125,7 +129,7 @@ def _segments(model: ModelStatus) -> list[str]:
         name: s.recommended for name, s in model.segments.items() if s.recommended.advice == "move"
     }
     largest = sorted(moves, key=lambda name: -(moves[name].saving or 0))[:_SEGMENTS_SHOWN]
-    per = per_day(model.days_between_scores)
+    per = Units(gap=model.days_between_scores).per
     return [f"{name}: {advice_sentence(moves[name], model.threshold, per=per)}" for name in largest]
 
 
@@ -153,7 +157,8 @@ def data_facts(model: ModelStatus, as_of: date) -> str:
             f"scores to {model.last_day}" + (f", {count(behind, 'day')} behind" if behind else "")
         )
     if model.unsettled_days:
-        facts.append(f"{count(model.unsettled_days, 'day')} not settled{_provisional_cost(model)}")
+        unsettled = Units(gap=model.days_between_scores).periods(model.unsettled_days)
+        facts.append(f"{unsettled} not settled{_provisional_cost(model)}")
     if model.rows_after_as_of:
         facts.append(f"{count(model.rows_after_as_of, 'row')} dated after {as_of}")
     if model.outcomes_waiting:
