@@ -94,6 +94,19 @@ def test_imports_point_one_way():
     TopologicalSorter(uses).prepare()  # Raises if two parts of the pipeline need each other.
 
 
+def test_no_module_is_part_of_an_import_cycle():
+    paths = {
+        ".".join(path.relative_to(top).with_suffix("").parts).removesuffix(".__init__"): path
+        for top in (ROOT / "pipeline", ROOT / "dashboard")
+        for path in top.rglob("*.py")
+    }
+    uses = {
+        module: {name if name in paths else name.rpartition(".")[0] for name in imports_of(path)}
+        for module, path in paths.items()
+    }
+    assert len(list(TopologicalSorter(uses).static_order())) >= len(paths)
+
+
 @pytest.mark.slow
 def test_the_demo_runs_from_an_installed_package_with_no_extras(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "env"], check=True)
