@@ -245,6 +245,16 @@ def test_forgetting_a_nightly_copy_leaves_the_files_it_copied(project):
     assert total(project) == 600
 
 
+def test_forgetting_a_file_drops_it_though_a_nightly_copy_once_held_it(project):
+    for night in range(2):
+        for name in (f"{night}.csv", "latest.csv"):
+            project.write(f"scores/{name}", days(ROWS, night, night))
+        project.run(night)
+    cutline.forget(project.config, file="scores/0.csv")
+    project.run(1)
+    assert project.only_day()["day"] == day(1)
+
+
 def test_quiet_nights_lose_nothing_and_bring_no_advice_to_forget(project):
     for rows in (days(ROWS, 0, 0), ROWS.clear(), days(ROWS, 1, 1), ROWS.clear()):
         project.write("scores/latest.csv", rows)

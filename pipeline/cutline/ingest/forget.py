@@ -17,9 +17,10 @@ from cutline.variables import Expanded
 def forget_file(
     manifest: Manifest, file: Path, folder: Path, journal: Journal, *, reread: bool
 ) -> Rejections | None:
-    """Drop every version of the file, but for content that other files have held too.
+    """Drop every version of the file, but for content that another file holds.
 
-    What it holds now stays known, so the next run does not bring it back, unless ``reread`` is
+    An earlier version also stays if it was a copy of a file that has since gone. What the file
+    holds now stays known, so the next run does not bring it back, unless ``reread`` is
     set. Returns None if the model never read the file.
     """
     targets = {file.resolve(), (folder / file).resolve()}
@@ -29,11 +30,15 @@ def forget_file(
         if names := {path for path in paths if (folder / Expanded.of(path)).resolve() in targets}:
             found = True
             versions = [batch for batch in source.batches if names.intersection(batch.paths)]
-            own = [batch for batch in versions if names.issuperset(batch.paths)]
-            shared = [batch for batch in versions if not names.issuperset(batch.paths)]
+            held = {seen.digest for name, seen in source.sightings.items() if name not in names}
+            own, shared = list[Batch](), list[Batch]()
+            for batch in versions:
+                is_copy = batch is not versions[-1] and not names.issuperset(batch.paths)
+                (shared if is_copy or batch.digest in held else own).append(batch)
             journal.say("note", _describe(file_name(file, folder), own, shared, names, reread))
             for batch in own:
-                batch.part, batch.trimmed, batch.forgotten = None, True, batch is versions[-1]
+                batch.part, batch.trimmed = None, True
+                batch.forgotten = batch is versions[-1]
                 rejections.drop(batch.number)
             for batch in shared:
                 batch.paths = [path for path in batch.paths if path not in names]
