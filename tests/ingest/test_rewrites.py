@@ -204,13 +204,13 @@ def test_spoilt_undated_outcomes_go_when_the_good_file_is_restored(project):
 @pytest.mark.parametrize("nightly", [False, True])
 def test_an_id_that_only_numbers_each_files_rows_is_refused(project, nightly):
     for hour in range(2):
-        rows = minutes(4 * hour, 4 * hour + 4).with_row_index("id")
+        rows = minutes(20 * hour, 20 + 4 * hour).with_row_index("id")
         project.write(f"scores/{hour}.csv", rows)
         status = project.run() if nightly or hour else None
     assert "set id = []" in status.errors[0]
     project.configure(scores={"id": []})
     project.run()
-    assert total(project) == 48
+    assert total(project) == 144
 
 
 def test_two_model_versions_are_refused_but_a_later_correction_is_not(project):

@@ -20,8 +20,8 @@ def forget_file(
     """Drop every version of the file, but for content that another file holds.
 
     An earlier version also stays if it was a copy of a file that has since gone. What the file
-    holds now stays known, so the next run does not bring it back, unless ``reread`` is
-    set. Returns None if the model never read the file.
+    holds now stays known, so the next run does not bring it back, unless ``reread`` is set.
+    Returns None if the model never read the file.
     """
     targets = {file.resolve(), (folder / file).resolve()}
     rejections, found = Rejections(), False

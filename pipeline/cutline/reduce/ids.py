@@ -50,10 +50,14 @@ def _unclear(extent: str) -> CutlineError:
 def refuse_rival_scores(
     engine: SqlEngine, scores: str, differing: str = "score", /, **values: object
 ) -> None:
-    """Refuse a day on which many ids have several rows that are ``differing`` in this column."""
+    """Refuse a day on which many ids have several rows that are ``differing`` in this column.
+
+    Some rows with another score may be corrections. Rows at another time are other rows.
+    """
+    share = _RIVAL_SHARE if differing == "score" else 0
     sql = query("rival_scores").format(scores=scores, differing=differing)
     for day, rows, rivals in engine.frame(sql, **values).iter_rows():
-        if rivals >= max(FEWEST_RIVALS, _RIVAL_SHARE * rows):
+        if rivals >= max(FEWEST_RIVALS, share * rows):
             raise CutlineError(
                 f"On {day}, {rivals:,} of {count(rows, 'row')} share their id with another that "
                 f"has a different {'score' if differing == 'score' else 'time'}. If two model "

@@ -98,6 +98,7 @@ class Matcher:
             numbered = [
                 b.part for b in near if b.part and source.id is None and b.part.numbers_its_rows
             ]
+            numbered = numbered if len(numbered) > 1 else []
             for parts, differing in ((together, "score"), (numbered, "instant")):
                 if parts:
                     files = self.ledger.patterns(parts)
