@@ -37,6 +37,12 @@ def real_delays(offset=0):
     return delays
 
 
+def by_review(rng, rows):
+    """Flagged positives are found at once, and those of one segment take longest."""
+    typical = np.where(rows["score"] >= CUT, 1, np.where(rows["g"] == 0, 12, 5))
+    return typical * rng.lognormal(0, 0.5, rows.height)
+
+
 def weekdays(night):
     return night + np.where(night % 7 >= 5, 7 - night % 7, 0)
 
@@ -130,11 +136,11 @@ class World:
         }
 
 
-def write_nights(project, rows, first, last):
+def write_nights(project, rows, first, last, by="night"):
     """Add the files that come on these nights."""
     scores = rows.filter(pl.col("day").is_between(first, last))
     scores = scores.select("id", "score", "amount", "weight", "g", time=_date("day"))
-    outcomes = rows.filter(pl.col("night").is_between(first, last))
+    outcomes = rows.filter(pl.col(by).is_between(first, last))
     project.write(f"scores/{first}.parquet", scores)
     if outcomes.height:
         project.write(

@@ -75,12 +75,12 @@ def histogram(score, label, cost_fn, cost_fp, weight=1.0):
 class Truth:
     """The expected cost per row of any cut, by numerical integration."""
 
-    def __init__(self, shape, miss, alarm, *, mean=MEAN, spread=SPREAD):
+    def __init__(self, shape, miss, alarm, *, mean=MEAN, spread=SPREAD, shift=0.0):
         x = np.linspace(mean - 7 * spread, mean + 7 * spread, 40_001)
         mass = np.exp(-(((x - mean) / spread) ** 2) / 2)
         mass /= mass.sum()
         log_odds, score = EVERY_SHAPE[shape]
-        rate = expit(log_odds(x))
+        rate = expit(log_odds(x) + shift)
         miss = miss(x) if callable(miss) else miss
         passed, flagged = mass * rate * miss, mass * (1 - rate) * alarm
         scores, first = np.unique(score(x), return_index=True)

@@ -55,6 +55,12 @@ def test_completeness_follows_batches_and_stalls(feed, nights):
         assert reports.known(days, night).sum() == pytest.approx(expected, rel=0.06)
 
 
+def test_a_thin_steady_feed_has_no_taper():
+    for seed in range(200):
+        positives = np.random.default_rng(seed).poisson(4, 60).astype(float)
+        assert tapering_age(np.arange(60)[::-1], positives, np.full(60, 80.0)) == 0
+
+
 def test_a_fixed_deadline_has_no_tail():
     days = np.arange(36)
     reports = Triangle(days, days - 1, days[:6], days[:6] + 30, np.full(6, 100.0))

@@ -1,13 +1,12 @@
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 import cutline
 from tests.detector import CUT
-from tests.late import World, backfill, lognormal, stalls, weekdays, weekly, write_nights
+from tests.late import World, backfill, by_review, lognormal, stalls, weekdays, weekly, write_nights
 from tests.project import Project, day
 
 # Positives take a median of 6 days, and 95% are in by 19.
@@ -50,12 +49,6 @@ def test_it_is_confirmed_as_the_same_incident_and_closes_when_the_change_ends():
     assert "provisional" in early.message and "provisional" not in late.message
     assert late.resolution == "it is back to normal"
     assert late.closed_on <= day(100)
-
-
-def by_review(rng, rows):
-    """Flagged positives are found at once, and those of one segment take longest."""
-    typical = np.where(rows["score"] >= CUT, 1, np.where(rows["g"] == 0, 12, 5))
-    return typical * rng.lognormal(0, 0.5, rows.height)
 
 
 @pytest.mark.parametrize(
@@ -207,3 +200,18 @@ def test_a_watched_feed_needs_no_dates(project):
     assert (drift.topic, drift.provisional) == ("drift", True)
     assert day(45) < drift.raised_on <= day(53)
     assert statuses[-1].warnings == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shift", [0, 1.3])
+def test_a_feed_that_always_lags_is_still_tested(project, shift):
+    world = replace(RISE, change=36, shift=shift, delay=lognormal(3), settle_days=12)
+    rows = world.draw(46, 0)
+    project.configure(**world.settings(window_days=14))
+    # Reports reach the files one or two days after their date.
+    rows = rows.with_columns(filed=pl.col("night") + 1 + pl.col("id") % 2)
+    for first, last in [(0, 35), *((night, night) for night in range(36, 46))]:
+        write_nights(project, rows, first, last, by="filed")
+        status = project.run(last)
+    assert [each.topic for each in status.incidents if not each.part_of] == ["drift"] * bool(shift)
+    assert status.recommended.low <= (0.0265 if shift else CUT) <= status.recommended.high

@@ -63,7 +63,7 @@ def tapering_age(age: Ints, positives: Floats, labelled: Floats) -> int:
     # The taper ends where the shortfall stops growing by more than chance.
     chance = 1.5 * np.sqrt(np.abs(expected[short.argmax()] - expected))
     last = int((short.max() - short <= chance).argmax())
-    share, middle = observed[newest] / expected[newest], (newest + last) // 2
+    share, middle = observed[newest] / expected[newest], min((newest + last) // 2, last)
     due = expected[last] - expected[middle]
     later = float(divide(observed[last] - observed[middle], due))
     rises = later - share > 0.1 + 2 * np.sqrt(share / expected[newest] + divide(later, due))

@@ -45,7 +45,7 @@ def eventual_cost(
     added = np.where(flagged, known.cost_tp - known.cost_fp, known.cost_fn - known.cost_tn)
     squares = np.where(flagged, known.alarm_squares, known.miss_squares)
     cost = (as_negatives + added).sum(axis=1)
-    covariance = np.zeros((len(cost), len(cost)))
+    covariance, scaled = np.zeros((len(cost), len(cost))), np.zeros(len(cost))
     curve = curve.at(divide(bins.score_sum.sum(0), bins.weight.sum(0), otherwise=curve.score[0]))
     for side, stake in ((flagged, curve.alarm), (~flagged, curve.miss)):
         if (known.weight * side).sum() == 0 or stake.min() <= 0:
@@ -59,14 +59,12 @@ def eventual_cost(
         spread = float(divide((squares * side).sum(), seen.sum()))
         level, error = _levels(view, seen, expected, spread, change)
         cost += price * to_come * level
-        # Were the days less complete than thought, the whole of them would be larger.
-        whole = (to_come + expected) * level * (to_come > 0.02 * expected)
         covariance += price**2 * (
-            np.outer(to_come, to_come) * error
-            + np.diag(spread * to_come * level)
-            + delay_error * np.outer(whole, whole)
+            np.outer(to_come, to_come) * error + np.diag(spread * to_come * level)
         )
-    return Eventual(cost, covariance)
+        # An error in completeness scales all the days' positives, and falls on those to come.
+        scaled += price * divide(to_come, to_come.sum()) * ((to_come + expected) @ level)
+    return Eventual(cost, covariance + delay_error * np.outer(scaled, scaled))
 
 
 def _levels(

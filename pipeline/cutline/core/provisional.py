@@ -294,7 +294,9 @@ class Scan:
         shift = max(stretches.shift(_NEAR_COUNT, start), 0)
         doubt = divide(1, stretches.counts[_NEAR_COUNT, start], otherwise=np.inf)
         beyond = replace(stretches, doubt=np.full_like(stretches.doubt, doubt)).score(shift)
-        unexplained = (beyond[:, start] >= 3) & (stretches.ratio[:, start] > shift + 0.3)
+        # During a drift this is asked night after night, so it takes more to be sure.
+        errors = self._limit if shift > _MATERIAL_GAP else 3
+        unexplained = (beyond[:, start] >= errors) & (stretches.ratio[:, start] > shift + 0.3)
         return (
             bool(unexplained[[_MISSED, _LOW, _LOWEST]].any())
             and found.size >= _MATERIAL_LOSSES
@@ -358,7 +360,7 @@ def _doubted(view: View, night: int, triangle: Triangle) -> Floats:
     """The delay's error for a test. A feed's worst nights lie further out than a normal law's."""
     worth = view.completeness
     to_come = divide(sums_from(worth * (1 - worth))[:-1], sums_from(worth)[:-1])
-    return 2 * delay_error(view, night, triangle) + (_LEAST_DELAY_ERROR * to_come) ** 2
+    return 1.5 * delay_error(view, night, triangle) + (_LEAST_DELAY_ERROR * to_come) ** 2
 
 
 class Losing:

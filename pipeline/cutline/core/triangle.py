@@ -198,14 +198,16 @@ class Triangle:
         delivered = self.last_delivery(night)
         if delivered < night:
             return Delay(np.r_[np.zeros(night - delivered), self.on(delivered).arrived])
-        usual, worst = self._usual(night), (4.0, 0, 0.0)
+        usual, worst = self._usual(night), (0.0, 0, 0.0)
         for lag in _LAGS:
-            if self._reported(night, lag) < 0.6 * min(
-                self._reported(night - w, lag) for w in (7, 14)
-            ):
+            # A last night that is only partly in is common, and little harm comes of assuming it.
+            share, errors = (0.75, 1.5) if lag == 1 else (0.6, 4)
+            earlier = min(self._reported(night - week, lag) for week in (7, 14))
+            if self._reported(night, lag) < share * earlier:
                 since, then = night - lag + 1, self._usual(night - lag)
                 pace, variance = self._pace(self._older(since, night), since, night, then, usual)
-                worst = max(worst, (-pace / np.sqrt(variance + _USUAL_SWING**2), lag, pace))
+                slower = -pace / np.sqrt(variance + _USUAL_SWING**2)
+                worst = max(worst, (slower, lag, pace)) if slower > errors else worst
         _, lag, pace = worst
         if not lag:
             return usual
@@ -234,7 +236,8 @@ class Triangle:
         measured = divide(np.maximum(weights @ squares, 0), weights @ expected**2)
         usual, held = (each(night).at(age).cumsum() for each in (self._usual, self.on))
         tail = 1 - curve.arrived.take(oldest, mode="clip")
-        return measured + divide(usual - held, held) ** 2 + (tail / 2) ** 2
+        # The latest nights' errors have only partly come to light.
+        return 1.5 * measured + divide(usual - held, held) ** 2 + (tail / 2) ** 2
 
     def _past_deliveries(self, night: int, nearest: int, furthest: int) -> Ints:
         past = np.arange(max(night - furthest, self.watched_from), night - nearest + 1)

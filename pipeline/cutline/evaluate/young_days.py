@@ -35,13 +35,15 @@ class Recall:
     """What a segment carries from one night to the next.
 
     The baseline is the days ``baseline_from`` to ``baseline_to`` as they looked on the night
-    ``fitted_on``. That moves on each week until they are complete.
+    ``fitted_on``. That moves on each week until they are complete. The tests have seen the reports
+    that were ``delivered`` up to a night, which is before tonight if the feed lags.
     """
 
     reset: int = 1
     baseline_from: int = 1
     baseline_to: int | None = None
     fitted_on: int | None = None
+    delivered: int = 0
     alarms: Alarms = field(default_factory=Alarms)
 
     @staticmethod
@@ -168,17 +170,18 @@ class YoungDays:
         view = self._view(self._schedule.first_watched(night), night, night)
         provisional = self._has_news(view, night)
         sensitivity = sensitivity_of(self._model, streams)
-        # Nothing is learnt on a night when the feed has paused, so a stall is never a drift.
-        delivered, scan = self._triangle.last_delivery(night) == night, None
-        tested = view.between(max((self.recall.baseline_to or night) + 1, self.recall.reset))
-        if delivered and self._reference and len(tested.days):
-            scan = Scan(tested, night, self._reference, self._triangle, sensitivity)
+        # Nothing is learnt while the feed has paused, so a stall is never a drift.
+        recall, delivered, scan = self.recall, self._triangle.last_delivery(night), None
+        news, recall.delivered = delivered != recall.delivered, delivered
+        tested = view.between(max((recall.baseline_to or night) + 1, recall.reset), delivered)
+        if news and self._reference and len(tested.days):
+            scan = Scan(tested, delivered, self._reference, self._triangle, sensitivity)
             topics: list[Topic] = ["drift", "gap", "losses"] if provisional else ["losses"]
             ended += alarms.test_baseline(scan, night, topics, whole.explains)
         fitted = self._fit(view, night, terms, whole) if provisional or alarms.open else None
         if fitted and fitted.provisional and fitted.window.advice.cut is not None:
             self._advised.setdefault(night, fitted.window.advice.cut)
-        if fitted and delivered:
+        if fitted and news:
             ended += self._test_excess(view, fitted.window, night, streams)
             for topic, alarm in alarms.open.items():
                 facts = alarm_facts(
@@ -305,5 +308,5 @@ class YoungDays:
             advised[advised > cut] = np.nan
         if np.isnan(advised).all():
             return []
-        losing = Losing(view, cut, advised, night, self._triangle, sensitivity)
+        losing = Losing(view, cut, advised, self.recall.delivered, self._triangle, sensitivity)
         return alarms.test_excess(losing, night, moving=moving)
