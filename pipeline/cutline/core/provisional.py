@@ -99,6 +99,9 @@ class Reference:
         errors = days.ratio / self.ratio[:, None] - 1
         wobble = [between_days(e[v > 0], v[v > 0]) for e, v in zip(errors, noise, strict=True)]
         self.wobble = np.maximum(np.array(wobble) * 4 / 3, _LEAST_WOBBLE**2)
+        # What the days clearly showed, which is all that an interval allows for.
+        chance = float(np.median(noise[_NEAR])) * math.sqrt(2 / len(view.days))
+        self.shown_wobble = max(wobble[_NEAR] - chance, 0)
         own = whole.variance * self.spread + self.wobble * (days.expected**2).sum(axis=1)
         self.variance = divide(own, whole.expected**2, otherwise=np.inf)
 

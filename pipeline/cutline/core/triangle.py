@@ -22,8 +22,8 @@ _OTHER_WEEKDAY = 0.01
 _MISSING_REPORTS = 6
 # The numbers of nights for which a feed is checked for having slowed.
 _LAGS = (1, 2, 3, 5, 7, 10)
-# A working feed's pace varies by about this much, as a log ratio.
-_USUAL_SWING = 0.2
+# A working feed's pace varies by about this much, and at least this, as log ratios.
+_USUAL_SWING, _LEAST_SWING = 0.2, 0.05
 _OLDEST = 1500
 
 
@@ -101,17 +101,23 @@ class Triangle:
         quicker feed hurries the older days' reports too, or makes the days' later reports fall
         short of what their earlier ones implied. A slower feed does the opposite.
         """
-        middle, now = (first + night + 1) // 2, self.on(night)
-        older = self._pace(self._older(first, night), first, night, self.on(first - 1), now)
-        own = self._pace(np.arange(first, last + 1), middle, night, self.on(middle - 1), now)
-        signs = (
-            direction * older[0] - (older[1] + _USUAL_SWING**2) ** 0.5,
-            -direction * own[0] - 1.5 * own[1] ** 0.5,
+        now, days = self.on(night), np.arange(first, last + 1)
+        shares = now.at(night - days)
+        pace, variance = self._pace(
+            self._older(first, night), first, night, self.on(first - 1), now
         )
+        hurried = 0.0
+        if pace**2 > 4 * (variance + _LEAST_SWING**2) and shares.any():
+            # At the older days' pace, these would be as complete as days that much older.
+            ages = (night - days + 0.5) * np.exp(pace) - 0.5
+            implied = np.interp(ages, np.arange(-1, len(now.arrived)), np.r_[0, now.arrived])
+            hurried = float(np.log(max(implied.sum() / shares.sum(), 1e-3)))
+        middle = (first + night + 1) // 2
+        pace, variance = self._pace(days, middle, night, self.on(middle - 1), now)
         # The feed can no longer do much to days that are nearly complete.
-        shares = now.at(night - np.arange(first, last + 1))
-        to_come = float(divide(shares @ (1 - shares), shares.sum()))
-        return direction * max(0, *signs) * min(1.5 * to_come, 1)
+        to_come = min(1.5 * float(divide(shares @ (1 - shares), shares.sum())), 1)
+        early = (-direction * pace - 1.5 * variance**0.5) * to_come
+        return direction * max(0, direction * hurried, early)
 
     def _older(self, since: int, night: int) -> Ints:
         return np.arange(since - 1 - self.curve(night).age_by(0.9), since)

@@ -12,7 +12,7 @@ from functools import cache, cached_property
 import numpy as np
 from pydantic import TypeAdapter
 
-from cutline.core.arrays import Floats, Ints, sums_from
+from cutline.core.arrays import Floats, Ints, divide, sums_from
 from cutline.core.baseline import Baseline
 from cutline.core.nowcast import Cohorts, View
 from cutline.core.outstanding import Eventual, eventual_cost
@@ -36,7 +36,8 @@ class Recall:
 
     The baseline is the days ``baseline_from`` to ``baseline_to`` as they looked on the night
     ``fitted_on``. That moves on each week until they are complete. The tests have seen the reports
-    that were ``delivered`` up to a night, which is before tonight if the feed lags.
+    that were ``delivered`` up to a night, which is before tonight if the feed lags. ``wobble``
+    is the variance between the last baseline's days.
     """
 
     reset: int = 1
@@ -44,6 +45,7 @@ class Recall:
     baseline_to: int | None = None
     fitted_on: int | None = None
     delivered: int = 0
+    wobble: float = 0.0
     alarms: Alarms = field(default_factory=Alarms)
 
     @staticmethod
@@ -264,6 +266,7 @@ class YoungDays:
         priced = replace(view, bins=view.bins.repriced(terms.costs.cells))
         self._reference, self.baseline_window = Reference(baseline, priced), window
         self.recall.baseline_to, self.recall.fitted_on = last, night
+        self.recall.wobble = self._reference.shown_wobble
 
     def _view(self, first: int, last: int, night: int) -> View:
         coverage = np.ones((2, 1))
@@ -291,7 +294,9 @@ class YoungDays:
 
     def _judge(self, view: View, night: int, terms: Terms) -> Window:
         days: Sequence[date] = list(map(date.fromordinal, view.days.tolist()))
+        worth = view.completeness
         doubt = float(delay_error(view, night, self._triangle)[0])
+        doubt += self.recall.wobble * float(divide(worth @ worth, worth.sum() ** 2))
         return judge_days(view.completed(), days, self._model, terms, doubt=doubt)
 
     def _test_excess(self, view: View, window: Window, night: int, streams: int) -> list[Alarm]:
