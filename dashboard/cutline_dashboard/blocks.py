@@ -15,16 +15,17 @@ MONEY = "money"
 _HEADINGS = {
     "id": "Number",
     "since": "Began",
-    "opened_on": "Raised",
+    "raised_on": "Raised",
     "closed_on": "Closed",
     "last_day": "Last scores",
     "recommended": "Best cut",
     "low": "Interval from",
     "high": "Interval to",
-    "flag_rate": "Rows flagged",
     "cost_naive": "Cost at the naive cut",
     "cost_recommended": "Cost following the advice",
     "cost_provisional": "Estimated cost",
+    "completeness": "Positives in so far",
+    "nightly": "Advised that night",
     "unsettled_reason": "Why not settled",
     "gap": "Observed minus predicted",
     "gap_at_cut": "The same at the cut",
@@ -61,6 +62,9 @@ class Badge:
     text: str
     tone: Tone
     link: str = ""
+
+
+PROVISIONAL = Badge("Provisional", "quiet")
 
 
 @dataclass(frozen=True)

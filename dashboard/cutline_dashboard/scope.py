@@ -10,12 +10,12 @@ from urllib.parse import urlencode
 
 import polars as pl
 
-from cutline.core.histogram import Histogram
+from cutline.core.histogram import SUMS, Histogram
 from cutline.errors import UsageError
 from cutline.evaluate.calendar import comparable
 from cutline.evaluate.window import Window, judge_days
 from cutline.results.advice import ALL, Recommendation
-from cutline.results.status import Incident, ModelStatus, Standing
+from cutline.results.status import Incident, ModelStatus, Nowcast, Standing
 from cutline.settings import Model, Terms
 from cutline.text.format import listed
 from cutline.text.units import Units
@@ -35,6 +35,8 @@ _ADVICE = {
     "binding_limit": "binding_limit",
     "limit_cost_per_day": "limit_cost",
 }
+_NIGHTLY = {f"nightly{end}": f"recommended{end}" for end in ("", "_low", "_high")}
+_NIGHTLY |= {"nightly_advice": "advice"}
 
 
 class ScopeError(UsageError):
@@ -133,7 +135,9 @@ class Scope:
 
     @cached_property
     def daily(self) -> pl.DataFrame:
-        days = self.view("daily")
+        """The days in range. The ``nightly`` columns have any provisional advice given on each."""
+        nightly = self.view("advice").filter("provisional").select(day="as_of", **_NIGHTLY)
+        days = self.view("daily").join(nightly, on="day", how="left", maintain_order="left")
         days = days.filter(pl.col("day").is_between(self.start or date.min, self.end or date.max))
         return days if self.start else days.tail(max(_DEFAULT_DAYS, self.model.window_days))
 
@@ -141,9 +145,19 @@ class Scope:
     def span(self) -> dict[str, date]:
         return {"first": self.daily["day"][0], "last": self.daily["day"][-1]}
 
+    @property
+    def nowcast(self) -> Nowcast | None:
+        """The young days that tonight's advice rests on, unless dates choose settled ones."""
+        return None if self.start or self.past else self.standing.nowcast
+
     @cached_property
     def window_days(self) -> tuple[date, ...]:
         """The settled days in range; with no first day chosen, those that the advice rests on."""
+        if self.nowcast:
+            days = self.view("daily")["day"]
+            return tuple(
+                days.filter(days.is_between(self.nowcast.first_day, self.nowcast.last_day))
+            )
         if self._settled.is_empty():
             return ()
         first = self.start or self._settled["window_from"][-1]
@@ -151,10 +165,14 @@ class Scope:
 
     @cached_property
     def bins(self) -> Histogram:
-        """The sum of the window's days, of which there must be some."""
+        """The sum of the window's days, with young ones scaled up as the job did."""
         days = self.window_days
-        sums = self.frame(query("pooled_bins"), first=days[0], last=days[-1], days=days)
-        return Histogram(*(column.to_numpy() for column in sums))
+        if self.nowcast:
+            sums = self.view("nowcast_bins").sort("edge")
+        else:
+            sums = self.frame(query("pooled_bins"), first=days[0], last=days[-1], days=days)
+            sums.columns = ["edge", *SUMS]
+        return Histogram(*(sums[name].to_numpy() for name in ("edge", *SUMS)))
 
     @cached_property
     def window(self) -> Window | None:
@@ -162,7 +180,8 @@ class Scope:
 
     def judge(self, bins: Histogram, model: Model, terms: Terms) -> Window:
         """Judge the window's days as the job would, whatever their prices and limits."""
-        return judge_days(bins, self.window_days, model, terms)
+        doubt = self.view("nowcast_bins")["doubt"][0] if self.nowcast else 0.0
+        return judge_days(bins, self.window_days, model, terms, doubt)
 
     def view(self, name: str) -> pl.DataFrame:
         return self.frame(f"SELECT * FROM {name} WHERE model = $model AND segment = $segment")

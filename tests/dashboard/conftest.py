@@ -16,6 +16,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import cutline
 from tests.incidents.test_incidents import RIGHT, drifting
+from tests.late import World, lognormal, write_nights
 from tests.project import Project, day, simulated_days
 from tests.servers import free_port, wait_until, webhook
 
@@ -56,6 +57,11 @@ def site(drifted, tmp_path_factory):
         when = day(30 + (name == "deleted"))
         project.write(f"messy/{name}.csv", time=when, score=["0.2"] * 200 + ["?"], label=0)
 
+    world = World(rows=1500, change=22, shift=1.2, delay=lognormal(4, 0.5), settle_days=12)
+    write_nights(Project(project.folder / "late"), world.draw(32, seed=0), 0, 31)
+    late = world.settings(window_days=8)
+    late["outcomes"]["path"] = "late/outcomes"
+
     def model(path="plain", score="score", **settings):
         return {"cost_fn": 10, "cost_fp": 1, "scores": {"path": path, "score": score}} | settings
 
@@ -69,6 +75,7 @@ def site(drifted, tmp_path_factory):
             "nobody": model(cost_fp=10_000, threshold=0.3),
             "retrained": model(threshold=0.5, changes=[{"from": day(28), "retrained": True}]),
             "young": model("young", outcomes={"path": "otucomes", "settle_days": 30}),
+            "late": model("late/scores", **late),
             "messy": model("messy"),
         }
         project.config.write_text(tomlkit.dumps(settings))

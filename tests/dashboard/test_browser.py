@@ -201,6 +201,24 @@ def test_every_page_says_what_it_waits_for_and_what_the_run_warned_of(page):
             expect(headline).to_contain_text("too early to tell")
 
 
+def test_young_days_show_as_provisional_and_what_if_agrees_with_them(site, page):
+    status = status_of(site, "late")
+    advice, incident = status.recommended, status.incidents[0]
+    assert (advice.advice, advice.provisional, incident.provisional) == ("move", True, True)
+    answer = visit(page, "/operating-point", model="late").inner_text()
+    assert f"to {cut(advice.threshold)}," in answer
+    expect(page.locator(".lead")).to_contain_text("This is provisional")
+    drawn = "plot => plot.data.find(line => line.name == 'Provisional advice').y.at(-1)"
+    assert page.locator(".js-plotly-plot").first.evaluate(drawn) == advice.threshold
+    expect(visit(page, "/what-if", model="late")).to_have_text(answer)
+    expect(visit(page, "/calibration", model="late")).to_contain_text("understated the risk since")
+    visit(page, "/incidents", model="late")
+    facts = f"Provisional\nBegan {incident.since}, raised {incident.raised_on}"
+    expect(page.locator(".card").first).to_contain_text(facts, use_inner_text=True)
+    visit(page, "/data", model="late")
+    expect(page.get_by_text(re.compile(r"Positives arrive at [12]\.?\d? times"))).to_be_visible()
+
+
 def test_every_refused_file_shows_and_bad_rows_follow_their_files(page):
     visit(page, "/data", model="messy")
     expect(page.get_by_role("alert").first).to_contain_text(re.compile("first.csv[^$]*second.csv"))

@@ -29,6 +29,16 @@ def pooling_note(size: int) -> str:
     return "" if size == 1 else f" Each point is the mean of {size} days."
 
 
+def latest_advice(daily: pl.DataFrame) -> pl.DataFrame:
+    """Give each day that has not settled the provisional advice of its night, if there was any."""
+    young = ~pl.col("settled") & pl.col("nightly_advice").is_not_null()
+    names = {f"recommended{end}": f"nightly{end}" for end in ("", "_low", "_high")}
+    return daily.with_columns(
+        pl.when(young).then(nightly).otherwise(name).alias(name)
+        for name, nightly in (names | {"advice": "nightly_advice"}).items()
+    )
+
+
 def with_breaks(days: pl.DataFrame) -> pl.DataFrame:
     """An empty row in each long gap, such as an off-season, so that no line crosses it."""
     gap = pl.col("day").diff()

@@ -12,7 +12,7 @@ from cutline.settings import Model
 from cutline.text.advice import cut_label, the_cut
 from cutline_dashboard.blocks import Figure
 from cutline_dashboard.figures import style
-from cutline_dashboard.figures.resample import with_breaks
+from cutline_dashboard.figures.resample import latest_advice, with_breaks
 from cutline_dashboard.figures.style import Trace, band, bars, dots, faint, figure, line, mark
 
 _MONEY = {"tickformat": ",~r", "hoverformat": ",.4~r"}
@@ -23,10 +23,10 @@ def cuts(daily: pl.DataFrame, model: Model, incidents: list[Incident], assumed: 
     daily = with_breaks(daily)
     day, naive = daily["day"], model.scale.naive
     # An interval that runs on to "flag nobody" is drawn to the edge of what is shown.
-    shown = pl.concat(daily[name] for name in ("best_threshold", "recommended", "threshold"))
-    advised = daily["recommended"].is_not_null()
+    names = ("best_threshold", "recommended", "nightly", "threshold")
+    shown, days = pl.concat(daily[name] for name in names), latest_advice(daily)
     low, high = (
-        daily[name].fill_null(pl.lit(edge, pl.Float64)).set(~advised, None)
+        days[name].fill_null(pl.lit(edge, pl.Float64)).set(days["recommended"].is_null(), None)
         for name, edge in (("recommended_low", shown.min()), ("recommended_high", shown.max()))
     )
     traces = [
@@ -42,12 +42,13 @@ def cuts(daily: pl.DataFrame, model: Model, incidents: list[Incident], assumed: 
         line("Bayes threshold", day, daily["bayes_threshold"], style.BAYES, width=1.5, dash="dot"),
         line(cut_label(assumed), day, daily["threshold"], style.IN_USE, shape="hv"),
         line("Advice", day, daily["recommended"], style.ADVICE, width=2.5),
+        line("Provisional advice", day, daily["nightly"], style.ADVICE, dash="dash"),
     ]
-    main = [naive, *daily["threshold"], *daily["recommended"], *daily["bayes_threshold"]]
+    main = [naive, *daily["threshold"], *days["recommended"], *daily["bayes_threshold"]]
     axis = style.cut_axis(main)
     if 0 in daily["best_threshold"].to_list() or 0 in daily["recommended_low"].to_list():
         axis = style.cut_axis([0])
-    opened = [each.opened_on for each in incidents if not each.part_of]
+    opened = [each.raised_on for each in incidents if not each.part_of]
     shapes = [
         *_marks(day, opened, style.INCIDENT, "Incident"),
         *_marks(day, [change.start for change in model.changes], style.INK, "Change"),
@@ -74,11 +75,12 @@ def costs(daily: pl.DataFrame, assumed: bool) -> Figure:
     def settled(column: str) -> pl.Series:
         return daily[column].set(~daily["settled"], None)
 
-    day = daily["day"]
+    day, low, high = daily["day"], daily["cost_provisional_low"], daily["cost_provisional_high"]
     traces = [
         line("Naive cut", day, settled("cost_naive"), style.NAIVE, width=1.5),
         line(cut_label(assumed), day, settled("cost"), style.IN_USE),
         line("Advice", day, settled("cost_recommended"), style.ADVICE, width=1.5),
+        band("95% interval", day, low, high, style.IN_USE),
         line("Provisional", day, daily["cost_provisional"], style.IN_USE, dash="dot"),
     ]
     return _over_days(daily, traces, _MONEY | {"rangemode": "tozero"})
@@ -159,6 +161,13 @@ def volume(daily: pl.DataFrame) -> Figure:
         bars("Without", daily["day"], daily["rows"] - daily["labelled"], faint(style.INK, 0.4)),
     ]
     return _over_days(daily, traces, _MONEY, barmode="stack", bargap=0.15)
+
+
+def by_age(lines: Iterable[tuple[str, style.Values, str]], y: Trace) -> Figure:
+    """Each line has a name, a value for each age in days from 0, and a colour."""
+    traces = [line(name, range(len(ys)), ys, colour, shape="hv") for name, ys, colour in lines]
+    x = style.titled("Days after scoring", rangemode="tozero")
+    return figure(traces, x=x, y=y, showlegend=True)
 
 
 def incident_spans(incidents: list[Incident], labels: list[str], today: date) -> Figure:

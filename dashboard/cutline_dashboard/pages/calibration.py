@@ -26,7 +26,9 @@ def blocks(scope: Scope) -> list[Block]:
         return [nothing_settled(scope) if window is None else Lead("These days have no outcomes.")]
     gaps = window.gaps(window.bins)
     diagnosis = [] if scope.start else diagnosis_sentence(scope.standing.diagnosis, None)
-    detail = " ".join([f"On {window_phrase(scope)}.", *diagnosis])
+    detail = " ".join(
+        [f"{'Provisional, on' if scope.nowcast else 'On'} {window_phrase(scope)}.", *diagnosis]
+    )
     days = scope.view("calibration").join(scope.daily, on="day", how="semi", maintain_order="left")
     page: list[Block] = [
         Lead(_gap_sentence(scope, gaps), detail),

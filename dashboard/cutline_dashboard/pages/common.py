@@ -3,12 +3,13 @@
 import numpy as np
 
 from cutline.core.delay import Delay
+from cutline.evaluate.arrivals import CLASSES
 from cutline.results.advice import Recommendation
 from cutline.settings import Terms
 from cutline.text.advice import BLIND, capital, cut_label, interval
 from cutline.text.format import cut, period
 from cutline.text.units import Units
-from cutline.text.verdict import flagged_side
+from cutline.text.verdict import flagged_side, young_days_phrase
 from cutline_dashboard.blocks import Lead, Notice, Stat
 from cutline_dashboard.figures import style
 from cutline_dashboard.scope import Scope
@@ -41,6 +42,8 @@ def too_thin(advice: Recommendation) -> Notice:
 
 def window_phrase(scope: Scope) -> str:
     days = scope.window_days
+    if scope.nowcast:
+        return young_days_phrase(len(days), scope.nowcast, scope.units)
     return f"{scope.units.periods(len(days), 'settled')}, {period(days[0], days[-1])}"
 
 
@@ -64,6 +67,7 @@ def cut_stats(scope: Scope) -> list[Stat]:
     advised, note = "None", "see why above"
     if advice.advice != "none":
         advised, note = capital(cut(advice.threshold)), interval(advice)
+        note += ", provisional" if advice.provisional else ""
     then = f" on {scope.last}" if scope.past else ""
     in_use = "Not set" if threshold is None else cut(threshold)
     side = f"flags scores {flagged_side(scope.model.low_is_positive)} the cut"
@@ -76,4 +80,4 @@ def cut_stats(scope: Scope) -> list[Stat]:
 def delays(scope: Scope) -> dict[str, Delay]:
     """The job's estimate of how long each class of outcome takes to arrive."""
     stored = scope.frame("SELECT class, arrived FROM delays WHERE model = $model").rows()
-    return {name: Delay(np.array(arrived)) for name, arrived in stored if arrived}
+    return {name: Delay(np.array(arrived)) for name, arrived in stored if name in CLASSES}

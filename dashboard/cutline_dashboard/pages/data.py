@@ -1,5 +1,6 @@
 """What came in, how fast, what was set aside, and whether alerts got out."""
 
+import numpy as np
 import polars as pl
 
 from cutline.text.advice import capital
@@ -46,7 +47,7 @@ def blocks(scope: Scope) -> list[Block]:
         title = f"Volume averages {amount(mean)} rows{scope.units.per}"
         page += [
             Chart(title, "Rows scored, on days that have any.", timeline.volume(scope.daily)),
-            _arrivals(scope),
+            *_arrivals(scope),
         ]
     formats = {"rows_read": ",", "seconds": ".1f"}
     page.append(Table("runs", "Runs, of all models", scope.snapshot.frame(_RUNS), formats))
@@ -85,26 +86,35 @@ def _deliveries(scope: Scope) -> Block:
     return Notice("Alerts go nowhere yet", text)
 
 
-def _arrivals(scope: Scope) -> Block:
-    curves = delays(scope)
+def _arrivals(scope: Scope) -> list[Block]:
+    curves, colours = delays(scope), {"positives": style.POSITIVE, "negatives": style.NEGATIVE}
     if "positives" not in curves:
-        return Notice(
-            "How fast outcomes arrive is not known yet",
-            "It shows once the job has watched some arrive, or at once if you set time under "
-            "outcomes.",
-        )
-    traces = [
-        style.line(name.capitalize(), list(range(len(shares))), shares, colour, shape="hv")
-        for name, colour in (("positives", style.POSITIVE), ("negatives", style.NEGATIVE))
-        if (shares := list(curves[name].arrived) if name in curves else [])
-    ]
-    x, y = (
-        style.titled("Days after scoring", rangemode="tozero"),
-        {"tickformat": ".0%", "range": [0, 1.03]},
-    )
-    title = f"95% of positives arrive within {count(curves['positives'].age_by(0.95), 'day')}"
-    return Chart(
-        title,
+        fix = "It shows once the job has watched some arrive, or at once if you set outcomes.time."
+        return [Notice("How fast outcomes arrive is not known yet", fix)]
+    lines = [(name.capitalize(), each.arrived, colours[name]) for name, each in curves.items()]
+    age = curves["positives"].settling_age
+    when = f"within {count(age, 'day')}" if age else "on the day"
+    delay = Chart(
+        f"95% of positives arrive {when}",
         "For the whole model, allowing for days that are still young.",
-        style.figure(traces, x=x, y=y, showlegend=True),
+        timeline.by_age(lines, {"tickformat": ".0%", "range": [0, 1.03]}),
     )
+    return [delay, *_pace(scope)]
+
+
+def _pace(scope: Scope) -> list[Block]:
+    stored = dict(scope.frame("SELECT class, arrived FROM delays WHERE model = $model").rows())
+    recent, usual = (np.array(stored.get(name, []), float) for name in ("recent", "usual"))
+    both = np.isfinite(recent + usual)
+    if not usual[both].sum():
+        return []
+    lines = [("Usual", usual, style.NAIVE), ("Last two weeks", recent, style.POSITIVE)]
+    return [
+        Chart(
+            f"Positives arrive at {recent[both].sum() / usual[both].sum():.2g} times the usual",
+            "Reports for each 1,000 rows, against the twelve weeks before. A change in the "
+            "outcomes shows at young ages first, and a change in the feed at all ages.",
+            timeline.by_age(lines, {"rangemode": "tozero", "hoverformat": ".3g"}),
+            wide=True,
+        )
+    ]

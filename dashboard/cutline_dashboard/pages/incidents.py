@@ -8,20 +8,25 @@ import polars as pl
 from cutline.results.advice import ALL
 from cutline.results.status import Incident
 from cutline.text.format import count
-from cutline_dashboard.blocks import Badge, Block, Chart, IncidentCard, Lead, Table
+from cutline_dashboard.blocks import PROVISIONAL, Badge, Block, Chart, IncidentCard, Lead, Table
 from cutline_dashboard.figures import timeline
 from cutline_dashboard.pages.notices import waiting
 from cutline_dashboard.scope import Scope
 
 _SHOWN = 15
+# By kind, or by topic where that says more.
 _TITLES = {
+    "losses": "Losses are above expectation",
+    "gap": "Calibration has shifted",
+    "ranking": "The scores rank worse",
+    "refused": "Input was refused",
     "threshold_drift": "The best cut has moved",
     "excess_cost": "The cut loses money",
     "calibration": "Calibration or ranking changed",
     "data": "The data is off",
     "job": "A run failed",
 }
-_COLUMNS = ["id", "kind", "segment", "since", "opened_on", "closed_on", "message"]
+_COLUMNS = ["id", "kind", "segment", "since", "raised_on", "closed_on", "message"]
 
 
 def blocks(scope: Scope) -> list[Block]:
@@ -47,7 +52,8 @@ def blocks(scope: Scope) -> list[Block]:
 
 
 def headline(incident: Incident) -> str:
-    return f"{_title(incident)} since {incident.since}."
+    provisional = " (provisional)" if incident.provisional else ""
+    return f"{_title(incident)} since {incident.since}{provisional}."
 
 
 def _lead(scope: Scope, found: list[Incident]) -> Lead:
@@ -83,7 +89,7 @@ def _lead(scope: Scope, found: list[Incident]) -> Lead:
 
 
 def _card(scope: Scope, incident: Incident) -> IncidentCard:
-    facts = [f"Began {incident.since}", f"raised {incident.opened_on}"]
+    facts = [f"Began {incident.since}", f"raised {incident.raised_on}"]
     facts += [f"closed {incident.closed_on}: {incident.resolution}"] if incident.closed_on else []
     facts += [f"a symptom of incident {incident.part_of}"] if incident.part_of else []
     seen = ""
@@ -94,8 +100,10 @@ def _card(scope: Scope, incident: Incident) -> IncidentCard:
             f": {incident.note}" if incident.note else "."
         )
     badges = [Badge("Closed", "quiet") if incident.closed_on else Badge("Open", "bad")]
+    badges += [PROVISIONAL] if incident.provisional and not incident.closed_on else []
     return IncidentCard(incident, _title(incident), badges, f"{', '.join(facts)}.", seen)
 
 
 def _title(incident: Incident) -> str:
-    return _TITLES[incident.kind] + ("" if incident.segment == ALL else f" in {incident.segment}")
+    title = _TITLES.get(incident.topic, _TITLES[incident.kind])
+    return title + ("" if incident.segment == ALL else f" in {incident.segment}")

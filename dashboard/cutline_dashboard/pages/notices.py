@@ -76,7 +76,7 @@ def _until_settled(scope: Scope) -> str:
     ages = [
         outcomes.settle_days,
         outcomes.horizon_days,
-        measured.age_by(0.95) if measured else None,
+        measured.settling_age if measured else None,
     ]
     age = max((each for each in ages if each is not None), default=None)
     if age is None and days.is_empty():

@@ -3,18 +3,31 @@
 import polars as pl
 
 from cutline.results.advice import ALL
-from cutline.text.advice import capital, change_sentence, cut_label, limit_sentence, the_cut
+from cutline.text.advice import (
+    capital,
+    change_sentence,
+    cut_label,
+    limit_sentence,
+    nowcast_sentence,
+    the_cut,
+)
 from cutline.text.format import cut, percent, period
 from cutline.text.verdict import action, assumed_sentence, estimate_sentence
 from cutline_dashboard.blocks import MONEY, Block, Chart, Lead, Notice, Stat, Stats, Table
 from cutline_dashboard.figures import cuts, timeline
-from cutline_dashboard.figures.resample import days_to_pool, pooled, pooling_note
+from cutline_dashboard.figures.resample import days_to_pool, latest_advice, pooled, pooling_note
 from cutline_dashboard.pages.common import BLIND_NOTICE, cut_stats, window_phrase
 from cutline_dashboard.scope import Scope
 
 _COSTS = ["cost", "cost_naive", "cost_recommended"]
-_FORMATS = {"rows": ",", "threshold": ".6~g", "recommended": ".6~g", "flag_rate": ".1%"}
+_FORMATS = {"rows": ",", "threshold": ".6~g", "recommended": ".6~g", "nightly": ".6~g"}
+_FORMATS |= {"completeness": ".0%"}
 _FORMATS |= dict.fromkeys([*_COSTS, "cost_provisional"], MONEY)
+_SETTLED = "Each day's advice rests on the settled days up to it."
+_NIGHTLY = (
+    "The dashed line is what was advised each night, from the outcomes that had come by then. The "
+    "solid line is what the days showed once they had settled."
+)
 # Advice that stays within this share of its latest value has not moved to speak of.
 _STEADY = 0.25
 
@@ -26,14 +39,19 @@ def blocks(scope: Scope) -> list[Block]:
         _lead(scope),
         Stats([*cut_stats(scope), *([] if blind else _totals(scope, settled))]),
         Chart(
-            trend(daily),
-            "Each day's advice rests on the settled days up to it. A day's own optimum is "
+            trend(latest_advice(daily)),
+            f"{_NIGHTLY if daily['nightly'].count() else _SETTLED} A day's own optimum is "
             "hindsight, and mostly noise.",
             timeline.cuts(daily, scope.model, scope.incidents, scope.assumed),
             wide=True,
         ),
     ]
-    if settled.is_empty():
+    if settled.is_empty() and daily["cost_provisional"].count():
+        note = "None of these days has settled, so their costs are estimates."
+        page.append(
+            Chart("Provisional costs", note, timeline.costs(daily, scope.assumed), wide=True)
+        )
+    elif settled.is_empty():
         page.append(Notice("No settled outcomes in these dates", "Costs show once a day is final."))
     elif blind:
         page.append(BLIND_NOTICE)
@@ -47,7 +65,9 @@ def _lead(scope: Scope) -> Lead:
     advice, change = standing.recommended, scope.status.last_change
     answer = action(advice, scope.threshold, units)
     detail = [*estimate_sentence(advice, units), *assumed_sentence(scope.threshold, scope.assumed)]
-    if standing.window_from and standing.window_to:
+    if standing.nowcast:
+        detail.append(nowcast_sentence(standing.nowcast))
+    elif standing.window_from and standing.window_to:
         detail.append(f"From the settled days {period(standing.window_from, standing.window_to)}.")
     detail += limit_sentence(advice, per=units.per)
     if scope.past:
@@ -103,7 +123,13 @@ def _tables(scope: Scope) -> list[Block]:
         "day", "advice", "rows", "threshold", "recommended", *_COSTS
     )
     young = days.filter(~pl.col("settled")).select(
-        "day", "rows", "threshold", "flag_rate", "cost_provisional", "unsettled_reason"
+        "day",
+        "rows",
+        "threshold",
+        "nightly",
+        "completeness",
+        "cost_provisional",
+        "unsettled_reason",
     )
     return [
         Table(key, title, frame[[c.name for c in frame if c.count()]], _FORMATS, headings=headings)
@@ -119,10 +145,12 @@ def _money(scope: Scope, settled: pl.DataFrame) -> list[Block]:
     daily, name = scope.daily, the_cut(scope.assumed)
     mean = float(settled["cost"].sum()) / settled["cost"].count()
     size = days_to_pool(daily)
-    note = f"Provisional costs assume that calibration still holds.{pooling_note(size)}"
+    note = "Provisional costs assume that calibration still holds."
+    if daily["cost_provisional_low"].count():
+        note = "Provisional costs add what should still come to the outcomes so far."
     cost = Chart(
-        f"{capital(name)} cost {scope.units.money(mean)}{scope.units.per} on average",
-        note,
+        f"{capital(name)} cost {scope.units.money(mean)}{scope.units.per} on average, once settled",
+        note + pooling_note(size),
         timeline.costs(pooled(daily, size), scope.assumed),
     )
     advised = settled.drop_nulls("cost_recommended")

@@ -1,17 +1,19 @@
 """Every model, those that need attention first."""
 
+from cutline.results.advice import ALL
 from cutline.results.status import ModelStatus
 from cutline.text.advice import change_sentence
 from cutline.text.format import count, cut
 from cutline.text.status import data_facts
 from cutline.text.units import Units
 from cutline.text.verdict import action, assumed_sentence
-from cutline_dashboard.blocks import Badge, Block, Lead, ModelCard, Notice, Stat
+from cutline_dashboard.blocks import PROVISIONAL, Badge, Block, Lead, ModelCard, Notice, Stat
 from cutline_dashboard.figures import timeline
 from cutline_dashboard.pages import notices
 from cutline_dashboard.pages.common import cut_stats
 from cutline_dashboard.pages.incidents import headline
 from cutline_dashboard.scope import Scope
+from cutline_sql import query
 
 _BADGES = {
     "keep": Badge("Keep the cut", "good"),
@@ -20,10 +22,6 @@ _BADGES = {
     "none": Badge("No advice yet", "quiet"),
 }
 _INCIDENTS_NAMED = 4
-_SPARKLINES = (
-    "SELECT model, day, threshold, recommended FROM daily WHERE segment = 'all' "
-    "QUALIFY row_number() OVER (PARTITION BY model ORDER BY day DESC) <= 120 ORDER BY day"
-)
 
 
 def blocks(scope: Scope) -> list[Block]:
@@ -52,6 +50,7 @@ def lead(models: list[ModelStatus]) -> Lead:
 def badges(scope: Scope) -> list[Badge]:
     model = scope.status
     found = [_BADGES[model.recommended.advice]]
+    found += [PROVISIONAL] if model.recommended.provisional else []
     if model.incidents:
         found.append(
             Badge(count(len(model.incidents), "incident"), "bad", scope.link("/incidents"))
@@ -65,7 +64,7 @@ def _some(names: list[str], models: list[ModelStatus]) -> str:
 
 def _card(scope: Scope) -> ModelCard:
     model, units = scope.status, scope.units
-    days = scope.snapshot.frame(_SPARKLINES).filter(model=model.model)
+    days = scope.snapshot.frame(query("sparklines"), all=ALL).filter(model=model.model)
     verdict = [
         action(model.recommended, model.threshold, units),
         *assumed_sentence(model.threshold, scope.assumed),

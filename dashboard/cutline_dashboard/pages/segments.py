@@ -44,6 +44,7 @@ def blocks(scope: Scope) -> list[Block]:
         figure = cuts.segment_intervals(advised, scope.threshold, scope.assumed)
         page.append(Chart(_fit(scope, table), note, figure, wide=True))
     when = f"Advice as of {scope.last}" if scope.past else "The latest advice"
+    when += ", which is provisional" if scope.standing.recommended.provisional else ""
     note = f"{when}, and rows from {period(*scope.span.values())}."
     headings = {"excess_cost_a_day": f"Moving saves{scope.units.per}"}
     return [*page, Table("segments", "Every segment", table, _FORMATS, note, headings)]

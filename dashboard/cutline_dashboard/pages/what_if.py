@@ -60,6 +60,9 @@ def blocks(scope: Scope) -> list[Block]:
     # Advice for one segment, or for the past, is not advice for the model now.
     if doubts or scope.segment != ALL or scope.past:
         return page
+    if scope.start and scope.standing.nowcast:
+        text = "The latest advice also uses the days that have not settled. Clear From to see it."
+        return [page[0], Notice("These are settled days only", text), *page[1:]]
     return [*page, *_command(scope, advice, choices)]
 
 
@@ -92,7 +95,10 @@ def _lead(
         *limit_sentence(advice, per=units.per),
         *assumed_sentence(scope.threshold, scope.assumed),
     ]
-    basis = [f"On {window_phrase(scope)}.", costs_sentence(window.terms, units, multiples)]
+    basis = [
+        f"{'Provisional, on' if scope.nowcast else 'On'} {window_phrase(scope)}.",
+        costs_sentence(window.terms, units, multiples),
+    ]
     if share := window.model.max_flag_rate:
         basis.append(
             f"At most {rounded(share * rows)} rows{units.per} ({percent(share)}) are flagged."

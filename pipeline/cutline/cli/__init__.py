@@ -37,7 +37,7 @@ for command in (
     incidents.accept,
     incidents.apply,
     incidents.test_alert,
-    job.schedule,
+    web.schedule,
     web.serve,
     job.forget,
     job.restate,

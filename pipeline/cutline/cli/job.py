@@ -34,16 +34,6 @@ def run(
         raise typer.Exit(3)
 
 
-def schedule(config: Config = DEFAULT_CONFIG) -> None:
-    """Run the job on its cron schedule until stopped. A missed run is caught up first."""
-    from cutline.commands.schedule import Scheduler, stop_signal
-
-    stopped, scheduler = stop_signal(), Scheduler(config)
-    scheduler.start()
-    stopped.wait()
-    scheduler.stop()
-
-
 def demo(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("cutline-demo"),
     serve: Annotated[bool, typer.Option("--serve", help="Then open the dashboard.")] = False,

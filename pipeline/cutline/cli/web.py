@@ -1,4 +1,4 @@
-"""Commands that draw the history. Only these import the dashboard."""
+"""Commands that run until stopped, and the report. Only these import the dashboard."""
 
 from pathlib import Path
 from typing import Annotated
@@ -25,11 +25,20 @@ def dashboard(
         stopped.wait()
 
 
+def schedule(config: Config = DEFAULT_CONFIG) -> None:
+    """Run the job on its cron schedule until stopped. A missed run is caught up first."""
+    from cutline.commands.schedule import Scheduler, stop_signal
+
+    stopped, scheduler = stop_signal(), Scheduler(config)
+    scheduler.start()
+    stopped.wait()
+    scheduler.stop()
+
+
 def serve(
     config: Config = DEFAULT_CONFIG, host: Host = DEFAULT_HOST, port: Port = DEFAULT_PORT
 ) -> None:
     """Run the scheduler and the dashboard together until stopped."""
-    from cutline.cli.job import schedule
     from cutline_dashboard.server import serving
 
     with serving(config, host, port):

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from cutline.results.advice import Recommendation
 from cutline.results.cuts import CutName, CutResult
+from cutline.results.status import Nowcast
 from cutline.text.advice import capital, cut_label, interval, rounded
-from cutline.text.format import cut, percent
+from cutline.text.format import cut, percent, period
 from cutline.text.units import Units
 
 
@@ -47,6 +48,13 @@ def estimate_sentence(advice: Recommendation, units: Units) -> list[str]:
 
 def assumed_sentence(threshold: float | None, assumed: bool) -> list[str]:
     return [f"No threshold is set, so {cut(threshold)} is assumed."] if assumed else []
+
+
+def young_days_phrase(days: int, nowcast: Nowcast, units: Units) -> str:
+    return (
+        f"{units.periods(days)}, {period(nowcast.first_day, nowcast.last_day)}, allowing for the "
+        f"{percent(1 - nowcast.completeness)} of positives still to come"
+    )
 
 
 def flagged_side(low_is_positive: bool) -> str:
