@@ -10,6 +10,7 @@ from plotly.offline import get_plotlyjs
 
 from cutline.commands.analyze.result import Analysis
 from cutline.evaluate.window import Window
+from cutline.text.advice import doubt_sentence
 from cutline.text.analysis import cut_rows, findings, segment_rows
 from cutline.text.format import amount, count, cut, listed, percent
 from cutline.text.units import Units
@@ -62,7 +63,13 @@ def _section(scope: Scope) -> Section:
     """The advice, its main chart, the open incidents and the tables show. The rest is folded."""
     pages = {page.title: _printed(page.body(scope)) for page in list(PAGES.values())[1:]}
     main, rest = pages["Operating point"][:3], pages.pop("Operating point")[3:]
-    shown = [main[0], *notices.waiting(scope), *notices.warnings(scope), *main[1:]]
+    shown = [
+        *notices.doubts(scope),
+        main[0],
+        *notices.waiting(scope),
+        *notices.warnings(scope),
+        *main[1:],
+    ]
     folds = [Fold("Costs and savings", _first_title(rest), rest)] if rest else []
     for title, (lead, *body) in pages.items():
         assert isinstance(lead, Lead)
@@ -70,7 +77,8 @@ def _section(scope: Scope) -> Section:
         if folded := [block for block in body if not _always_shown(block)]:
             finding = _first_title(folded) if title == "What if" else lead.answer
             folds.append(Fold("Other cuts" if title == "What if" else title, finding, folded))
-    todo = action(scope.status.recommended, scope.threshold, scope.units)
+    advised = action(scope.status.recommended, scope.threshold, scope.units)
+    todo = " ".join([*doubt_sentence(scope.status.diagnosis), advised])
     costs = [
         costs_sentence(scope.terms, scope.units),
         *assumed_sentence(scope.threshold, scope.assumed),

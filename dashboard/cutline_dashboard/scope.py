@@ -10,13 +10,14 @@ from urllib.parse import urlencode
 
 import polars as pl
 
-from cutline.core.histogram import SUMS, Histogram
+from cutline.core.histogram import Histogram
 from cutline.errors import UsageError
 from cutline.evaluate.calendar import comparable
 from cutline.evaluate.window import Window, judge_days
 from cutline.results.advice import ALL, Recommendation
 from cutline.results.status import Incident, ModelStatus, Nowcast, Standing
 from cutline.settings import Model, Terms
+from cutline.store.windows import window_bins
 from cutline.text.format import listed
 from cutline.text.units import Units
 from cutline_dashboard.snapshot import Snapshot
@@ -166,13 +167,8 @@ class Scope:
     @cached_property
     def bins(self) -> Histogram:
         """The sum of the window's days, with young ones scaled up as the job did."""
-        days = self.window_days
-        if self.nowcast:
-            sums = self.view("nowcast_bins").sort("edge")
-        else:
-            sums = self.frame(query("pooled_bins"), first=days[0], last=days[-1], days=days)
-            sums.columns = ["edge", *SUMS]
-        return Histogram(*(sums[name].to_numpy() for name in ("edge", *SUMS)))
+        where = {"model": self.name, "segment": self.segment}
+        return window_bins(self.snapshot.frame, self.window_days, young=bool(self.nowcast), **where)
 
     @cached_property
     def window(self) -> Window | None:
@@ -180,7 +176,7 @@ class Scope:
 
     def judge(self, bins: Histogram, model: Model, terms: Terms) -> Window:
         """Judge the window's days as the job would, whatever their prices and limits."""
-        doubt = self.view("nowcast_bins")["doubt"][0] if self.nowcast else 0.0
+        doubt = self.frame(query("nowcast_bins"))["doubt"][0] if self.nowcast else 0.0
         return judge_days(bins, self.window_days, model, terms, doubt)
 
     def view(self, name: str) -> pl.DataFrame:

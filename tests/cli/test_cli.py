@@ -20,12 +20,12 @@ def test_the_demo_runs_the_real_job(project):
 def test_run_ends_with_a_verdict_and_exits_1_on_a_refused_file(project):
     project.configure(threshold=0.2)
     project.write("scores/a.csv", time=day(0), score=[0.1, 0.3, 0.4, 0.9], label=[0, 0, 1, 1])
-    result = project.cli("run", "--as-of", day(0))
+    result = project.cli("run", "--as-of", day(0), "--details")
     assert result.returncode == 0
     verdict = " ".join(result.stdout.split())
-    assert "the cut in use cost 1, 9 (90%) less than 0.5" in verdict
+    assert "the cut in use cost 1. That is 9 (90%) less than 0.5" in verdict
     assert "In hindsight the best single cut, 0.4, would have cost 0" in verdict
-    assert project.cli("status").stdout == result.stdout
+    assert project.cli("status", "--details").stdout == result.stdout
     project.write("scores/b.csv", "")
     result = project.cli("run")
     assert result.returncode == 1

@@ -230,7 +230,7 @@ def test_every_refused_file_shows_and_bad_rows_follow_their_files(page):
     ("model", "path", "words"),
     [
         ("low", "/calibration", "A positive scores lower than a negative"),
-        ("low", "/operating-point", "flags scores at or below the cut"),
+        ("low", "/operating-point", "flags scores at or below it"),
         ("low", "/what-if", "Scores at or below the cut are flagged"),
         ("nobody", "/operating-point", "Flagging nobody has been best"),
         ("nobody", "/what-if", "Flag nobody instead of cutting at 0.3"),

@@ -8,9 +8,9 @@ import plotly.graph_objects as go
 import polars as pl
 import pytest
 
+from cutline.cli.history import verdict
 from cutline.results.advice import Recommendation
 from cutline.text.advice import interval
-from cutline.text.status import describe_status
 from cutline_dashboard.blocks import Chart, Command, Lead, Notice, Table
 from cutline_dashboard.components import draw
 from cutline_dashboard.pages import PAGES, WHAT_IF
@@ -135,7 +135,7 @@ def test_a_cut_that_nobody_set_is_called_assumed_everywhere(project):
     project.configure(segments=["g"])
     assert project.run(11).incidents
     report = history_report(project.config, None)
-    for text in (describe_status(project.last), report):
+    for text in (verdict(project.config, project.last, details=True), report):
         assert "No threshold is set, so 0.5 is assumed." in text
         assert "ut in use" not in text
     assert "The assumed cut, 0.5, has lost" in report
@@ -192,6 +192,14 @@ def test_too_few_outcomes_say_how_much_longer(project):
     for page in list(PAGES.values())[1:]:
         [notice] = [b for b in page.blocks(scope_of(project))[1:2] if isinstance(b, Notice)]
         assert notice.text.endswith("has 8. At this pace that takes about 6 more days.")
+
+
+def test_a_doubtful_column_comes_before_any_advice(project):
+    project.write("scores/a.parquet", ROWS.with_columns(label=pl.col("score") >= 0.1))
+    project.run(5)
+    assert PAGES["/"].blocks(scope_of(project))[0].answer.startswith("Check the columns of m")
+    for page in list(PAGES.values())[1:]:
+        assert "the label column holds" in page.blocks(scope_of(project))[0].text
 
 
 def test_a_stale_history_is_announced_on_every_page(drifted):

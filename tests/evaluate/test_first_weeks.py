@@ -70,7 +70,7 @@ def test_a_harmful_cut_is_an_incident_before_its_days_settle(project):
 
 def test_a_weekly_model_speaks_of_weeks(project):
     project.write("scores/a.parquet", simulated_days(range(0, 35, 7), 2000))
-    verdict = " ".join(project.cli("run", "--as-of", day(33)).stdout.split())
+    verdict = " ".join(project.cli("run", "--as-of", day(33), "--details").stdout.split())
     assert "rows a week" in verdict
     assert "behind" not in verdict
 
@@ -95,4 +95,4 @@ def test_an_untidy_sheet_says_what_it_made_of_it(project):
     assert result.stdout.startswith("900 rows")
     assert "\nadvised " in result.stdout
     assert "letter case" in result.stdout
-    assert "A miss costs 10, a false alarm costs 1" in (project.folder / "r.html").read_text()
+    assert "A miss costs 10, and a false alarm costs 1" in (project.folder / "r.html").read_text()

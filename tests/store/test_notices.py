@@ -1,6 +1,6 @@
 """What a run has to say shows in the status until the next run."""
 
-from cutline.text.status import describe_status
+from cutline.cli.history import verdict
 from tests.project import day, simulated_days
 
 
@@ -12,9 +12,9 @@ def test_notes_and_warnings_show_in_the_status_of_their_own_run(project):
     status = project.run(5)
     assert any("keep_rows_days" in note for note in status.notes)
     assert any("History is restated" in warning for warning in status.warnings)
-    verdict = describe_status(project.last)
-    assert "Note: " in verdict
-    assert f"from = {day(6)}" in [line.strip() for line in verdict.splitlines()]
+    shown = verdict(project.config, project.last)
+    assert "Note: " in shown
+    assert f"from = {day(6)}" in [line.strip() for line in shown.splitlines()]
 
     status = project.run(5)
     assert (status.notes, status.warnings) == ([], [])
@@ -27,4 +27,4 @@ def test_a_model_that_has_left_the_settings_is_warned_about(project):
     project.run(1)
     [warning] = project.last.warnings
     assert warning.startswith("m: ")
-    assert "Warning: m: " in describe_status(project.last)
+    assert "Warning: m: " in verdict(project.config, project.last)

@@ -30,7 +30,7 @@ class Page:
         if self is OVERVIEW:
             return [*notices.faults(scope.snapshot), lead, *rest]
         cautions = [*notices.waiting(scope), *notices.warnings(scope)]
-        return [*notices.faults(scope.snapshot), lead, *cautions, *rest]
+        return [*notices.faults(scope.snapshot), *notices.doubts(scope), lead, *cautions, *rest]
 
     def body(self, scope: Scope) -> list[Block]:
         """The page's own blocks, of which the first is its lead."""

@@ -9,7 +9,7 @@ from cutline.results.advice import ALL, Gaps
 from cutline.text.advice import capital, diagnosis_sentence, the_cut
 from cutline.text.format import percent
 from cutline.text.verdict import flagged_side
-from cutline_dashboard.blocks import Block, Chart, Lead, Stat, Stats, Table
+from cutline_dashboard.blocks import Block, Chart, Lead, Notice, Stat, Stats, Table
 from cutline_dashboard.figures import reliability, timeline
 from cutline_dashboard.figures.resample import days_to_pool, pooled, pooling_note
 from cutline_dashboard.pages.common import BLIND_NOTICE, nothing_settled, too_thin, window_phrase
@@ -34,10 +34,15 @@ def blocks(scope: Scope) -> list[Block]:
         Lead(_gap_sentence(scope, gaps), detail),
         *([BLIND_NOTICE] if window.blind else []),
     ]
-    page += [*window_blocks(window, gaps), *_over_time(scope, window, days)]
+    page += window_blocks(window, gaps)
+    if scope.nowcast and days.height:
+        text = "Unlike those above, they leave out the outcomes that are still arriving."
+        page.append(Notice(f"The charts over time stop at {days['day'][-1]}", text))
+    page += _over_time(scope, window, days)
     if window.advice.curve:
         page.append(surrogate_chart(window))
-    if days["wrong_side_share"].count() and (share := gaps.wrong_side_share) is not None:
+    if (shares := days["wrong_side_share"].drop_nulls()).len():
+        share = float(shares.sum()) / len(shares)
         size, name = days_to_pool(scope.daily), capital(the_cut(window.assumed))
         note = (
             "Rows for which the other decision would be cheaper on average, and the mean gap that "
@@ -45,7 +50,7 @@ def blocks(scope: Scope) -> list[Block]:
         )
         page.append(
             Chart(
-                f"{name} puts {percent(share)} of rows on the wrong side",
+                f"{name} put {percent(share)} of rows on the wrong side, on average",
                 note + pooling_note(size),
                 timeline.wrong_side(pooled(days, size)),
             )
@@ -162,7 +167,7 @@ def _over_time(scope: Scope, window: Window, days: pl.DataFrame) -> list[Block]:
     last, charts = days.row(-1, named=True), []
     if last["gap"] is not None:
         title = (
-            f"The overall gap is {100 * last['gap']:+z.1f} points, from "
+            f"The overall gap was {100 * last['gap']:+z.1f} points on {last['day']}, and "
             f"{100 * days['gap'][0]:+z.1f} on {days['day'][0]}"
         )
         charts.append(

@@ -70,7 +70,7 @@ def cut_stats(scope: Scope) -> list[Stat]:
         note += ", provisional" if advice.provisional else ""
     then = f" on {scope.last}" if scope.past else ""
     in_use = "Not set" if threshold is None else cut(threshold)
-    side = f"flags scores {flagged_side(scope.model.low_is_positive)} the cut"
+    side = f"flags scores {flagged_side(scope.model.low_is_positive)} it"
     return [
         Stat(cut_label(scope.assumed) + then, in_use, side, style.IN_USE),
         Stat(f"Advice{then}", advised, note, style.ADVICE),

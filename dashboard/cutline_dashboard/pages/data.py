@@ -32,7 +32,10 @@ _DELIVERIES = (
 def blocks(scope: Scope) -> list[Block]:
     model, as_of = scope.status, scope.snapshot.status.as_of
     page: list[Block] = [
-        Lead(f"{capital(data_facts(model, as_of) or 'no scores yet')}.", "\n".join(model.notes)),
+        Lead(
+            f"{capital(data_facts(model, as_of, scope.units) or 'no scores yet')}.",
+            "\n".join(model.notes),
+        ),
         Stats(
             [
                 Stat("Latest scores", str(model.last_day or "None")),

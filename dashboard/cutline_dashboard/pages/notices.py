@@ -6,6 +6,7 @@ from datetime import date, timedelta
 import polars as pl
 
 from cutline.core.advice import MIN_RARER
+from cutline.text.advice import doubt_sentence
 from cutline.text.format import count
 from cutline_dashboard.blocks import Lead, Notice
 from cutline_dashboard.pages.common import delays
@@ -41,6 +42,13 @@ def warnings(scope: Scope) -> list[Notice]:
     texts = scope.status.warnings
     title = f"The last run had {count(len(texts), 'warning')}"
     return [Notice(title, "\n".join(texts), "attention")] if texts else []
+
+
+def doubts(scope: Scope) -> list[Notice]:
+    """Shown before any advice, which may rest on the wrong column."""
+    return [
+        Notice("Check the columns", t, "attention") for t in doubt_sentence(scope.status.diagnosis)
+    ]
 
 
 def no_days(scope: Scope) -> Lead:

@@ -23,7 +23,7 @@ _COSTS = ["cost", "cost_naive", "cost_recommended"]
 _FORMATS = {"rows": ",", "threshold": ".6~g", "recommended": ".6~g", "nightly": ".6~g"}
 _FORMATS |= {"completeness": ".0%"}
 _FORMATS |= dict.fromkeys([*_COSTS, "cost_provisional"], MONEY)
-_SETTLED = "Each day's advice rests on the settled days up to it."
+_SETTLED = "Each point of the advice rests on what had settled up to it."
 _NIGHTLY = (
     "The dashed line is what was advised each night, from the outcomes that had come by then. The "
     "solid line is what the days showed once they had settled."
@@ -68,12 +68,16 @@ def _lead(scope: Scope) -> Lead:
     if standing.nowcast:
         detail.append(nowcast_sentence(standing.nowcast))
     elif standing.window_from and standing.window_to:
-        detail.append(f"From the settled days {period(standing.window_from, standing.window_to)}.")
+        detail.append(
+            f"From the settled {units.period}s {period(standing.window_from, standing.window_to)}."
+        )
     detail += limit_sentence(advice, per=units.per)
     if scope.past:
         detail.append("Clear To for today's advice.")
         return Lead(f"As things stood on {scope.last}: {answer}", " ".join(detail))
-    detail += change_sentence(change if scope.segment == ALL else None, per=units.per)
+    detail += change_sentence(
+        change if scope.segment == ALL else None, per=units.per, gap=units.gap
+    )
     return Lead(answer, " ".join(detail))
 
 
@@ -134,8 +138,8 @@ def _tables(scope: Scope) -> list[Block]:
     return [
         Table(key, title, frame[[c.name for c in frame if c.count()]], _FORMATS, headings=headings)
         for key, title, frame in [
-            ("daily", "Settled days", final),
-            ("unsettled", "Days that have not settled", young),
+            ("daily", f"Settled {scope.units.period}s", final),
+            ("unsettled", f"Unsettled {scope.units.period}s", young),
         ]
         if frame.height
     ]
@@ -162,8 +166,8 @@ def _money(scope: Scope, settled: pl.DataFrame) -> list[Block]:
             ),
         ]
     saving = float((advised["cost"] - advised["cost_recommended"]).sum())
-    title = f"Following the advice would have {scope.units.saved(saving)} against {name}"
-    note = "Running total. Each day is priced at the advice known before it."
+    title = f"Up to {advised['day'][-1]}, the advice would have {scope.units.saved(saving)} against {name}"
+    note = "Running total, once settled. Each row is priced at the advice known before it."
     return [cost, Chart(title, note, timeline.savings(advised, scope.assumed))]
 
 
@@ -175,7 +179,7 @@ def _curves(scope: Scope, settled: pl.DataFrame) -> list[Block]:
     scores, size = window.quality.calibration, days_to_pool(scope.daily)
     path = pooled(settled, size)
     title = (
-        f"It catches {percent(tp / (tp + fn))} of positives by flagging "
+        f"Once settled, it catches {percent(tp / (tp + fn))} of positives by flagging "
         f"{percent((tp + fp) / (tp + fp + fn + tn))} of rows"
     )
     note = f"The curve is for {window_phrase(scope)}."

@@ -2,7 +2,7 @@
 
 from cutline.results.advice import ALL
 from cutline.results.status import ModelStatus
-from cutline.text.advice import change_sentence
+from cutline.text.advice import change_sentence, doubt_sentence
 from cutline.text.format import count, cut
 from cutline.text.status import data_facts
 from cutline.text.units import Units
@@ -38,6 +38,10 @@ def lead(models: list[ModelStatus]) -> Lead:
     unjudged = [m.model for m in models if m.recommended.advice == "none"]
     incidents = sum(len(model.incidents) for model in models)
     detail = f"{count(incidents, 'incident')} open." if incidents else "No incident is open."
+    if doubted := [model.model for model in models if doubt_sentence(model.diagnosis)]:
+        return Lead(
+            f"Check the columns of {_some(doubted, models)} before trusting the advice.", detail
+        )
     if len(unjudged) == len(models):
         return Lead("There is no advice yet.", f"{detail} Each model says why below.")
     if unjudged:
@@ -49,7 +53,10 @@ def lead(models: list[ModelStatus]) -> Lead:
 
 def badges(scope: Scope) -> list[Badge]:
     model = scope.status
-    found = [_BADGES[model.recommended.advice]]
+    doubted = doubt_sentence(model.diagnosis)
+    found = [
+        Badge("Check the columns", "attention") if doubted else _BADGES[model.recommended.advice]
+    ]
     found += [PROVISIONAL] if model.recommended.provisional else []
     if model.incidents:
         found.append(
@@ -66,9 +73,10 @@ def _card(scope: Scope) -> ModelCard:
     model, units = scope.status, scope.units
     days = scope.snapshot.frame(query("sparklines"), all=ALL).filter(model=model.model)
     verdict = [
+        *doubt_sentence(model.diagnosis),
         action(model.recommended, model.threshold, units),
         *assumed_sentence(model.threshold, scope.assumed),
-        *change_sentence(model.last_change, per=units.per),
+        *change_sentence(model.last_change, per=units.per, gap=units.gap),
     ]
     named = [headline(each) for each in model.incidents[:_INCIDENTS_NAMED]]
     if unnamed := len(model.incidents) - len(named):
@@ -83,7 +91,7 @@ def _card(scope: Scope) -> ModelCard:
         notices=[*notices.waiting(scope), *notices.warnings(scope)],
         stats=[*cut_stats(scope), _saved(model, units), _gain(model, units)],
         sparkline=timeline.sparkline(days, scope.assumed) if drawn else None,
-        freshness=data_facts(model, scope.snapshot.status.as_of),
+        freshness=data_facts(model, scope.snapshot.status.as_of, units),
     )
 
 

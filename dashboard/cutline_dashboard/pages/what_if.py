@@ -47,7 +47,8 @@ def blocks(scope: Scope) -> list[Block]:
         return [Lead("These values cannot be used."), problems]
     window = scope.judge(*choices.applied(scope.bins, scope.model, scope.terms))
     advice = _with_labels(window, labels(units)["capacity"]).recommendation(days)
-    results = compare_cuts(window, days, choices.threshold)
+    named = scope.threshold, advice, choices.threshold
+    results = [] if window.blind else compare_cuts(window.bins, scope.model.scale, days, *named)
     page: list[Block] = [_lead(scope, window, advice, choices, results, rows)]
     if window.blind:
         return [*page, BLIND_NOTICE]

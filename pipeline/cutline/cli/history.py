@@ -2,20 +2,34 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from cutline.cli.options import DEFAULT_CONFIG, Config, Json, show
 
+if TYPE_CHECKING:
+    from cutline.results.status import Status
 
-def status(config: Config = DEFAULT_CONFIG, json: Json = False) -> None:
-    """Show each model's cut, the advice, what it is worth, and how fresh the data is."""
+Details = Annotated[bool, typer.Option("--details", help="Add the evidence behind each verdict.")]
+
+
+def status(config: Config = DEFAULT_CONFIG, json: Json = False, details: Details = False) -> None:
+    """Show what to do about each model's cut, and what that is worth."""
     from cutline.store.history import History
-    from cutline.text.status import describe_status
 
     found = History(config).status()
-    show(found.model_dump_json(indent=2) if json else describe_status(found))
+    show(found.model_dump_json(indent=2) if json else verdict(config, found, details=details))
+
+
+def verdict(config: Path, found: "Status", *, details: bool = False) -> str:
+    from cutline.settings import load_settings
+    from cutline.store.windows import read_cuts
+    from cutline.text.verdict import describe_status
+
+    settings = load_settings(config)
+    currencies = {name: model.currency for name, model in settings.models.items()}
+    return describe_status(found, read_cuts(settings, found), currencies, details=details)
 
 
 def export(

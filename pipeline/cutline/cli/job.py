@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from cutline.cli import web
+from cutline.cli.history import Details, verdict
 from cutline.cli.options import DEFAULT_CONFIG, AsOf, Config, ModelName, day_option, show
 
 
@@ -18,16 +19,16 @@ def run(
     fail_on_alert: Annotated[
         bool, typer.Option("--fail-on-alert", help="Exit 3 if an incident is open.")
     ] = False,
+    details: Details = False,
 ) -> None:
     """Run the nightly job and print the verdict.
 
     Example: cutline run --as-of 2026-03-31
     """
     from cutline import job
-    from cutline.text.status import describe_status
 
     status = job.run(config, as_of=as_of)
-    show(describe_status(status))
+    show(verdict(config, status, details=details))
     if status.failed:
         raise typer.Exit(1)
     if fail_on_alert and status.alerting:

@@ -1,33 +1,36 @@
 """Setting the cut in use, the advice and the naive cut side by side on the same rows."""
 
+from cutline.core.histogram import Histogram
 from cutline.core.operating import Operating
-from cutline.evaluate.window import Window
+from cutline.core.scale import Scale
+from cutline.results.advice import Recommendation
 from cutline.results.cuts import CutName, CutResult
 
 
-def compare_cuts(window: Window, days: int, chosen: float | None = None) -> list[CutResult]:
-    """Each named cut's results on the window, or none if its outcomes cannot price them.
+def compare_cuts(
+    bins: Histogram,
+    scale: Scale,
+    days: int,
+    in_use: float | None,
+    advice: Recommendation,
+    chosen: float | None = None,
+) -> list[CutResult]:
+    """Each named cut's results on these days' bins, or none if they have no outcome.
 
     ``chosen`` is one more threshold to try. The naive cut is left out where it is the one in use.
     """
-    if window.blind or not window.bins.labelled_weight.any():
+    if not bins.labelled_weight.any():
         return []
-    scale, points = window.question.scale, Operating.of(window.bins)
-    naive = None if scale.naive == window.terms.policy.threshold else scale.naive
     cuts: dict[CutName, float | None] = {
-        "in_use": window.question.cut,
-        "chosen": None if chosen is None else scale.inward(chosen),
-        "advice": window.advice.cut,
-        "naive": None if naive is None else scale.inward(naive),
+        "in_use": in_use,
+        "chosen": chosen,
+        "advice": advice.threshold,
+        "naive": None if scale.naive == in_use else scale.naive,
     }
-    sums = {name: getattr(points, name) for name in ("cost", "tp", "fp", "fn", "tn")}
-    return [
-        CutResult(
-            name=name,
-            threshold=scale.outward(cut),
-            days=days,
-            **{key: values[window.bins.place_of(cut)] for key, values in sums.items()},
-        )
-        for name, cut in cuts.items()
-        if cut is not None
-    ]
+    points, results = Operating.of(bins), []
+    for name, cut in cuts.items():
+        if cut is not None or (name == "advice" and advice.advice != "none"):
+            at = len(bins) if cut is None else bins.place_of(scale.inward(cut))
+            sums = {key: getattr(points, key)[at] for key in ("cost", "tp", "fp", "fn", "tn")}
+            results.append(CutResult(name=name, threshold=cut, days=days, **sums))
+    return results

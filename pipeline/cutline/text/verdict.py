@@ -1,13 +1,56 @@
 """The verdict that ``run`` and ``status`` end with: what to do, and what that is worth."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import date
+from textwrap import indent
 
 from cutline.results.advice import Recommendation
 from cutline.results.cuts import CutName, CutResult
-from cutline.results.status import Nowcast
-from cutline.text.advice import capital, cut_label, interval, rounded
-from cutline.text.format import cut, percent, period
+from cutline.results.status import ModelStatus, Nowcast, Status
+from cutline.text.advice import (
+    BLIND,
+    capital,
+    change_sentence,
+    cut_label,
+    diagnosis_sentence,
+    doubt_sentence,
+    interval,
+    limit_sentence,
+    nowcast_sentence,
+    rounded,
+    separate_sentence,
+)
+from cutline.text.format import columns, cut, paragraphs, percent, period
+from cutline.text.status import data_facts, data_faults, incident_name, money_sentences
 from cutline.text.units import Units
+
+_SEGMENTS_SHOWN = 3
+
+
+def describe_status(
+    status: Status,
+    cuts: Mapping[str, Sequence[CutResult]],
+    currencies: Mapping[str, str | None],
+    *,
+    details: bool = False,
+) -> str:
+    """For each model the action, a table of its ``cuts``, and whatever must not be missed."""
+    blocks = [f"As of {status.as_of}"]
+    for model in status.models:
+        units = Units(currencies[model.model], model.days_between_scores)
+        more = (
+            _details(model, units, status.as_of) if details else _brief(model, units, status.as_of)
+        )
+        parts = [
+            model.model,
+            paragraphs([*(f"Error: {text}" for text in model.errors), *_headline(model, units)]),
+            *_table(model, cuts[model.model], units),
+            paragraphs([*more, *_notices(model)]),
+        ]
+        blocks.append("\n".join(filter(None, parts)))
+    blocks += [paragraphs([f"Warning: {text}"], indent="") for text in status.warnings]
+    hint = [] if details else ["For the evidence, run `cutline status --details`."]
+    return "\n\n".join([*blocks, *status.undelivered, *hint])
 
 
 def action(advice: Recommendation, current: float | None, units: Units) -> str:
@@ -66,17 +109,78 @@ def cut_name(name: CutName, assumed: bool) -> str:
     return others.get(name, cut_label(assumed))
 
 
-def cut_table(results: Sequence[CutResult], units: Units, *, assumed: bool) -> list[list[str]]:
-    """A header, and a row for each cut."""
-    header = ["", "cut", f"cost{units.per}", "rows flagged", "positives caught"]
+def _headline(model: ModelStatus, units: Units) -> list[str]:
+    if model.last_day is None:
+        return ["No scores yet."]
+    advice = model.recommended
+    line = [action(advice, model.threshold, units)]
+    line += ["This is provisional."] if advice.provisional else []
+    line += ["A larger window_days would gather more."] if advice.reason_code == "too_few" else []
+    line += assumed_sentence(model.threshold, model.threshold_assumed)
+    return [*doubt_sentence(model.diagnosis), " ".join(line)]
+
+
+def _table(model: ModelStatus, cuts: Sequence[CutResult], units: Units) -> list[str]:
+    if model.blind or not cuts:
+        return [paragraphs([BLIND])] if model.blind else []
+    days = units.periods(cuts[0].days, "" if model.nowcast else "settled")
+    basis = f"Estimated over {days}" if model.nowcast else f"Over {days}"
+    header = [basis, "Cut", f"Cost{units.per}", "Rows flagged", "Positives caught"]
     rows = [
         [
-            cut_name(each.name, assumed),
+            cut_name(each.name, model.threshold_assumed),
             cut(each.threshold),
             units.money(each.cost_per_day),
             percent(each.flag_rate),
             "-" if each.recall is None else percent(each.recall),
         ]
-        for each in results
+        for each in cuts
     ]
-    return [list(map(capital, header)), *rows]
+    return [indent(columns([header, *rows]), "    ")]
+
+
+def _brief(model: ModelStatus, units: Units, as_of: date) -> list[str]:
+    """Of the details, only what calls for an action or shows what the last one was worth."""
+    lines = change_sentence(model.last_change, per=units.per, gap=units.gap)
+    if model.diagnosis == "retrain":
+        lines += diagnosis_sentence(model.diagnosis, None)
+    lines += [separate_sentence(each) for each in model.separate_cuts if each.pays]
+    return lines + _data(model, data_faults(model, as_of))
+
+
+def _details(model: ModelStatus, units: Units, as_of: date) -> list[str]:
+    advice = model.recommended
+    lines = estimate_sentence(advice, units)
+    lines += [f"{capital(advice.reason)}."] if lines else []
+    if model.nowcast:
+        lines.append(nowcast_sentence(model.nowcast))
+    elif model.costs and model.window_from and model.window_from > model.costs.first_day:
+        lines.append(f"That rests on the rows from {model.window_from}, when things changed.")
+    lines += limit_sentence(advice, per=units.per)
+    lines += change_sentence(model.last_change, per=units.per, gap=units.gap)
+    lines += [] if model.blind else money_sentences(model, units)
+    lines += diagnosis_sentence(model.diagnosis, (model.nowcast or model).calibration)
+    lines += [separate_sentence(each) for each in model.separate_cuts]
+    if any(each.pays for each in model.separate_cuts):
+        lines += _segments(model, units)
+    return lines + _data(model, data_facts(model, as_of, units))
+
+
+def _segments(model: ModelStatus, units: Units) -> list[str]:
+    moves = {n: s.recommended for n, s in model.segments.items() if s.recommended.advice == "move"}
+    largest = sorted(moves, key=lambda name: -(moves[name].saving or 0))[:_SEGMENTS_SHOWN]
+    return [f"{name}: {action(moves[name], model.threshold, units)}" for name in largest]
+
+
+def _data(model: ModelStatus, facts: str) -> list[str]:
+    hint = " (see `cutline export rejected`)" if model.rows_rejected else ""
+    return [f"Data: {facts}{hint}."] if facts else []
+
+
+def _notices(model: ModelStatus) -> list[str]:
+    """One that quotes settings to paste keeps its lines apart."""
+    names = ", ".join(map(incident_name, model.incidents))
+    notices = [f"Open incidents: {names}. See `cutline incidents`."] if names else []
+    notices += [f"Note: {text}" for text in model.notes]
+    notices += [f"Warning: {text}" for text in model.warnings]
+    return [line for notice in notices for line in notice.split("\n")]

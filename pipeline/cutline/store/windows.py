@@ -1,0 +1,53 @@
+"""Reading the histograms that the published advice rests on."""
+
+from collections.abc import Callable, Sequence
+from datetime import date, timedelta
+
+import polars as pl
+
+from cutline.core.histogram import SUMS, Histogram
+from cutline.evaluate.cuts import compare_cuts
+from cutline.results.advice import ALL
+from cutline.results.cuts import CutResult
+from cutline.results.status import ModelStatus, Status
+from cutline.settings import Settings
+from cutline.settings.edits import restore
+from cutline.store.database import Database
+from cutline.store.publish import read_history
+from cutline_sql import query
+
+# A query's result, given the query and its values.
+Frames = Callable[..., pl.DataFrame]
+
+
+def window_bins(frame: Frames, days: Sequence[date], *, young: bool, **where: str) -> Histogram:
+    """A ``model`` and ``segment``'s sum over settled days, or tonight's nowcast of young ones."""
+    if young:
+        sums = frame(query("nowcast_bins"), **where)
+    else:
+        sums = frame(query("pooled_bins"), first=days[0], last=days[-1], days=days, **where)
+    return Histogram(*(column.to_numpy() for column in sums[:, : 1 + len(SUMS)]))
+
+
+def read_cuts(settings: Settings, status: Status) -> dict[str, list[CutResult]]:
+    """For each model, what its named cuts would have cost on the days behind its advice."""
+    with read_history(settings.store_folder) as database:
+        today = status.as_of + timedelta(1)
+        return {each.model: _cuts(database, each, today) for each in status.models}
+
+
+def _cuts(database: Database, status: ModelStatus, today: date) -> list[CutResult]:
+    young = status.nowcast
+    first, last = (
+        (young.first_day, young.last_day) if young else (status.window_from, status.window_to)
+    )
+    if first is None or status.blind:
+        return []
+    where = {"model": status.model, "first": first, "last": last, "young": bool(young)}
+    [(stored, days)] = database.run(query("window_days"), **where)
+    if not days:
+        return []
+    model = restore(stored)[0]
+    bins = window_bins(database.frame, days, young=bool(young), model=status.model, segment=ALL)
+    priced = bins.repriced(model.costs_on(today).cells)
+    return compare_cuts(priced, model.scale, len(days), status.threshold, status.recommended)

@@ -1,0 +1,48 @@
+"""The verdict leads with the action, and its table can be checked against the rows."""
+
+import re
+
+import polars as pl
+import pytest
+
+from cutline.cli.history import verdict
+from tests.project import day, simulated_days
+
+
+def test_the_action_comes_first_and_the_table_equals_the_rows(project):
+    rows = simulated_days(8, 2000)
+    project.write("scores/a.parquet", rows)
+    project.configure(threshold=0.3, currency="EUR", window_days=5)
+    advice = project.run(7).recommended
+    _, _, name, action, *table = verdict(project.config, project.last).splitlines()[:8]
+    assert name == "m"
+    assert re.fullmatch(
+        rf"  Move from 0.3 to {advice.threshold}, saving about \d+ EUR a day.", action
+    )
+    assert len(set(map(len, table))) == 1
+    window = rows.filter(pl.col("time") >= day(3))
+    for line, cut in zip(table[1:], (0.3, advice.threshold, 0.5), strict=True):
+        flagged, label = window["score"] >= cut, window["label"]
+        cost = (10 * (label & ~flagged).sum() + (flagged & ~label).sum()) / 5
+        assert re.split(" {2,}", line.strip())[1:3] == [str(cut), f"{cost:,.0f} EUR"]
+
+
+@pytest.mark.parametrize("details", [False, True])
+def test_faults_always_show_and_the_evidence_only_on_request(project, details):
+    project.write("scores/a.parquet", simulated_days(4, 1000).drop("id"))
+    project.write("scores/b.csv", time=day(4), score=["0.2"] * 200 + ["?"], label=0)
+    project.write("scores/c.csv", "")
+    project.run(6)
+    text = " ".join(verdict(project.config, project.last, details=details).split())
+    for fault in ("Error: scores/c.csv", "Open incidents: ", "1 row set aside", "2 days behind"):
+        assert fault in text
+    assert ("95% interval" in text, "In hindsight" in text) == (details, details)
+
+
+def test_a_new_currency_restates_nothing(project):
+    project.write("scores/a.parquet", simulated_days(2, 1000))
+    project.run(1)
+    project.configure(currency="$")
+    assert project.run(1).warnings == []
+    assert project.table("runs")["days_recomputed"].to_list() == [2, 0]
+    assert "saving about $" in verdict(project.config, project.last)
