@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import cached_property
+from typing import Any
 from urllib.parse import urlencode
 
 import polars as pl
@@ -24,7 +25,7 @@ from cutline_dashboard.snapshot import Snapshot
 from cutline_sql import query
 
 _DEFAULT_DAYS = 180
-# The columns of the daily view that hold the fields of a recommendation.
+# The columns of the daily and advice views that hold the fields of a recommendation.
 _ADVICE = {
     "advice": "advice",
     "advice_reason": "reason",
@@ -35,6 +36,7 @@ _ADVICE = {
     "extra_flagged_per_day": "extra_flagged",
     "binding_limit": "binding_limit",
     "limit_cost_per_day": "limit_cost",
+    "provisional": "provisional",
 }
 _NIGHTLY = {f"nightly{end}": f"recommended{end}" for end in ("", "_low", "_high")}
 _NIGHTLY |= {"nightly_advice": "advice"}
@@ -94,10 +96,14 @@ class Scope:
         """Whether the dates end before the latest scores. Pages then show how things stood."""
         return bool(self.end and self.status.last_day and self.end < self.status.last_day)
 
-    @property
+    @cached_property
     def last(self) -> date:
-        """The day whose cut, costs and advice are shown: today, or the end of a past range."""
-        return self.end if self.end and self.past else self.snapshot.status.as_of + timedelta(1)
+        """The day whose cut, costs and advice are shown: today, or a past range's last advised."""
+        if not (self.end and self.past):
+            return self.snapshot.status.as_of + timedelta(1)
+        era = pl.col("day").is_between(self.model.comparable_from(self.end), self.end)
+        advised = self._days.filter(era, pl.col("settled") | pl.col("nightly_advice").is_not_null())
+        return advised["day"][-1] if advised.height else self.end
 
     @property
     def terms(self) -> Terms:
@@ -114,20 +120,21 @@ class Scope:
 
     @cached_property
     def standing(self) -> Standing:
-        """The job's advice: tonight's, or that from the last settled day of a past range."""
+        """The job's advice: tonight's, or that on record for the end of a past range."""
         if not self.past:
             return self.status.segments.get(self.segment, self.status)
-        days = self._settled.filter(pl.col("day") >= self.model.comparable_from(self.last))
-        if days.is_empty():
-            return Standing()
-        row, window = days.row(-1, named=True), self.window
-        return Standing(
-            recommended=Recommendation(**{name: row[column] for column, name in _ADVICE.items()}),
-            window_from=row["window_from"],
-            window_to=row["day"],
-            diagnosis=row["diagnosis"],
-            blind=bool(window and window.blind),
-        )
+        blind = bool(self.window and self.window.blind)
+        for row in self._settled.filter(day=self.last).to_dicts():
+            return Standing(
+                recommended=_recommendation(row),
+                window_from=row["window_from"],
+                window_to=row["day"],
+                diagnosis=row["diagnosis"],
+                blind=blind,
+            )
+        for row in self.view("advice").filter("provisional", as_of=self.last).to_dicts():
+            return Standing(recommended=_recommendation(row), blind=blind)
+        return Standing()
 
     @property
     def incidents(self) -> list[Incident]:
@@ -136,10 +143,9 @@ class Scope:
 
     @cached_property
     def daily(self) -> pl.DataFrame:
-        """The days in range. The ``nightly`` columns have any provisional advice given on each."""
-        nightly = self.view("advice").filter("provisional").select(day="as_of", **_NIGHTLY)
-        days = self.view("daily").join(nightly, on="day", how="left", maintain_order="left")
-        days = days.filter(pl.col("day").is_between(self.start or date.min, self.end or date.max))
+        days = self._days.filter(
+            pl.col("day").is_between(self.start or date.min, self.end or date.max)
+        )
         return days if self.start else days.tail(max(_DEFAULT_DAYS, self.model.window_days))
 
     @property
@@ -186,8 +192,20 @@ class Scope:
         return self.snapshot.frame(sql, model=self.name, segment=self.segment, **values)
 
     @cached_property
+    def _days(self) -> pl.DataFrame:
+        """The daily view, with any provisional advice of each night in the ``nightly`` columns."""
+        nightly = self.view("advice").filter("provisional").select(day="as_of", **_NIGHTLY)
+        return self.view("daily").join(nightly, on="day", how="left", maintain_order="left")
+
+    @cached_property
     def _settled(self) -> pl.DataFrame:
         return self.view("daily").filter("settled", pl.col("day") <= self.last)
+
+
+def _recommendation(row: Mapping[str, Any]) -> Recommendation:
+    return Recommendation(
+        **{name: row[column] for column, name in _ADVICE.items() if column in row}
+    )
 
 
 def _day(label: str, text: str) -> date | None:

@@ -210,6 +210,8 @@ def test_young_days_show_as_provisional_and_what_if_agrees_with_them(site, page)
     expect(page.locator(".lead")).to_contain_text("This is provisional")
     drawn = "plot => plot.data.find(line => line.name == 'Provisional advice').y.at(-1)"
     assert page.locator(".js-plotly-plot").first.evaluate(drawn) == advice.threshold
+    then = f"As things stood on {day(30)}: Move from"
+    expect(visit(page, "/operating-point", model="late", to=day(30))).to_contain_text(then)
     expect(visit(page, "/what-if", model="late")).to_have_text(answer)
     expect(visit(page, "/calibration", model="late")).to_contain_text("understated the risk since")
     visit(page, "/incidents", model="late")

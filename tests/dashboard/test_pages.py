@@ -126,7 +126,7 @@ def test_what_if_never_offers_a_cut_from_the_scores_before_a_retrain(project):
         [lead] = WHAT_IF.body(scope_of(project, **values))
         assert lead.answer == f"No day has settled since the change on {day(6)}."
     before = WHAT_IF.blocks(scope_of(project, to=str(day(4))))
-    assert before[0].answer.startswith(f"As things stood on {day(4)}: Move from 0.5")
+    assert before[0].answer.startswith(f"On the days to {day(4)}: Move from 0.5")
     assert not any(isinstance(block, Command) for block in before)
 
 

@@ -67,6 +67,8 @@ def _lead(scope: Scope) -> Lead:
     detail = [*estimate_sentence(advice, units), *assumed_sentence(scope.threshold, scope.assumed)]
     if standing.nowcast:
         detail.append(nowcast_sentence(standing.nowcast))
+    elif advice.provisional:
+        detail.append("That was provisional, as outcomes were still arriving.")
     elif standing.window_from and standing.window_to:
         detail.append(
             f"From the settled {units.period}s {period(standing.window_from, standing.window_to)}."
@@ -166,7 +168,8 @@ def _money(scope: Scope, settled: pl.DataFrame) -> list[Block]:
             ),
         ]
     saving = float((advised["cost"] - advised["cost_recommended"]).sum())
-    title = f"Up to {advised['day'][-1]}, the advice would have {scope.units.saved(saving)} against {name}"
+    title = f"Up to {advised['day'][-1]}, the advice would have {scope.units.saved(saving)}"
+    title += f" against {name}"
     note = "Running total, once settled. Each row is priced at the advice known before it."
     return [cost, Chart(title, note, timeline.savings(advised, scope.assumed))]
 

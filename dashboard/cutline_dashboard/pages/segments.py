@@ -53,10 +53,10 @@ def blocks(scope: Scope) -> list[Block]:
 def _advice(scope: Scope) -> pl.DataFrame:
     since = scope.model.comparable_from(scope.last)
     table = scope.frame(query("segment_advice"), comparable_from=since, **scope.span)
-    if scope.past:
+    if scope.past and not scope.standing.recommended.provisional:
         return table
-    # The status also knows of young days, and of a change recorded since the last settled one.
-    now = [scope.status.segments[name].recommended for name in table["segment"]]
+    # Young days, and a change recorded since the last settled one, are not in that table.
+    now = [replace(scope, segment=name).standing.recommended for name in table["segment"]]
     return table.with_columns(
         pl.Series(column, [getattr(each, field) for each in now], table[column].dtype)
         for column, field in _ADVICE.items()

@@ -86,7 +86,7 @@ def _lead(
     units = scope.units
     answers = [*_against_the_cut_in_use(scope, results), action(advice, scope.threshold, units)]
     if scope.past:
-        answers[0] = f"As things stood on {scope.last}: {answers[0]}"
+        answers[0] = f"On the days to {scope.window_days[-1]}: {answers[0]}"
     elif len(answers) > 1 and advice.advice != "none":
         answers[1] = f"The advice: {answers[1]}"
     multiples = {cell: str(c) for cell, c in choices.costs.items() if isinstance(c, Multiple)}
