@@ -160,6 +160,13 @@ def test_labels_that_flip_later_need_settle_days(fresh):
     assert written(fresh)["outcomes"] == {"settle_days": 10}
 
 
+def test_a_list_of_outcomes_numbered_from_one_is_not_joined_by_that_number(fresh):
+    """Its real key matches few of the scores, since most are older than those on hand."""
+    fresh.write("scores.csv", ROWS.head(400).drop("label"))
+    fresh.write("disputes.csv", id=range(300), payment_id=range(390, 690))
+    assert "--outcome-id" in init(fresh, "scores.csv", "disputes.csv", *COSTS).stderr
+
+
 def test_nothing_is_written_that_a_run_would_refuse(fresh):
     fresh.write("a.csv", ROWS)
     refused = init(fresh, "a.csv", "--cost-fn", "amount", "--cost-fp", 1)

@@ -22,6 +22,7 @@ from cutline.errors import InputError
 from cutline.read.labels import ANY, canonical_label, is_class
 from cutline.read.times import read_times
 
+# The words by which a name, or a label's value, suggests each meaning.
 BAD = "fraud.*|chargebacks?|charged|dispute.?|churn.*|cancel.*|default.*|bad|pos|positive|disease"
 BAD += "|malignant|spam|abnormal"
 GOOD = "no|not|non|good|ok|neg|negative|legit.*|benign|normal|(re)?paid|stay.*|retain.*|approv.*"
@@ -36,6 +37,8 @@ _OTHER_TIME = "birth.*|dob|born|expir.*|due|maturity|signup|joined|since|last|fi
 
 
 class Candidates(NamedTuple):
+    """The columns to offer in a question, and the one that needs no question, if any."""
+
     every: list[str]
     sure: str | None = None
 
@@ -95,9 +98,9 @@ def ranking(score: pl.Series, positive: pl.Series) -> Ranking:
     groups = rows.group_by("score").agg(pl.sum("yes"), no=(1 - pl.col("yes")).sum()).sort("score")
     yes, no = groups["yes"].to_numpy(), groups["no"].to_numpy()
     area = auc(yes, no)
-    return (
-        Ranking() if area is None else Ranking(area, auc_variance(0.5, yes.sum(), no.sum()) ** 0.5)
-    )
+    if area is None:
+        return Ranking()
+    return Ranking(area, math.sqrt(auc_variance(0.5, yes.sum(), no.sum())))
 
 
 def as_classes(labels: pl.Series) -> pl.Series:
@@ -138,11 +141,9 @@ def days_in(sample: Sample, spelling: str | None) -> dict[str, pl.Series]:
     found: dict[str, pl.Series] = {}
     for column in sorted(sample.frame, key=lambda each: -each.n_unique()):
         name, some = column.name, column.drop_nulls().head(200)
-        for form in (
-            dict.fromkeys([None, spelling])
-            if says(name, _TIME) or name not in sample.numbers
-            else ()
-        ):
+        if name in sample.numbers and not says(name, _TIME):
+            continue
+        for form in dict.fromkeys([None, spelling]):
             read = partial(read_times, column=name, zone="UTC", spelling=form)
             try:
                 found |= {name: read(column).day} if read(some).day.count() > len(some) / 2 else {}
@@ -184,7 +185,6 @@ def scores(sample: Sample, taken: Collection[str]) -> tuple[list[str], list[str]
 def score(sample: Sample, likely: list[str], positive: pl.Series, value: str) -> str | None:
     """The score, if no other column has as good a claim. ``value`` is the positive class."""
     numbers = sample.numbers
-
     for one, other in permutations(likely, 2):
         # Of two probabilities that add up to 1, the score is named after the positive class.
         own_words = {*map(canonical_label, {*words(one)} - {*words(other)})}
@@ -241,29 +241,20 @@ def is_confidence(values: pl.Series) -> bool:
 
 
 def keys(scores: Sample, outcomes: Sample, taken: Collection[str]) -> list[tuple[str, str]]:
-    """The pairs of columns that could join the two, which are those that share most values."""
+    """The pairs of columns that could join the two, since they share values."""
+    in_both = {c.name for c in scores.frame if c.name in outcomes.frame and c.n_unique() > 20}
 
-    def distinct(sample: Sample) -> dict[str, pl.Series]:
-        found = {each.name: each.drop_nulls().unique() for each in sample.frame}
-        for name, values in [*found.items()]:
-            in_both = (
-                name in scores.frame
-                and name in outcomes.frame
-                and scores.frame[name].n_unique() > 20
-            )
-            if name in taken or not (
-                says(name, ID) or in_both or len(values) > 0.3 * len(sample.frame)
-            ):
-                del found[name]
-        return found
+    def distinct(frame: pl.DataFrame) -> dict[str, pl.Series]:
+        varied = in_both | {each.name for each in frame if each.n_unique() > 0.3 * len(frame)}
+        names = (n for n in frame.columns if n not in taken and (says(n, ID) or n in varied))
+        return {name: frame[name].drop_nulls().unique() for name in names}
 
-    ours, theirs = distinct(scores), distinct(outcomes)
-    shared = {(a, b): theirs[b].is_in(ours[a].implode()).sum() for a, b in product(ours, theirs)}
-    pairs = [pair for pair in shared if shared[pair] > max(shared.values()) / 2]
+    ours, theirs = distinct(scores.frame), distinct(outcomes.frame)
+    pairs = [(a, b) for a, b in product(ours, theirs) if theirs[b].is_in(ours[a].implode()).any()]
     pairs = [(a, b) for a, b in pairs if says(f"{a} {b}", ID)] or pairs
-    # An id of the row wins over that of its customer.
+    # An id of the row wins over that of its customer, whichever side has the customer's.
     most = max((len(ours[a]) for a, _ in pairs), default=0)
-    return [(a, b) for a, b in pairs if len(ours[a]) > 0.99 * most]
+    return [pair for pair in pairs if all(len(ours[n]) > 0.99 * most for n in pair if n in ours)]
 
 
 def versions(frame: pl.DataFrame, days: pl.Series) -> list[str]:
@@ -302,10 +293,10 @@ def score_kind(name: str, values: pl.Series) -> ScoreKind:
 
     if not mostly(0, math.inf):
         return "logit" if says(name, "logit|odds") else "margin"
+    if mostly(0, 1):
+        return "probability"
     deciles = (values == values.round()).all() and mostly(0, 20)
-    return (
-        "probability" if mostly(0, 1) else "percent" if mostly(0, 100) and not deciles else "rank"
-    )
+    return "percent" if mostly(0, 100) and not deciles else "rank"
 
 
 def segments(sample: Sample, used: dict[str, object], score: pl.Series) -> list[str]:

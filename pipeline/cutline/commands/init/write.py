@@ -3,6 +3,7 @@
 import math
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 import tomlkit
@@ -43,23 +44,15 @@ def write_settings(proposal: Proposal, rows: pl.DataFrame, name: str, file: Path
 
 
 def _toml(proposal: Proposal, name: str) -> str:
-    model, scores, outcomes = (
-        {
-            k: v[0] if isinstance(v, list) and len(v) == 1 and k != "segments" else v
-            for k, v in table.items()
-            if v is not None
+    def filled(table: dict[str, Any]) -> dict[str, Any]:
+        single = {
+            k: v[0] for k, v in table.items() if k in ("positive", "negative") and v and not v[1:]
         }
-        for table in (proposal.model, proposal.scores, proposal.outcomes)
-    )
-    tables = {"scores": scores} | ({"outcomes": outcomes} if outcomes else {})
-    return tomlkit.dumps(
-        {
-            "models": {
-                name: dict(sorted(model.items(), key=lambda item: item[0] not in QUESTIONS))
-                | tables
-            }
-        }
-    )
+        return {key: value for key, value in (table | single).items() if value is not None}
+
+    answers = {key: proposal.model.get(key) for key in QUESTIONS}
+    tables = {"scores": filled(proposal.scores), "outcomes": filled(proposal.outcomes) or None}
+    return tomlkit.dumps({"models": {name: filled(answers | proposal.model | tables)}})
 
 
 def _trial(text: str, name: str, file: Path) -> tuple[pl.DataFrame, int]:
@@ -74,7 +67,8 @@ def _trial(text: str, name: str, file: Path) -> tuple[pl.DataFrame, int]:
         take_in(trial.database, request, trial.engine(request).reduce(request, journal), journal)
         history = load_history(trial.database, journal)
         days = history.totals.filter(segment=ALL).sort("day")
-        check_not_confidence(history.archive.pooled(ALL, [*days["day"]]), request.model.scale)
+        if len(days):
+            check_not_confidence(history.archive.pooled(ALL, [*days["day"]]), request.model.scale)
     if journal.errors:
         raise InputError(f"Nothing was written, as a run would refuse this. {journal.errors[0]}")
     return days, int((history.arrivals["positives"] + history.arrivals["negatives"]).sum())
