@@ -96,6 +96,8 @@ def two(scores, outcomes, threshold=0.5, **asks):
     return Case({"a.csv": scores, "b.csv": outcomes}, asks, threshold)
 
 
+# Unlike "trait", this feature is far commoner than the outcome, so the data tells them apart.
+COMMON = (col("share") > 0.3).cast(int)
 SCORES = plain(score=SCORE)
 CHARGES = table(id=text("ch_", col("n")), created="t", amount="cents", risk_score=POINTS)
 VECTOR = pl.struct(
@@ -110,7 +112,7 @@ ORDINARY = {
     "no id": one(table(time="t", probability=SCORE, actual=POSITIVE)),
     "scikit-learn": one(plain(y_true="y", y_pred=DECIDED, y_proba=SCORE)),
     "features": one(
-        plain(utilisation="share", is_new="trait", sex="coin", pd=SCORE, default_flag="y")
+        plain(utilisation="share", is_new=COMMON, sex="coin", pd=SCORE, default_flag="y")
     ),
     "a credit score beside": one(
         plain(credit_score=(800 - 400 * col("share")).round(), prob_default=SCORE, defaulted="y")
@@ -126,7 +128,7 @@ ORDINARY = {
     "a birth date": one(table(birth_date="long_ago", scored_at="t", risk=SCORE, outcome="y")),
     "a date and a time": one(plain(timestamp_ms=col("t").dt.epoch("ms"), score=SCORE, label="y")),
     "camel case": one(table(txnId="n", createdAt="t", fraudProbability=SCORE, isFraud=POSITIVE)),
-    "an earlier outcome": one(plain(prior_default="trait", score=SCORE, default="y")),
+    "an earlier outcome": one(plain(prior_default=COMMON, score=SCORE, default="y")),
     "apart": two(SCORES, table(id="n", label="y")),
     "apart and dated": two(SCORES, table(ref="n", known=LATER, churned="y", region="coin")),
     "with a customer too": two(
@@ -317,6 +319,7 @@ TOOLS = {
         ),
         name="a.jsonl",
         score="confidences[0]",
+        label="label",
         predicted_label="displayNames[0]",
     ),
     "two versions": two(

@@ -195,8 +195,9 @@ def score(sample: Sample, likely: list[str], positive: pl.Series, value: str) ->
     if not (name := only(likely)):
         return None
     own = ranking(numbers[name], positive)
+    # A probability yields only to another. Counts of what happened, such as goals, rank better.
     for rival in (each for each in numbers.values() if each.n_unique() > 10):
-        if is_share(rival) or (is_share(rival / 100) and is_calibrated(rival, positive)):
+        if is_share(rival) or not is_share(numbers[name]):
             theirs = ranking(rival, positive)
             if theirs.related and theirs.strength > own.strength + 0.01:
                 return None
@@ -230,9 +231,7 @@ def labels(frame: pl.DataFrame, scored: list[pl.Series]) -> Candidates:
         plain |= real
     elif not plain <= related or any(fits[name].strength > 0.48 for name in plain):
         plain |= related
-    elif not plain <= calibrated:
-        plain |= calibrated & related
-    return Candidates(every, only(plain))
+    return Candidates(every, only(plain | (calibrated & real)))
 
 
 def is_confidence(values: pl.Series) -> bool:
