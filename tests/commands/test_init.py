@@ -91,7 +91,6 @@ def test_it_never_invents_what_the_data_cannot_tell(fresh):
         f"{day(0)} to {day(19)}",
         "100% of outcomes join",
         "95% within 4",
-        "Raise settle_days",
     ):
         assert words in report
     assert sorted(fresh.folder.rglob("*")) == before

@@ -125,14 +125,14 @@ def top_of(values: pl.Series) -> int:
     return 1 if is_share(values) else 100
 
 
-def is_calibrated(score: pl.Series, positive: pl.Series) -> bool:
+def is_calibrated(score: pl.Series, positive: pl.Series, errors: float = 2) -> bool:
     """Whether the scores are about this outcome's probability, which a feature's seldom are."""
     score = score / top_of(score)
     rows = pl.DataFrame({"score": score, "yes": positive}).drop_nulls()
     thirds = rows.group_by(pl.col("score").rank("ordinal").sub(1) * 3 // pl.len()).agg(
         gap=(pl.col("yes") - pl.col("score")).sum().abs(), noise=pl.col("score").sum()
     )
-    close = (thirds["gap"] < 2 * thirds["noise"].sqrt() + 0.05 * thirds["noise"]).all()
+    close = (thirds["gap"] < errors * thirds["noise"].sqrt() + 0.05 * thirds["noise"]).all()
     return close and is_share(score) and ranking(score, positive).related
 
 
@@ -208,7 +208,7 @@ def score(sample: Sample, likely: list[str], positive: pl.Series, value: str) ->
 
 def labels(frame: pl.DataFrame, scored: list[pl.Series]) -> Candidates:
     """``frame`` has what might be labels, beside the likely scores. A decision is never sure."""
-    fits, calibrated, named = {}, set(), set()
+    fits, calibrated, plausible, named = {}, set(), set(), set()
     for column in frame:
         name, values = column.name, classes(column) if column.n_unique() <= 12 else []
         splits = [as_classes(column) == value for value in values]
@@ -220,6 +220,7 @@ def labels(frame: pl.DataFrame, scored: list[pl.Series]) -> Candidates:
             pairs = list(product(scored, splits))
             fits[name] = max(starmap(ranking, pairs), key=lambda r: (r.related, r.strength))
             calibrated |= {name} if any(starmap(is_calibrated, pairs)) else set()
+            plausible |= {name} if any(is_calibrated(*pair, 3.5) for pair in pairs) else set()
     real = {name for name in fits if not (says(name, DECISION) or fits[name].perfect)}
     related = {name for name in real if fits[name].related}
     every = sorted(fits, key=lambda n: (n not in real, n not in named, -fits[n].strength))
@@ -231,7 +232,8 @@ def labels(frame: pl.DataFrame, scored: list[pl.Series]) -> Candidates:
         plain |= real
     elif not plain <= related or any(fits[name].strength > 0.48 for name in plain):
         plain |= related
-    return Candidates(every, only(plain | (calibrated & real)))
+    others = {n for n in plausible & real if not any(frame[n].equals(frame[p]) for p in plain)}
+    return Candidates(every, only(plain | others))
 
 
 def is_confidence(values: pl.Series) -> bool:
