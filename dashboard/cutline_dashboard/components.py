@@ -126,7 +126,7 @@ def _grid(table: blocks.Table) -> Any:
         if name in _PROSE:
             column |= {
                 "flex": 4,
-                "minWidth": 460 if name == "message" else 220,
+                "minWidth": 380 if name == "message" else 220,
                 "wrapText": True,
                 "autoHeight": True,
             }

@@ -76,11 +76,11 @@ def controls(page: Page, snapshot: Snapshot, values: Mapping[str, str]) -> list[
         _box(
             "from",
             "From",
-            "YYYY-MM-DD, or recent days",
+            "Recent days",
             values,
             rightSection=_calendar("from", day),
         ),
-        _box("to", "To", "YYYY-MM-DD, or the latest", values, rightSection=_calendar("to", day)),
+        _box("to", "To", "Latest", values, rightSection=_calendar("to", day)),
     ]
     if page is WHAT_IF and model:
         scope = Scope(snapshot, model)
@@ -89,11 +89,11 @@ def controls(page: Page, snapshot: Snapshot, values: Mapping[str, str]) -> list[
             for name, value in scope.terms.settings.items()
             if value is not None
         }
-        hints = {name: f"{now[name]}; a number, or 2x" for name in ("cost_fn", "cost_fp")}
+        hints = {name: f"{now[name]}; try 2x" for name in ("cost_fn", "cost_fp")}
         hints["threshold"] = (
             f"assumed {cut(scope.threshold)}" if scope.assumed else now.get("threshold", "not set")
         )
-        hints["capacity"] = "rows, or a share such as 5%"
+        hints["capacity"] = "such as 500, or 5%"
         fields += [
             _box(key, label, hints[key], values) for key, label in labels(scope.units).items()
         ]

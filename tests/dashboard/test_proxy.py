@@ -13,6 +13,8 @@ from playwright.sync_api import expect
 from tests.dashboard.conftest import PUBLIC_NAME, watched
 from tests.servers import free_port, wait_until
 
+pytestmark = pytest.mark.slow
+
 MANUAL = Path(__file__).parents[2] / "docs" / "dashboard.md"
 
 

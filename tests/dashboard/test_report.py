@@ -47,6 +47,7 @@ def test_it_is_short_and_nothing_is_clipped_on_a_phone_or_on_paper(report, brows
         assert page.evaluate(CLIPPED) == page.faults == []
 
 
+@pytest.mark.slow
 def test_an_analysis_is_one_file_too(drifted, browser, tmp_path):
     options = "scores/a.parquet --cost-fn 10 --cost-fp 1 --segment g --report"
     assert drifted.cli("analyze", *options.split(), tmp_path / "report.html").returncode == 0
