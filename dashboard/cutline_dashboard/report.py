@@ -170,5 +170,7 @@ def _cell(value: object, form: str | None) -> str:
     if isinstance(value, float | int):
         if form and form.endswith("g"):
             return cut(value)
+        if form and form.endswith("f"):
+            return format(value, form)
         return percent(value, digits=3) if form and "%" in form else amount(value)
     return "" if value is None else str(value)
