@@ -35,3 +35,58 @@ def figures(rows, cut, costs):
         "best_cost": float(cost_at(labelled, best, costs)),
         "best_threshold": best,
     }
+
+
+def policy_figures(rows, settings):
+    """The same for a model's settings as the file gives them, with rows that all have a label."""
+    review, decision = settings.get("review"), settings.get("decision")
+    gain = 1 / (1 - settings.get("prevents", 0))
+    found = dict.fromkeys(["tp", "fp", "fn", "tn", "cost", "cost_overridden", "cost_unflagged"], 0)
+    found |= {"reviewed": 0, "overridden": 0}
+    for row in rows:
+        rule = _rule(row, settings)
+        logged = (row["action"] or "").lower()
+        named = [a for a in ("flag", "review", "pass") if logged in _list((decision or {}).get(a))]
+        action = named[0] if named else rule
+        weight = row[settings["weight"]] if "weight" in settings else 1
+        positive = weight * row["label"] * (gain if action == "flag" else 1)
+        prices = _prices(row, settings, positive, weight - positive)
+        hidden = action == "flag" and settings.get("blocks")
+        found["tp" if action == "flag" else "fn"] += positive
+        found["fp" if action == "flag" else "tn"] += weight - positive
+        found["cost"] += prices[action]
+        found["cost_unflagged"] += prices[action] * (action != "flag")
+        found["cost_overridden"] += 0 if hidden else prices[action] - prices[rule]
+        found["reviewed"] += action == "review"
+        found["overridden"] += action != rule
+    unknown = ["tp", "fp", "cost"] if settings.get("blocks") else []
+    unknown += [] if review else ["reviewed"]
+    return found | dict.fromkeys(unknown + ([] if decision else ["overridden", "cost_overridden"]))
+
+
+def _list(values):
+    return [values] if isinstance(values, str) else values or []
+
+
+def _rule(row, settings):
+    cut = settings["threshold"]
+    for column, cuts in settings.get("thresholds", {}).items():
+        cut = cuts.get(row[column], cut)
+    if row["score"] >= cut:
+        return "flag"
+    return "review" if row["score"] >= settings.get("review", {}).get("threshold", 2) else "pass"
+
+
+def _prices(row, settings, positive, negative):
+    """What each action costs for a row that stands for so many of each class."""
+    fn, fp, tp, tn = (
+        eval(str(settings.get(f"cost_{cell}", 0)), {}, row) for cell in ("fn", "fp", "tp", "tn")
+    )
+    if "prevents" in settings and "cost_tp" not in settings:
+        tp = fp + (1 - settings["prevents"]) * fn
+    fee, catches = (settings.get("review", {}).get(key, 1) for key in ("cost", "catches"))
+    return {
+        "flag": positive * tp + negative * fp,
+        "review": positive * (fee + catches * tp + (1 - catches) * fn) + negative * (fee + tn),
+        "pass": positive * fn + negative * tn,
+    }

@@ -54,7 +54,7 @@ class Choices:
             if isinstance(cost, Multiple):
                 bins = _scaled(bins, cell, cost.factor)
             else:
-                terms = replace(terms, costs=replace(terms.costs, **{cell: cost}))
+                terms = replace(terms, costs=terms.costs.with_cell(cell, cost))
         limit = self.max_flag_rate or model.max_flag_rate
         return bins, model.model_copy(update={"max_flag_rate": limit}), terms
 

@@ -293,8 +293,10 @@ def test_analyze_equals_the_job(project, options):
         figures |= result.model_dump(include={"rows", "labelled", "positives", "cost_bayes"})
         figures |= {"best_cost": result.best.cost, "best_threshold": result.best.threshold}
         assert figures == pytest.approx({column: daily[column] for column in figures})
-        advice = result.recommended.model_dump()
-        assert advice == pytest.approx(standing.recommended.model_dump(), abs=0.01)
+        # An analysis has no days to overflow on.
+        dump = {"exclude": {"overflow_days", "recent_days"}}
+        advice = result.recommended.model_dump(**dump)
+        assert advice == pytest.approx(standing.recommended.model_dump(**dump), abs=0.01)
         assert advice["threshold"] == standing.recommended.threshold
         assert result.diagnosis == standing.diagnosis
         # The job measures calibration on bins, and an analysis on distinct scores.

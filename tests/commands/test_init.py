@@ -75,10 +75,10 @@ def test_it_never_invents_what_the_data_cannot_tell(fresh):
     assert all(option in refused.stderr for option in ("--cost-fn", "--cost-fp", "--settle-days"))
 
     keyboard, terminal = pty.openpty()
-    os.write(keyboard, b"10\n1\n0.2\n2\n")
+    os.write(keyboard, b"10\n1\n0.2\n2\nsome\n30%\n")
     assert fresh.cli("init", "scores", "chargebacks.csv", stdin=terminal).returncode == 0
     model = written(fresh)
-    assert (model["threshold"], model["scores"]["id"]) == (0.2, "payment")
+    assert (model["threshold"], model["prevents"], model["scores"]["id"]) == (0.2, 0.3, "payment")
     assert (
         model["outcomes"].items()
         >= {"id": "payment_id", "time": "reported", "all_positive": True, "settle_days": 2}.items()
@@ -146,7 +146,7 @@ def test_with_no_terminal_it_lists_the_candidates_and_prints_the_command(fresh):
     assert "cutline init 'my scores.csv' --cost-fn 10 --cost-fp 1 --score VALUE" in asked.stderr
 
     keyboard, terminal = pty.openpty()
-    os.write(keyboard, b"typo\ngbm\n\n")
+    os.write(keyboard, b"typo\ngbm\n\n\n")
     assert "no column 'typo'" in fresh.cli("init", "my scores.csv", *COSTS, stdin=terminal).stderr
     assert written(fresh)["scores"]["score"] == "gbm"
 

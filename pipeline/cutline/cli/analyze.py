@@ -1,19 +1,23 @@
 """The ``analyze`` command."""
 
+import tomllib
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from cutline.cli.options import Json, option, show
+from cutline.errors import UsageError
 from cutline.text.fixes import offering_options
 
 
 def analyze(
     file: Annotated[str, typer.Argument(help="A file, folder or glob of scores and labels.")],
-    cost_fn: Annotated[str, option("Cost of a missed positive: a number or a column.", "COST")],
+    cost_fn: Annotated[
+        str, option("Cost of a missed positive: a number, column or formula.", "COST")
+    ],
     cost_fp: Annotated[str, option("Cost of a false alarm.", "COST")],
-    cost_tp: Annotated[str, option("Cost of a caught positive.", "COST")] = "0",
+    cost_tp: Annotated[str | None, option("Cost of a caught positive.", "COST")] = None,
     cost_tn: Annotated[str, option("Cost of a passed negative.", "COST")] = "0",
     score: Annotated[str, option("The score column.", "COLUMN", "--score")] = "score",
     label: Annotated[str, option("The label column.", "COLUMN", "--label")] = "label",
@@ -26,6 +30,13 @@ def analyze(
         str, option("What no label means: unknown or negative.", "WORD")
     ] = "unknown",
     threshold: Annotated[float | None, option("The cut in use. Default: naive.", "CUT")] = None,
+    thresholds: Annotated[str | None, option("As in 'country = { DE = 0.55 }'.", "TOML")] = None,
+    review: Annotated[str | None, option("As in 'threshold = 0.06, cost = 3'.", "TOML")] = None,
+    decision: Annotated[
+        str | None, option("""As in 'column = "action", flag = "decline"'.""", "TOML")
+    ] = None,
+    blocks: Annotated[bool, typer.Option("--blocks", help="Flagged rows get no outcome.")] = False,
+    prevents: Annotated[float | None, option("Flagging prevents this share.", "SHARE")] = None,
     segment: Annotated[list[str] | None, option("Also split by this column.", "COLUMN")] = None,
     weight: Annotated[str | None, option("How many rows each stands for.", "COLUMN")] = None,
     score_kind: Annotated[
@@ -36,6 +47,8 @@ def analyze(
     ] = False,
     trained_weight: Annotated[float | None, option("Training weight of positives.", "X")] = None,
     max_flag_rate: Annotated[float | None, option("Flag at most this share.", "SHARE")] = None,
+    max_flagged: Annotated[float | None, option("Flag at most this many a day.", "ROWS")] = None,
+    time: Annotated[str, option("The time column, for limits a day.", "COLUMN", "--time")] = "time",
     min_recall: Annotated[float | None, option("Catch at least this share.", "SHARE")] = None,
     min_precision: Annotated[float | None, option("Be at least this precise.", "SHARE")] = None,
     loss: Annotated[str, option("Training loss, for the surrogate gap.", "NAME")] = "logistic",
@@ -53,6 +66,7 @@ def analyze(
     }
     options |= {"positive": positive or (), "negative": negative or ()}
     options["segments"] = options.pop("segment") or ()
+    options |= {name: _table(name, options[name]) for name in ("thresholds", "review", "decision")}
     from cutline.commands.analyze.analysis import examine
     from cutline.log import log
 
@@ -67,3 +81,16 @@ def analyze(
         for warning in result.warnings:
             log.warning("%s", warning)
     show(result.model_dump_json(indent=2) if json else str(result))
+
+
+def _table(name: str, text: str | None) -> object:
+    """An option that holds the inside of a table, as the settings file would write it."""
+    if text is None:
+        return None
+    braced = text if text.lstrip().startswith("{") else "{" + text + "}"
+    try:
+        return tomllib.loads(f"table = {braced}")["table"]
+    except tomllib.TOMLDecodeError:
+        raise UsageError(
+            f"--{name} takes TOML, with text in quotes. `cutline analyze --help` has an example."
+        ) from None

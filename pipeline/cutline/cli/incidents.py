@@ -50,6 +50,12 @@ def accept(model: Model, config: Config = DEFAULT_CONFIG) -> None:
 def apply(
     model: Model,
     threshold: Annotated[float | None, typer.Option(metavar="CUT", help="The new cut.")] = None,
+    segment: Annotated[
+        str | None, typer.Option(metavar="COLUMN=VALUE", help="Only this segment's cut.")
+    ] = None,
+    review_threshold: Annotated[
+        float | None, typer.Option(metavar="CUT", help="Where reviews begin.")
+    ] = None,
     cost_fn: Annotated[str | None, typer.Option(metavar="COST", help="A miss's new cost.")] = None,
     cost_fp: Annotated[str | None, typer.Option(metavar="COST", help="A false alarm's.")] = None,
     retrained: Annotated[
@@ -58,7 +64,7 @@ def apply(
     start: Annotated[date | None, day_option("--from", help="Default: today.")] = None,
     config: Config = DEFAULT_CONFIG,
 ) -> None:
-    """Record a new cut, new costs or a retrain in the settings. With no option, the advised cut.
+    """Record new cuts, new costs or a retrain in the settings. With no option, the advice.
 
     Example: cutline apply card_fraud --threshold 0.05
     """
@@ -68,6 +74,8 @@ def apply(
         model,
         config,
         threshold=threshold,
+        segment=segment,
+        review_threshold=review_threshold,
         cost_fn=cost_fn,
         cost_fp=cost_fp,
         retrained=retrained,

@@ -25,6 +25,9 @@ def init(
     cost_fn: Annotated[str | None, option("Cost of a miss: a number or a column.", "COST")] = None,
     cost_fp: Annotated[str | None, option("Cost of a false alarm.", "COST")] = None,
     threshold: Annotated[float | None, option("The cut in use. Default: naive.", "CUT")] = None,
+    flagging: Annotated[
+        str | None, option("Its effect: none, blocks, or the share prevented.", "EFFECT")
+    ] = None,
     settle_days: Annotated[int | None, option("Days until an outcome is final.", "N")] = None,
     horizon_days: Annotated[int | None, option("Days an outcome reaches back.", "N")] = None,
     name: Annotated[str | None, option("The model's name.", "NAME", "--name")] = None,
@@ -77,18 +80,38 @@ def init(
             needs = ["cost_fn", "cost_fp"]
             try:
                 proposal, rows = propose(ours, theirs, given)
-                needs += ["threshold"] * sys.stdin.isatty() + proposal.needs
+                asking = sys.stdin.isatty()
+                needs += ["threshold"] * asking + proposal.needs + ["flagging"] * asking
                 _ask(given, {key: QUESTIONS[key] for key in needs})
                 for key in (key for key in _NUMBERS if given.get(key, "") != ""):
                     table = proposal.outcomes if key.endswith("_days") else proposal.model
                     table[key] = number_or_name(given[key])
+                proposal.model |= _effect(given.get("flagging", ""))
                 text = write_settings(proposal, rows, name or _name_for(scores), config)
                 break
             except UnclearError as error:
                 given.pop(error.option, None)
                 _ask(given, {error.option: str(error)} | {key: QUESTIONS[key] for key in needs})
     where = "" if config == DEFAULT_CONFIG else f" --config {config}"
+    if "flagging" not in given:
+        text += "\n\nFlagging is taken to leave outcomes alone. If not, set blocks or prevents."
     show(f"{text}\n\nIf that is right, run `cutline run{where}`.")
+
+
+def _effect(answer: str) -> dict[str, object]:
+    """The settings for an answer about what flagging does to outcomes."""
+    from cutline.commands.init.proposal import QUESTIONS, UnclearError
+
+    word = answer.strip().lower()
+    if word in ("", "none", "no", "0"):
+        return {}
+    if word in ("block", "blocks"):
+        return {"blocks": True}
+    if number := re.fullmatch(r"(\d*\.?\d+) *(%?)", word):
+        share = float(number[1]) / (100 if number[2] else 1)
+        if 0 < share <= 1:
+            return {"prevents": share}
+    raise UnclearError("flagging", QUESTIONS["flagging"])
 
 
 def _name_for(scores: str) -> str:
@@ -118,7 +141,7 @@ def _ask(given: dict[str, Any], questions: dict[str, str]) -> None:
         if key == "low_is_positive":
             given[key] = typer.confirm(option_name(key), default=None, err=True)
             continue
-        default = "" if key == "threshold" else None
+        default = "" if key in ("threshold", "flagging") else None
         answer = typer.prompt(option_name(key), default, show_default=False, err=True)
         key = "all_positive" if answer == "--all-positive" else key
         given[key] = re.split(r" *, *", answer) if key in ("positive", "negative") else answer

@@ -1,4 +1,4 @@
-"""``cutline apply``: recording a new cut, new costs or a retrain in the settings."""
+"""``cutline apply``: recording new cuts, new costs or a retrain in the settings."""
 
 from datetime import date
 from pathlib import Path
@@ -6,11 +6,11 @@ from pathlib import Path
 from cutline.errors import UsageError
 from cutline.log import log
 from cutline.results.advice import Recommendation
-from cutline.settings import Settings, load_settings
+from cutline.settings import Model, Settings, load_settings
 from cutline.settings.write import add_change, number_or_name
 from cutline.store.history import read_status
 from cutline.store.publish import HISTORY
-from cutline.text.format import cut
+from cutline.text.format import cut, listed
 
 
 def apply(
@@ -18,34 +18,67 @@ def apply(
     config: str | Path = "cutline.toml",
     *,
     threshold: float | None = None,
+    segment: str | None = None,
+    review_threshold: float | None = None,
     cost_fn: float | str | None = None,
     cost_fp: float | str | None = None,
     retrained: bool = False,
     start: date | None = None,
 ) -> str:
-    """Add a dated change to the settings, by default the advised cut. Returns the lines added."""
+    """Add a dated change to the settings, by default the advised policy. Returns the lines added.
+
+    With a ``segment``, such as ``"country=DE"``, the threshold is that segment's own.
+    """
     settings = load_settings(config)
-    settings.model_named(model)
+    own = settings.model_named(model)
+    if segment is not None and segment.partition("=")[0] not in own.segments:
+        columns = f"The columns are {listed(own.segments)}" if own.segments else "It has none"
+        raise UsageError(f"Name a segment of {model} as COLUMN=VALUE. {columns}.")
     given = {"threshold": threshold, "cost_fn": cost_fn, "cost_fp": cost_fp}
     values = {name: number_or_name(value) for name, value in given.items() if value is not None}
+    values |= {} if review_threshold is None else {"review": {"threshold": review_threshold}}
     values |= {"retrained": True} if retrained else {}
-    if not values:
-        advice = _advice(settings, model)
-        if advice.advice != "move":
-            raise UsageError(
-                f"The advice for {model} is {advice.advice!r} ({advice.reason}), so there is no "
-                "cut to record. Name one with --threshold."
-            )
-        values = {"threshold": advice.threshold}
-    elif threshold is not None and not retrained:
-        _warn_if_against_advice(settings, model, threshold)
+    if not values or (segment and threshold is None):
+        values |= _advised(
+            own, segment or model, _advice(settings, model, segment), whole=not segment
+        )
+    elif threshold is not None and not retrained and (settings.store_folder / HISTORY).exists():
+        _warn_if_against(_advice(settings, model, segment), threshold)
+    if segment:
+        column, _, value = segment.partition("=")
+        values["thresholds"] = {column: {value: values.pop("threshold")}}
     return add_change(settings, model, start or settings.today, values)
 
 
-def _warn_if_against_advice(settings: Settings, model: str, threshold: float) -> None:
-    if not (settings.store_folder / HISTORY).exists():
-        return
-    advice = _advice(settings, model)
+def _advised(model: Model, name: str, advice: Recommendation, *, whole: bool) -> dict[str, object]:
+    if advice.advice != "move":
+        raise UsageError(
+            f"The advice for {name} is {advice.advice!r} ({advice.reason}), so there is no "
+            "cut to record. Name one with --threshold."
+        )
+    values: dict[str, object] = {}
+    if advice.thresholds is None:
+        values["threshold"] = _written(model, advice.threshold)
+    elif any(advice.thresholds.values()):
+        values["thresholds"] = {
+            column: {value: _written(model, each) for value, each in cuts.items()}
+            for column, cuts in advice.thresholds.items()
+        }
+    if whole and advice.review_in_use not in (None, advice.review_threshold):
+        values["review"] = {"threshold": _written(model, advice.review_threshold)}
+    return values
+
+
+def _written(model: Model, threshold: float | None) -> float:
+    """The settings have no word for "flag nobody", so the far end of the scale stands for it."""
+    if threshold is not None:
+        return threshold
+    if model.scale.top is None:
+        return model.scale.sign * 1e300
+    return 0.0 if model.low_is_positive else model.scale.top
+
+
+def _warn_if_against(advice: Recommendation, threshold: float) -> None:
     if advice.threshold is None or advice.near_low is None or advice.near_high is None:
         return
     if not advice.near_low <= threshold <= advice.near_high:
@@ -56,5 +89,8 @@ def _warn_if_against_advice(settings: Settings, model: str, threshold: float) ->
         )
 
 
-def _advice(settings: Settings, model: str) -> Recommendation:
-    return next(each for each in read_status(settings).models if each.model == model).recommended
+def _advice(settings: Settings, model: str, segment: str | None) -> Recommendation:
+    status = next(each for each in read_status(settings).models if each.model == model)
+    if segment is not None and segment not in status.segments:
+        raise UsageError(f"No row is in {segment!r}. Choose from {listed(list(status.segments))}.")
+    return (status.segments[segment] if segment else status).recommended

@@ -14,10 +14,10 @@ _DAYS = 120
 _DRIFT_DAY = 102
 _FIRST_LINE = "# Settings for the Cutline demo. All of its data is simulated.\n"
 _SETTINGS = """
-# A missed fraud costs its amount. Only chargebacks are reported, most within a month or two.
+# A missed fraud costs its amount and a fee. Only chargebacks are reported, most within a month.
 [models.card_fraud]
-cost_fn = "amount"
-cost_fp = 8
+cost_fn = "amount + 10"
+cost_fp = 9
 threshold = 0.09
 segments = ["country"]
 
@@ -30,12 +30,15 @@ time = "reported_at"
 missing = "negative"
 settle_days = 45
 
-# Stable, and cut where it should be. Outcomes follow a week after the scores.
+# Stable, and cut where it should be. An offer keeps 30% of those who would leave, and one customer
+# in ten is held out at random to check that. Outcomes follow a week after the scores.
 [models.churn]
-cost_fn = 120
-cost_fp = 30
+cost_fn = 300
+cost_fp = 18
+prevents = 0.3
 threshold = 0.2
-segments = ["plan"]
+thresholds.plan = { premium = 0.11 }  # they leave more often than their scores say
+decision = { column = "action", flag = "offer" }
 
 [models.churn.scores]
 path = "churn/scores"
@@ -44,10 +47,11 @@ path = "churn/scores"
 path = "churn/outcomes"
 label = "churned"
 
-# Left at the naive 0.5, with outcomes in the same file.
+# Left at the naive 0.5, with a second reading for doubtful cases. Outcomes are in the same file.
 [models.screening]
-cost_fn = 20
-cost_fp = 1
+cost_fn = 200
+cost_fp = 10
+review = { threshold = 0.3, cost = 2, catches = 0.9, capacity = 60 }
 
 [models.screening.scores]
 path = "screening/results.csv"
@@ -105,9 +109,16 @@ def _churn(folder: Path, rng: np.random.Generator, first: date) -> None:
     log_odds = rng.normal(-2.2, 1.2, len(day))
     plans = rng.choice(["basic", "family", "premium"], len(day), p=[0.5, 0.2, 0.3])
     rows = rows.with_columns(score=expit(log_odds).round(4), plan=plans)
-    _write_daily(rows, "time", folder / "scores", ".csv")
+    offered = (rows["score"].to_numpy() >= np.where(plans == "premium", 0.11, 0.2)) & (
+        rng.random(len(day)) >= 0.1
+    )
+    kept = pl.Series(offered & (rng.random(len(day)) < 0.3))
+    logged = rows.with_columns(action=np.where(offered, "offer", "none"))
+    _write_daily(logged, "time", folder / "scores", ".csv")
     outcomes = rows.select(
-        "id", known=pl.col("time") + timedelta(7), churned=_happens(rng, log_odds)
+        "id",
+        known=pl.col("time") + timedelta(7),
+        churned=_happens(rng, log_odds + 0.7 * (plans == "premium")) & ~kept,
     )
     _write_daily(outcomes, "known", folder / "outcomes", ".csv")
 

@@ -14,14 +14,17 @@ from typing import Literal
 
 import numpy as np
 
-from cutline.core.arrays import Floats, Ints, Mask, divide, logit, sums_from
+from cutline.core.arrays import Floats, Ints, Mask, divide, floats, logit, sums_from
 from cutline.core.blocking import sample_stands_for_the_rest, visible_bins
+from cutline.core.capacity import Load, Overflow, Recent
 from cutline.core.curve import Curve, Fit, fit_curve
 from cutline.core.draws import DRAWS
+from cutline.core.effect import Step
 from cutline.core.histogram import Histogram
-from cutline.core.limits import NO_LIMITS, Limits, within
+from cutline.core.limits import NO_LIMITS, ROUNDING, Limits, within
+from cutline.core.review import Review
 from cutline.core.scale import Scale
-from cutline.core.sweep import FLAG_NOBODY, cost_curve
+from cutline.core.sweep import cost_curve
 
 Verdict = Literal["keep", "move", "flag_nobody", "none"]
 ReasonCode = Literal[
@@ -31,6 +34,8 @@ ReasonCode = Literal[
     "limits_conflict",
     "blind",
     "undeclared_block",
+    "undeclared_step",
+    "several_cuts",
     "one_score",
     "no_cut",
     "inside_interval",
@@ -49,7 +54,7 @@ _STEEP = 0.5
 # Standard errors by which the rows must surprise the fit.
 _SURPRISE = 2.0
 # The share of draws left out at each end. Smoothing flatters the fit, so it is under 2.5%.
-_TAIL = 0.015
+TAIL = 0.015
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,7 @@ class Question:
 
     Cuts are inward (see ``scale.py``). Outcomes are unseen from ``blind`` up, if it is set.
     ``doubt`` is the relative variance of how complete the window's days are thought to be.
+    The window has so many ``days``, and volumes are judged on the ``recent`` scores, if given.
     """
 
     scale: Scale
@@ -66,6 +72,10 @@ class Question:
     weighted: bool = False
     blind: float | None = None
     doubt: float = 0.0
+    days: int = 1
+    recent: Recent | None = None
+    review: Review | None = None
+    review_cut: float | None = None
 
     def population(self, bins: Histogram) -> Floats:
         """The rows each bin stands for. Weights may stand for rows that have no outcome."""
@@ -74,6 +84,40 @@ class Question:
         if sample_stands_for_the_rest(bins):
             return bins.rows
         return np.where(visible_bins(bins, self.blind), bins.labelled_weight, bins.weight)
+
+    def tomorrow(self, bins: Histogram) -> Floats:
+        """The rows that each bin would have in a window of days like the recent ones."""
+        return self.recent.mix(bins.cuts) * self.days if self.recent else self.population(bins)
+
+    def scores(self, bins: Histogram) -> Recent:
+        return self.recent or Recent.like(bins, self.population(bins), self.days)
+
+    def load(self, bins: Histogram, cuts: Floats | float) -> Load:
+        flagged = self.scores(bins).from_cuts(cuts)
+        return Load(self.scores(bins), flagged, 0 * flagged)
+
+    def met(self, bins: Histogram, rate: Floats, noise: Floats | None = None) -> dict[str, Mask]:
+        """For each limit, the cuts that meet it. ``noise`` takes standard errors off volumes."""
+        met, population = {}, self.population(bins)
+        if capacity := self.limits.capacity:
+            load = self.load(bins, bins.cuts)
+            strain = capacity.strain(load, allowing=0.0 if noise is None else noise)
+            met = {name: used <= 1 + ROUNDING for name, used in strain.items()}
+        return met | self.limits.met(population, population * rate)
+
+    def sides(self, bins: Histogram) -> list[tuple[Histogram, float]]:
+        """Each cut in use, the upper first, with the rows priced for the choice that it makes."""
+        assert self.cut is not None
+        if self.review is None or self.review_cut is None:
+            return [(bins, self.cut)]
+        return list(
+            zip(self.review.sides(bins), (self.cut, min(self.review_cut, self.cut)), strict=True)
+        )
+
+    def doubted(self) -> Floats:
+        """For each draw, a factor on the positives for how complete the days really are."""
+        errors = np.random.default_rng(1).standard_normal((DRAWS, 1))
+        return floats(np.exp((errors - errors.mean()) / errors.std() * np.sqrt(self.doubt)))
 
 
 @dataclass(frozen=True)
@@ -86,6 +130,21 @@ class Reason:
     count: int | None = None
     cut: float | None = None
     day: date | None = None
+    step: Step | None = None
+
+
+@dataclass(frozen=True)
+class Band:
+    """The advised review cut with its 95% interval, and the ``rows`` that it sends there.
+
+    ``worth`` is what room for one more review would save, and is zero while there is room.
+    """
+
+    cut: float
+    low: float
+    high: float
+    rows: float
+    worth: float
 
 
 @dataclass(frozen=True)
@@ -95,6 +154,7 @@ class Advice:
     ``saving`` is by the fitted curve, but at most what any cut would have saved on the rows.
     ``low`` to ``high`` is a 95% interval for the best cut. Cuts from ``near_low`` to ``near_high``
     cost within 1% of it. ``limit_cost`` is what the ``binding`` limit adds to the cost.
+    Where cuts go by segment, ``moves`` has the new cut of each value whose cut should change.
     """
 
     verdict: Verdict
@@ -109,7 +169,18 @@ class Advice:
     extra_flagged: float | None = None
     binding: str | None = None
     limit_cost: float | None = None
-    curve: Curve | None = None
+    fit: Fit | None = None
+    band: Band | None = None
+    overflow: Overflow | None = None
+    moves: dict[str, float] | None = None
+
+    @property
+    def review_cut(self) -> float | None:
+        return self.band.cut if self.band else None
+
+    @property
+    def curve(self) -> Curve | None:
+        return self.fit.curve if self.fit else None
 
 
 def advise(bins: Histogram, question: Question) -> Advice:
@@ -123,43 +194,51 @@ def advise(bins: Histogram, question: Question) -> Advice:
         return Advice("none", Reason("too_few", rarer="negative", count=negatives))
 
     fit = fit_curve(bins, question.scale, visible)
-    curve, population = fit.curve, question.population(bins)
+    curve, population = fit.curve, question.tomorrow(bins)
     costs = cost_curve(population * curve.if_flagged, population * curve.if_passed)
     # Limits are judged on the outcomes as observed, so that users can check them.
     observed = divide(bins.positive_weight, bins.labelled_weight * visible, otherwise=curve.rate)
-    met = question.limits.met(population, population * observed)
+    met = question.met(bins, observed)
     allowed = within(costs, met)
     if np.isinf(allowed.min()):
-        return Advice("none", Reason("limits_conflict", tuple(met)), curve=curve)
+        return Advice("none", Reason("limits_conflict", tuple(met)), fit=fit)
 
-    paid = _paid(bins, visible, population, curve)
+    passed, flagged = as_observed(bins, visible, curve)
+    paid = cost_curve(population * flagged, population * passed)
     best, free = _best(costs, within(paid, met)), _best(costs, paid)
-    cuts = _cuts(bins)
-    blind = np.inf if question.blind is None else question.blind
-    if cuts[best] > blind:
-        return Advice("none", Reason("blind"), curve=curve)
+    cuts, blind = bins.cuts, np.inf if question.blind is None else question.blind
     low, high = _interval(fit, bins, population, question, best)
+    if cuts[best] > blind:
+        # Nothing shows that a higher cut pays. A limit may demand one, or the highest seen may do.
+        lowest_allowed, last_seen = int(np.isfinite(allowed).argmax()), (cuts <= blind).sum() - 1
+        if lowest_allowed <= last_seen < low:
+            return Advice("none", Reason("blind"), fit=fit)
+        best = max(lowest_allowed, int(last_seen))
+        low = min(low, best)
     rivals = _rivals(bins.labelled * visible, population, curve, best, allowed, paid)
     low, high = int(rivals.min(initial=low)), int(rivals.max(initial=high))
     near = np.flatnonzero(allowed <= costs[best] + NEAR * abs(costs[best]))
     binding = " and ".join(name for name, ok in met.items() if not ok[free]) or None
-    lowest, highest = _widened(bins, curve, low, high)
+    lowest, highest = widened(bins, curve, low, high)
     verdict: Verdict = "move"
     reason, saving, saving_share, extra_flagged = Reason("no_cut"), None, None, None
     if question.cut is not None:
         now = bins.place_of(question.cut)
         paid_now = paid[_either_end(bins, question.cut) or [now]].min()
-        verdict, reason = _verdict(
+        verdict, reason = decide(
             inside=low <= now <= high or cuts[lowest] < question.cut < cuts[highest],
             broken=[name for name, ok in met.items() if not ok[now]],
             worthwhile=costs[now] - costs[best] > NEAR * abs(costs[best]),
             borne_out=paid[best] < paid_now,
         )
-        saving = float(min(costs[now] - costs[best], paid_now - paid.min()))
+        if cuts[best] <= blind:
+            saving = float(min(costs[now] - costs[best], paid_now - paid.min()))
         saving_share = float(divide(costs[now], costs[best], otherwise=2)) - 1
         extra_flagged = float(population[best:].sum() - population[now:].sum())
     if len(bins) == 1:
         reason = Reason("one_score")
+    running = question.cut if verdict == "keep" and question.cut is not None else cuts[best]
+    capacity = question.limits.capacity
     return Advice(
         "flag_nobody" if verdict == "move" and best == len(bins) else verdict,
         reason,
@@ -173,24 +252,19 @@ def advise(bins: Histogram, question: Question) -> Advice:
         extra_flagged=extra_flagged,
         binding=binding,
         limit_cost=max(float(costs[best] - costs[free]), 0.0) if binding else None,
-        curve=curve,
+        fit=fit,
+        overflow=capacity.overflow(question.load(bins, running)) if question.recent else None,
     )
 
 
-def _cuts(bins: Histogram) -> Floats:
-    """The cut that flags each bin and those above it, followed by "flag nobody"."""
-    return np.append(np.where(np.isinf(bins.edge), bins.score, bins.edge), FLAG_NOBODY)
-
-
-def _paid(bins: Histogram, visible: Mask, population: Floats, curve: Curve) -> Floats:
-    """What each cut's mistakes cost on the window's own rows.
+def as_observed(bins: Histogram, visible: Mask, curve: Curve) -> tuple[Floats, Floats]:
+    """What passing a row and what flagging one cost in each bin, on the window's own rows.
 
     A bin's rows with an outcome stand for those without. The fit fills in a bin that has none.
     """
     seen = bins.labelled_weight * visible
-    flagged = divide(bins.alarm, seen, otherwise=curve.if_flagged)
     passed = divide(bins.miss, seen, otherwise=curve.if_passed)
-    return cost_curve(population * flagged, population * passed)
+    return passed, divide(bins.alarm, seen, otherwise=curve.if_flagged)
 
 
 def _best(costs: Floats, paid: Floats) -> int:
@@ -221,7 +295,7 @@ def _spread(bins: Histogram) -> Mask:
     A score that stands alone, as a decile or a tree's leaf does, lies much nearer its own edge
     than the next. So do sparse scores, but a few rows of both classes get the benefit of the doubt.
     """
-    cuts = _cuts(bins)
+    cuts = bins.cuts
     depth = bins.score - cuts[:-1]
     few_mixed = (bins.rows <= 10) & (bins.positives > 0) & (bins.positives < bins.labelled)
     return (depth > np.diff(cuts) / 8) | (few_mixed & (depth > 0))
@@ -237,7 +311,7 @@ def _either_end(bins: Histogram, cut: float) -> list[int]:
     return [place, place + 1] if parts else []
 
 
-def _widened(bins: Histogram, curve: Curve, low: int, high: int) -> tuple[int, int]:
+def widened(bins: Histogram, curve: Curve, low: int, high: int) -> tuple[int, int]:
     """Take in the bin at each end of an interval, where bins are too coarse to place the cut.
 
     They are if the interval is at most a bin wide, or the odds rise steeply about the bin.
@@ -258,25 +332,23 @@ def _interval(
     costs = np.zeros((DRAWS, len(bins) + 1), dtype=fit.rate.dtype)
     gain = np.multiply(fit.rate, fit.miss + fit.alarm, out=costs[:, 1:])
     if question.doubt:
-        errors = np.random.default_rng(1).standard_normal((DRAWS, 1))
-        gain *= np.exp((errors - errors.mean()) / errors.std() * np.sqrt(question.doubt))
+        gain *= question.doubted()
     gain -= fit.alarm
     gain *= mass
     np.cumsum(costs, axis=1, out=costs)
     if limits != NO_LIMITS:
-        # The score mix is a sample too, and decides where a flag-rate limit falls.
-        noise = np.random.default_rng(0).standard_normal(gain.shape) / np.sqrt(bins.rows)
-        drawn = population * np.maximum(1 + noise, 0)
-        costs = within(costs, limits.met(drawn, drawn * fit.rate))
+        # The score mix is a sample too, and decides where a limit on volume falls.
+        noise = np.random.default_rng(0).standard_normal((DRAWS, 1))
+        costs = within(costs, question.met(bins, fit.rate, noise))
     places = costs.argmin(axis=1)
     places = np.sort(places[np.isfinite(costs[np.arange(DRAWS), places])])
     if not len(places):
         return best, best
-    tail = int(_TAIL * len(places))
+    tail = int(TAIL * len(places))
     return min(int(places[tail]), best), max(int(places[-1 - tail]), best)
 
 
-def _verdict(
+def decide(
     *, inside: bool, broken: list[str], worthwhile: bool, borne_out: bool
 ) -> tuple[Verdict, Reason]:
     """Whether to leave the cut in use, and why."""

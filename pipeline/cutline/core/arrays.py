@@ -37,3 +37,9 @@ def sums_from(values: Floats) -> Floats:
     sums = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
     np.cumsum(values[..., ::-1], axis=-1, out=sums[..., -2::-1])
     return sums
+
+
+def carried(values: Floats) -> Floats:
+    """Take each bin's shortfall from the next ones down. Clipping it would bias the sum high."""
+    from_top = np.maximum.accumulate(np.maximum(values[::-1].cumsum(), 0))
+    return np.diff(from_top, prepend=0)[::-1]

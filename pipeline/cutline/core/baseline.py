@@ -23,7 +23,7 @@ from typing import Literal
 import numpy as np
 
 from cutline.core.advice import Advice, Question
-from cutline.core.arrays import Floats, divide, expit, logit
+from cutline.core.arrays import Floats, divide, expit, floats, logit
 from cutline.core.blocking import visible_bins
 from cutline.core.calibration import auc, auc_variance
 from cutline.core.curve import Curve
@@ -33,7 +33,8 @@ from cutline.core.sweep import FLAG_NOBODY, cost_curve
 
 # "overall" has k = 1. "near" counts each row by its stake, and has k = exp(-z^2 / 2), where z is
 # the row's distance in log-odds from the best cut: only a change there moves that cut.
-Reach = Literal["near", "overall"]
+# "review" is the same about the best review cut.
+Reach = Literal["near", "review", "overall"]
 
 # Real days differ by at least this much, even when a short baseline happens not to show it.
 _LEAST_WOBBLE = 0.1
@@ -115,20 +116,25 @@ class Baseline:
         """``advice`` is that of ``bins``, the sum of ``days``, and must have a curve."""
         assert advice.curve
         self.curve, self._bins, self.question = advice.curve, bins, question
+        self._band, sides = advice.band, self._sides(self.curve)
+        self._places = {reach: self._cheapest(0.0, reach)[0] for reach in sides}
         self.cut = self.after(0.0).cut
-        odds = _cost_odds(self.curve)
-        self._centre = float(odds[min(int(np.searchsorted(bins.edge, self.cut)), len(bins) - 1)])
-        self._spreads = {reach: self._spread(bins, self.curve, reach) for reach in _REACHES}
-        self._wobble = dict.fromkeys(_REACHES, 0.0)
+        self._centres = {
+            reach: float(_cost_odds(sides[reach])[min(place, len(bins) - 1)])
+            for reach, place in self._places.items()
+        }
+        self._reaches: tuple[Reach, ...] = (*sides, "overall")
+        self._spreads = {reach: self._spread(bins, self.curve, reach) for reach in self._reaches}
+        self._wobble = dict.fromkeys(self._reaches, 0.0)
         by_day = [self.residuals(day) for day in days]
-        for reach in _REACHES:
+        for reach in self._reaches:
             seen = [each[reach] for each in by_day if each[reach].information > 0]
             errors = [(each.observed - each.expected) / each.information for each in seen]
             wobble = between_days(errors, [each.shift_variance for each in seen])
             self._wobble[reach] = max(wobble, _LEAST_WOBBLE**2)
         self.own = {
             reach: pooled([each[reach] for each in by_day], self._wobble[reach])
-            for reach in _REACHES
+            for reach in self._reaches
         }
 
         self.auc, self.auc_variance = self._area(bins, None) or (0.5, math.inf)
@@ -139,13 +145,18 @@ class Baseline:
 
     def residuals(self, bins: Histogram) -> dict[Reach, Residual]:
         """These rows' positives against the baseline's, among rows whose outcomes can be seen."""
+        bins = bins.evened()
         bins = bins.where(visible_bins(bins, self.question.blind) & (bins.labelled_weight > 0))
         curve = self.curve.at(bins.score)
-        return {reach: self._residual(bins, curve, reach) for reach in _REACHES}
+        return {reach: self._residual(bins, curve, reach) for reach in self._reaches}
 
-    def kernel(self, curve: Curve) -> Floats:
-        """How near the best cut each of the curve's scores is, from 0 to 1."""
-        return np.exp(-((_cost_odds(curve) - self._centre) ** 2) / 2)
+    def kernel(self, curve: Curve, reach: Reach | None = None) -> Floats:
+        """How near the curve's scores are to one best cut, or to either, from 0 to 1."""
+        sides = self._sides(curve)
+        gaps = [
+            _cost_odds(sides[each]) - self._centres[each] for each in ([reach] if reach else sides)
+        ]
+        return floats(np.exp(-np.min(np.square(gaps), axis=0) / 2))
 
     def doubt(self, reach: Reach) -> float:
         """How much more days may vary than a short baseline showed, as a variance in log-odds."""
@@ -156,18 +167,35 @@ class Baseline:
         found = self._area(bins, self.auc)
         return found and (found[0], found[1] + self._auc_wobble)
 
-    def after(self, shift: float) -> Outcome:
-        """What this shift in log-odds would do to the baseline's own rows."""
-        bins, curve = self._bins, self.curve
+    def after(self, shift: float, reach: Reach | None = None) -> Outcome:
+        """What this shift in log-odds would do to the baseline's rows, at one cut or at both."""
+        bins, found = self._bins, {each: self._cheapest(shift, each) for each in self._places}
+        best = found[reach or "near"][0]
+        cut = float(bins.edge[best]) if best < len(bins) else FLAG_NOBODY
+        loss = sum(
+            abs(float(costs[self._places[each]] - costs[place]))
+            for each, (place, costs) in found.items()
+            if reach in (None, each)
+        )
+        least = abs(sum(costs[place] for place, costs in found.values()))
+        return Outcome(cut, float(divide(loss, least)), loss / float(bins.rows.sum()))
+
+    def _sides(self, curve: Curve) -> dict[Reach, Curve]:
+        if self.question.review is None:
+            return {"near": curve}
+        upper, lower = self.question.review.side_curves(curve)
+        return {"near": upper, "review": lower}
+
+    def _cheapest(self, shift: float, reach: Reach) -> tuple[int, Floats]:
+        """The place of one of the best cuts after a shift, and the cost at every place."""
+        bins, curve = self._bins, self._sides(self.curve)[reach]
         rate, population = expit(logit(curve.rate) + shift), self.question.population(bins)
         costs = cost_curve(population * (1 - rate) * curve.alarm, population * rate * curve.miss)
-        allowed = within(costs, self.question.limits.met(population, population * rate))
-        best = int((allowed if np.isfinite(allowed).any() else costs).argmin())
-        cut = float(bins.edge[best]) if best < len(bins) else FLAG_NOBODY
-        if shift == 0:
-            return Outcome(cut, 0.0, 0.0)
-        loss = abs(float(costs[np.searchsorted(bins.edge, self.cut)] - costs[best]))
-        return Outcome(cut, float(divide(loss, abs(costs[best]))), loss / float(bins.rows.sum()))
+        met = self.question.met(bins, rate) if reach == "near" else {}
+        if reach == "review" and self._band and self._band.worth:
+            met = {"review.capacity": bins.cuts >= self._band.cut}
+        allowed = within(costs, met)
+        return int((allowed if np.isfinite(allowed).any() else costs).argmin()), costs
 
     def _area(self, bins: Histogram, expected: float | None) -> tuple[float, float] | None:
         seen = visible_bins(bins, self.question.blind)
@@ -218,15 +246,12 @@ class Baseline:
             squares = bins.positive_weight_squares, bins.negative_weight_squares
             return [np.ones(len(bins)), bins.positive_weight, bins.negative_weight, *squares]
         return [
-            self.kernel(curve),
+            self.kernel(curve, reach),
             np.maximum(divide(bins.miss, curve.miss), 0),
             np.maximum(divide(bins.alarm, curve.alarm), 0),
             divide(bins.miss_squares, curve.miss**2),
             divide(bins.alarm_squares, curve.alarm**2),
         ]
-
-
-_REACHES: tuple[Reach, ...] = ("near", "overall")
 
 
 def pooled(residuals: list[Residual], wobble: float = 0.0) -> Residual:

@@ -26,6 +26,20 @@ def blind_from(
     return None
 
 
+def hidden_from(bins: Histogram) -> float | None:
+    """Where flagged rows are known to be blocked, the edge from which most have no outcome.
+
+    It is the edge above which the rows with an outcome fall furthest short of a quarter of the
+    usual share. A weighted sample leaves gaps of a few times its weight, and those do not count.
+    """
+    due = np.maximum(bins.rows, bins.weight - bins.labelled_weight)
+    lowest = np.cumsum(bins.rows) - bins.rows < bins.rows.sum() / 5
+    usual = min(float(divide(bins.labelled_weight @ lowest, bins.weight @ lowest)), 1.0)
+    shortfall = sums_from(usual * due / 4 - bins.labelled_weight)
+    gaps = 3 * (divide(bins.labelled_weight, bins.labelled).max() - 1)
+    return float(bins.cuts[shortfall.argmax()]) if shortfall.max() > max(gaps, 0) else None
+
+
 def cliff(bins: Histogram, *, silence_is_negative: bool) -> float | None:
     """An edge at which outcomes fall away as if rows were blocked, for when no cut is declared."""
     hits = np.r_[0, np.cumsum(bins.positives if silence_is_negative else bins.labelled)]

@@ -64,7 +64,7 @@ def fit_curve(bins: Histogram, scale: Scale, visible: Mask) -> Fit:
     positive, negative = bins.positive_weight * visible, bins.negative_weight * visible
     positive_squares = bins.positive_weight_squares * visible
     negative_squares = bins.negative_weight_squares * visible
-    x = _axis(bins, scale)
+    x = axis(bins, scale)
     informative = np.cumsum(positive / positive.sum() + negative / negative.sum()) / 2
     basis = Basis.over(x, *x[np.searchsorted(informative, [0.005, 0.995])])
 
@@ -97,7 +97,7 @@ def fit_curve(bins: Histogram, scale: Scale, visible: Mask) -> Fit:
     return Fit(Curve(scale, bins.score, *means), rate.curves, miss.curves, alarm.curves)
 
 
-def _axis(bins: Histogram, scale: Scale) -> Floats:
+def axis(bins: Histogram, scale: Scale) -> Floats:
     """Log-odds of what the score claims, or of its rank if it claims no probability."""
     if scale.has_probability:
         x = logit(scale.probability(bins.score))

@@ -14,7 +14,7 @@ half of the change tested for remains.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from datetime import date
 from typing import Literal
 
@@ -35,6 +35,8 @@ _DAYS_TO_CLOSE = 4
 _GAP_SHIFT, _MATERIAL_GAP_SHIFT = 0.5, 0.4
 _AUC_DROP, _MATERIAL_AUC_DROP = 0.06, 0.05
 _RATE_WOBBLE = 0.15
+# A drift's direction is 1 or -1 at the cut, and so many times that at the review cut.
+_AT_REVIEW = 2
 
 
 @dataclass(frozen=True)
@@ -170,9 +172,14 @@ class Monitor:
         residuals, rows = baseline.residuals(bins), float(bins.rows.sum())
 
         def signs(reach: Reach, shift: float) -> list[Sign]:
-            residual = residuals[reach]
+            if reach not in residuals:
+                return []
+            residual, mark = residuals[reach], _AT_REVIEW if reach == "review" else 1
             sums = Sums(days=1.0, rows=rows, **vars(residual))
-            return [Sign(way, residual.log_likelihood_ratio(way * shift), sums) for way in (1, -1)]
+            return [
+                Sign(way * mark, residual.log_likelihood_ratio(way * shift), sums)
+                for way in (1, -1)
+            ]
 
         def shift_since(reach: Reach, direction: int, sums: Sums) -> float:
             now, then = sums.residual, baseline.own[reach]
@@ -181,8 +188,9 @@ class Monitor:
             return shift if sensitivity.convincing(direction * shift, variance) else 0.0
 
         def drift(direction: int, sums: Sums) -> Finding:
-            shift = shift_since("near", direction, sums)
-            outcome = baseline.after(shift)
+            reach: Reach = "review" if abs(direction) == _AT_REVIEW else "near"
+            shift = shift_since(reach, 1 if direction > 0 else -1, sums)
+            outcome = baseline.after(shift, reach)
             per_day = outcome.loss_per_row * sums.rows / sums.days
             return (
                 (shift, per_day)
@@ -201,7 +209,8 @@ class Monitor:
             )
             return (-drop, 0.0) if sure and drop >= _MATERIAL_AUC_DROP else None
 
-        events = self._step("drift", day, signs("near", sensitivity.shift), drift, sensitivity)
+        either = signs("near", sensitivity.shift) + signs("review", sensitivity.shift)
+        events = self._step("drift", day, either, drift, sensitivity)
         events += self._step("gap", day, signs("overall", _GAP_SHIFT), gap, sensitivity)
         if area := baseline.area(bins):
             drop, weight = baseline.auc - area[0], 1 / area[1]
@@ -245,7 +254,7 @@ class Monitor:
     ) -> list[Event]:
         watch = self.watches.setdefault(topic, Watch())
         if watch.open:
-            ratio = next(sign.ratio for sign in signs if sign.direction == watch.open)
+            ratio = next((sign.ratio for sign in signs if sign.direction == watch.open), -math.inf)
             if not watch.fading.add(day, -ratio, Sums(), _DAYS_TO_CLOSE, sensitivity):
                 return []
             self.watches[topic] = Watch()
@@ -270,6 +279,10 @@ class Excess:
     loss: float
     cost: float
     variance: float
+
+    @classmethod
+    def total(cls, sides: list["Excess"]) -> "Excess":
+        return cls(*(sum(terms) for terms in zip(*map(astuple, sides), strict=True)))
 
     @classmethod
     def of(cls, bins: Histogram, in_use: float, advised: float) -> "Excess":

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cutline.core.arrays import Floats, Mask, divide, floats
+from cutline.core.arrays import Floats, Mask, carried, divide, floats
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,11 @@ class Histogram:
     def labelled_weight(self) -> Floats:
         return self.positive_weight + self.negative_weight
 
+    @cached_property
+    def cuts(self) -> Floats:
+        """The cut that flags each bin and those above it, followed by "flag nobody"."""
+        return np.append(np.where(np.isinf(self.edge), self.score, self.edge), np.inf)
+
     @property
     def if_flagged(self) -> Floats:
         return self.cost_tp + self.cost_fp
@@ -74,6 +79,16 @@ class Histogram:
     def take(self, days: int | slice | Mask) -> "Histogram":
         """Some days of a histogram whose sums are by day and bin."""
         return Histogram(self.edge, *(getattr(self, name)[days] for name in SUMS))
+
+    def evened(self) -> "Histogram":
+        """The same sums with no bin's negatives below zero, where allowing for a treatment has
+        left some so by chance."""
+        if self.negative_weight.min(initial=0) >= 0:
+            return self
+        negatives = carried(self.negative_weight)
+        cost_tn = negatives * divide(self.cost_tn.sum(), self.negative_weight.sum())
+        cost_fp = carried(self.alarm) + cost_tn
+        return replace(self, negative_weight=negatives, cost_fp=cost_fp, cost_tn=cost_tn)
 
     def flagged_by(self, cut: float) -> Mask:
         """The bins that a cut flags.

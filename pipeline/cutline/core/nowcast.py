@@ -14,7 +14,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from cutline.core.arrays import Floats, Ints, Mask, divide
+from cutline.core.arrays import Floats, Ints, Mask, carried, divide
 from cutline.core.histogram import SUMS, Histogram
 from cutline.core.triangle import Triangle, shares_from
 
@@ -99,7 +99,7 @@ class View:
         size = divide(self.every.weight_squares.sum(axis=0), bins.weight)
         # Thinning adds rate^2 * v * (1 - v) to a row's variance, on top of the binomial's.
         thinned = (exposed - divide(exposed**2, full)).sum(axis=0)
-        negatives, alarm = _carried(bins.negative_weight), _carried(bins.alarm)
+        negatives, alarm = carried(bins.negative_weight), carried(bins.alarm)
         squares = (negatives + thinned * (negatives > 0)) * size
         every = self.every.cost_tn, self.every.alarm_squares
         cost_tn = negatives * divide(every[0].sum(axis=0), bins.weight)
@@ -150,14 +150,18 @@ class Cohorts:
         self._band = 2 * np.searchsorted(_BAND_QUANTILES, rank) + flagged
         self._came, self._at_risk = self._by_band()
 
-    def view(self, first: int, last: int, night: int, coverage: Floats) -> View:
+    def view(self, first: int, last: int, night: int, coverage: Floats | None) -> View:
         """The days from ``first`` to ``last``.
 
         ``coverage`` is the share of passed and of flagged rows in each bin that get an outcome.
+        It is None where silence is an outcome, so that the rows with none are known already.
         """
         part = slice(*np.searchsorted(self.days, [first, last + 1]))
         known, every = Sums(*self._positives(part, night)), Sums(*self._every[:, part])
-        share = np.where(self.flagged[part], coverage[1], coverage[0])
+        if coverage is None:
+            share = divide(self.bins.labelled_weight[part], every.weight, otherwise=1)
+        else:
+            share = np.where(self.flagged[part], coverage[1], coverage[0])
         exposure = share * self._completeness(part, night)
         bins = Histogram(
             edge=self.bins.edge,
@@ -282,9 +286,3 @@ def _positives_of(bins: Histogram) -> Floats:
     costs = bins.cost_fp, bins.cost_tn, bins.alarm_squares
     as_negatives = (share * sums.sum(axis=1, keepdims=True) for sums in costs)
     return np.array([*own, bins.cost_fn, bins.cost_tp, bins.miss_squares, *as_negatives])
-
-
-def _carried(values: Floats) -> Floats:
-    """Take each bin's shortfall from the next ones down. Clipping it would bias the rate low."""
-    from_top = np.maximum.accumulate(np.maximum(values[::-1].cumsum(), 0))
-    return np.diff(from_top, prepend=0)[::-1]

@@ -17,6 +17,7 @@ import numpy as np
 from cutline.core.arrays import Floats, Mask, divide, floats, sums_from
 from cutline.core.baseline import Baseline, Residual, between_days
 from cutline.core.drift import Sensitivity
+from cutline.core.histogram import Histogram
 from cutline.core.nowcast import View
 from cutline.core.triangle import Triangle
 
@@ -88,7 +89,8 @@ class Reference:
         self.baseline, self.cut, self._visible = baseline, cut, visible
         rows = view.bins.rows.sum(axis=0).cumsum()
         edges = view.bins.edge[np.searchsorted(rows, np.array(_LOW_QUANTILES) * rows[-1])]
-        self._tops = np.minimum([cut, *edges], cut)
+        passing = cut if question.review_cut is None else min(question.review_cut, cut)
+        self._tops = np.minimum([cut, *edges], passing)
         bins = view.completed()
         mistakes = np.where(bins.flagged_by(cut), bins.alarm, bins.miss) @ (bins.score < visible)
         self.cost_per_row = float(mistakes / bins.rows.sum())
@@ -369,13 +371,14 @@ def _doubted(view: View, night: int, triangle: Triangle) -> Floats:
 class Losing:
     """What the cut in use has lost on each day against the advice of the night before.
 
-    ``advised`` has an inward cut for each of the view's days, or NaN where there was no advice.
+    ``sides`` are as ``Question.sides`` gives them. ``advised`` has a row of inward cuts for each of
+    the view's days, or NaN where there was no advice.
     """
 
     def __init__(
         self,
         view: View,
-        in_use: float,
+        sides: list[tuple[Histogram, float]],
         advised: Floats,
         night: int,
         triangle: Triangle,
@@ -383,17 +386,21 @@ class Losing:
     ) -> None:
         self.days, self._night, self._triangle = view.days, night, triangle
         self._sensitivity, self._doubt = sensitivity, _doubted(view, night, triangle)
-        bins, had = view.bins, ~np.isnan(advised)
-        theirs = bins.edge >= advised[:, None]
-        extra = (theirs.astype(float) - (bins.score >= in_use)) * had[:, None]
-        miss, alarm = bins.miss, bins.alarm
-        missed, alarms = (extra * miss).sum(axis=1), (extra * alarm).sum(axis=1)
-        # Were the two cuts equally good, the misses between them would match the false alarms.
-        even = divide(bins.miss_squares.sum(), miss.sum()) * np.abs(alarms)
-        self._variance = np.maximum((np.abs(extra) * bins.miss_squares).sum(axis=1), even)
-        self._variance += (_LEAST_WOBBLE * np.maximum(np.abs(missed), np.abs(alarms))) ** 2
-        self._loss, self._missed, self._worth = missed - alarms, missed, view.completeness * had
-        self._cost = np.where(theirs, alarm, miss).sum(axis=1) * had
+        had = ~np.isnan(advised[:, 0])
+        self._worth = view.completeness * had
+        self._loss, self._missed, self._variance, self._cost = np.zeros((4, len(had)))
+        for (bins, in_use), cuts in zip(sides, advised.T, strict=False):
+            theirs = bins.edge >= cuts[:, None]
+            extra = (theirs.astype(float) - (bins.score >= in_use)) * had[:, None]
+            miss, alarm = bins.miss, bins.alarm
+            missed, alarms = (extra * miss).sum(axis=1), (extra * alarm).sum(axis=1)
+            # Were the two cuts equally good, the misses between them would match the false alarms.
+            even = divide(bins.miss_squares.sum(), miss.sum()) * np.abs(alarms)
+            self._variance += np.maximum((np.abs(extra) * bins.miss_squares).sum(axis=1), even)
+            self._variance += (_LEAST_WOBBLE * np.maximum(np.abs(missed), np.abs(alarms))) ** 2
+            self._loss += missed - alarms
+            self._missed += missed
+            self._cost += np.where(theirs, alarm, miss).sum(axis=1) * had
 
     def find(self) -> Finding | None:
         """A loss that is convincing and that matters."""

@@ -5,7 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from cutline.settings import Model
+from cutline.core.advice import ReasonCode
+from cutline.core.capacity import Recent, last_weeks
+from cutline.core.histogram import Histogram
+from cutline.evaluate.series import Series
+from cutline.evaluate.window import Window, judge_days
+from cutline.settings import Model, Terms
 
 
 def comparable(model: Model, settled: Sequence[date], first: date, day: date) -> list[date]:
@@ -18,7 +23,8 @@ def comparable(model: Model, settled: Sequence[date], first: date, day: date) ->
 class Calendar:
     """A segment's reported ``days``, the ``settled`` ones, and the date each settled on.
 
-    ``resets`` are the dates, in order, from which a new baseline holds.
+    ``resets`` are the dates, in order, from which a new baseline holds, and ``changes`` are those
+    of them that are dated changes. ``scored`` are the whole model's days.
     """
 
     model: Model
@@ -26,6 +32,39 @@ class Calendar:
     settled: list[date]
     settled_on: dict[date, date]
     resets: list[date]
+    segment: str
+    changes: list[date]
+    scored: list[date]
+
+    def judge(
+        self,
+        bins: Histogram,
+        days: Sequence[date],
+        terms: Terms,
+        doubt: float = 0.0,
+        *,
+        recent: Recent | None = None,
+        suspected: ReasonCode | None = None,
+    ) -> Window:
+        return judge_days(
+            bins,
+            days,
+            self.model,
+            terms,
+            doubt,
+            segment=self.segment,
+            recent=recent,
+            suspected=suspected,
+        )
+
+    def recent_days(self, night: date) -> list[date]:
+        """The days whose scores show the volumes to expect, for a model that needs to know."""
+        if not self.model.advises_jointly:
+            return []
+        return last_weeks(comparable(self.model, self.scored, date.min, night))
+
+    def recent(self, series: Series, night: date) -> Recent | None:
+        return series.recent(days) if (days := self.recent_days(night)) else None
 
     def between(self, first: date, last: date) -> list[date]:
         return self.settled[bisect_left(self.settled, first) : bisect_right(self.settled, last)]

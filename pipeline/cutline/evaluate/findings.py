@@ -75,12 +75,13 @@ def _common(window: Window, days: int, calendar: Calendar) -> dict[str, Any]:
         "assumed": window.terms.policy.assumed,
         "advice": window.recommendation(days),
         "days_between_scores": days_between(calendar.days),
+        "own_cut": window.model.policy_on(date.max).value_of(calendar.segment) is not None,
     }
 
 
 def _excess(event: Event | Finding, window: Window, common: dict[str, Any]) -> ExcessCost:
     cut, gap, rate = window.question.cut, window.gap_at_cut, None
-    if cut is not None and gap is not None:
+    if cut is not None and gap is not None and not window.several:
         rate = float(window.model.scale.probability(cut)) + gap
     return ExcessCost(
         **common,
@@ -105,6 +106,7 @@ def _drift(
         **common,
         before=scale.outward(baseline.cut),
         after=scale.outward(baseline.after(event.size).cut if advice.cut is None else advice.cut),
+        review_before=scale.outward(then.advice.review_cut),
         shift=event.size,
         loss_per_day=event.per_day,
         cause=cause,

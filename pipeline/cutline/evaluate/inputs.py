@@ -27,11 +27,12 @@ ADVICE = pl.Schema(
     | dict.fromkeys(["window_from", "available_on", "restarted_on"], pl.Date())
     | dict.fromkeys(["flag_all_is_cheaper", "blind"], pl.Boolean())
     | dict.fromkeys(["cut", "recommended", "baseline_threshold", "saving_per_day"], pl.Float64())
-    | dict.fromkeys(["cost_provisional", "gap", "auc"], pl.Float64())
+    | dict.fromkeys(["review_cut", "cost_provisional", "gap", "auc"], pl.Float64())
+    | {"unseen": pl.String()}
 )
 NIGHTS = pl.Schema(
     {"segment": pl.String(), "as_of": pl.Date()}
-    | {"cut": pl.Float64(), "flag_all_is_cheaper": pl.Boolean()}
+    | {"cut": pl.Float64(), "flag_all_is_cheaper": pl.Boolean(), "review_cut": pl.Float64()}
 )
 COSTS = pl.Schema(_DAY | {"policy": pl.String(), "cost": pl.Float64()})
 EVENTS = pl.Schema(
@@ -92,6 +93,9 @@ class Archive(Protocol):
 
     def pooled(self, segment: str, days: Sequence[date]) -> Histogram:
         """The sum of a segment's histograms on these days."""
+
+    def logged(self, days: Sequence[date]) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The whole model's results by action on these days, and every day's hold-out terms."""
 
     def memories(self, before: date) -> Mapping[str, str]:
         """What each segment's drift tests remembered on its last settled day before this one."""

@@ -10,8 +10,9 @@ from cutline.core.baseline import Baseline
 from cutline.core.drift import Event, Excess, Monitor, Sensitivity, Topic, Watch
 from cutline.core.histogram import Histogram
 from cutline.evaluate.calendar import Calendar
+from cutline.evaluate.out_of_sample import Rule
 from cutline.evaluate.series import Series
-from cutline.evaluate.window import Window, judge_days
+from cutline.evaluate.window import Window
 from cutline.settings import Model
 
 # A baseline with too few outcomes keeps growing, up to this many windows.
@@ -74,7 +75,7 @@ class Watcher:
             # The days since the last drift already show the new normal, so no time is spent blind.
             restart = max(memory.restart, calendar.model.comparable_from(day))
             known = calendar.window(reset - timedelta(1), restart)
-            changed = any(memory.reset < each.start <= day for each in calendar.model.changes)
+            changed = any(memory.reset < start <= day for start in calendar.changes)
             # Accepting a baseline leaves the cut as it is, and so also what it loses.
             kept: dict[Topic, Watch] = {
                 k: v for k, v in memory.monitor.watches.items() if k == "excess" and not changed
@@ -85,7 +86,7 @@ class Watcher:
         days = [] if self.baseline else memory.baseline_days(calendar, day)
         if len(days) >= calendar.model.window_days:
             terms = calendar.model.terms_on(day)
-            window = judge_days(self.series.over(days), days, calendar.model, terms)
+            window = calendar.judge(self.series.over(days), days, terms)
             if window.advice.curve:
                 by_day = [self.series.on(each).repriced(terms.costs.cells) for each in days]
                 self.baseline = Baseline(window.bins, by_day, window.question, window.advice)
@@ -104,12 +105,15 @@ class Watcher:
         return events
 
     def test_excess(
-        self, day: date, bins: Histogram, advised: float | None, window: Window, streams: int
+        self, day: date, bins: Histogram, advised: Rule | None, window: Window, streams: int
     ) -> list[Event]:
         cut = window.question.cut
-        if cut is None or advised is None or (window.blind and advised > cut):
+        if cut is None or advised is None or advised.cut is None or window.pressed:
             return []
-        excess = Excess.of(bins, cut, advised)
+        if window.blind and advised.cut > cut:
+            return []
+        sides = zip(window.question.sides(bins), advised.cuts, strict=False)
+        excess = Excess.total([Excess.of(*side, theirs) for side, theirs in sides])
         return self.memory.monitor.test_excess(
             day, excess, window.advice, sensitivity_of(self.calendar.model, streams)
         )

@@ -8,8 +8,10 @@ import polars as pl
 
 from cutline.core.advice import NEAR
 from cutline.core.histogram import Histogram
+from cutline.core.review import Review
 from cutline.core.sweep import FLAG_NOBODY
-from cutline.results.advice import Savings, SeparateCuts
+from cutline.evaluate.window import Window
+from cutline.results.advice import ALL, Savings, SeparateCuts
 
 # The policies that follow advice: a segment's own, the whole model's, and the cheaper of flagging
 # all and nobody on the rows behind the advice. The reduction prices in_use, naive and bayes.
@@ -22,6 +24,18 @@ class Rule:
 
     cut: float | None
     flag_all_is_cheaper: bool
+    review_cut: float | None
+
+    @staticmethod
+    def of(window: Window) -> "Rule":
+        advice = window.advice
+        return Rule(advice.cut, window.bins.flag_all_is_cheaper, advice.review_cut)
+
+    @property
+    def cuts(self) -> tuple[float, float]:
+        """Where flagging begins, and where reviewing does. The rule must have a cut."""
+        assert self.cut is not None
+        return self.cut, self.cut if self.review_cut is None else min(self.review_cut, self.cut)
 
 
 @dataclass(frozen=True)
@@ -33,20 +47,41 @@ class Result:
     cost: float
 
 
-def price_advice(unseen: Histogram, own: Rule | None, shared: Rule | None) -> list[Result]:
+def price_advice(
+    unseen: Histogram, own: Rule | None, shared: Rule | None, review: Review | None
+) -> list[Result]:
     """What a segment's own advice and the whole model's would have cost on these rows."""
     cuts = {}
     if own and own.cut is not None:
-        cuts["recommended"] = own.cut
-        cuts["trivial"] = -np.inf if own.flag_all_is_cheaper else FLAG_NOBODY
+        cuts["recommended"] = own.cuts
+        cuts["trivial"] = (-np.inf if own.flag_all_is_cheaper else FLAG_NOBODY, FLAG_NOBODY)
     if shared and shared.cut is not None:
-        cuts["shared"] = shared.cut
+        cuts["shared"] = shared.cuts
     results = []
-    for policy, cut in cuts.items():
+    for policy, (cut, review_cut) in cuts.items():
         flagged = unseen.flagged_by(cut)
+        reviewed = unseen.flagged_by(review_cut) & ~flagged & bool(review)
         results.append(Result(policy, "flag", float(unseen.if_flagged[flagged].sum())))
-        results.append(Result(policy, "pass", float(unseen.if_passed[~flagged].sum())))
+        results.append(Result(policy, "pass", float(unseen.if_passed[~flagged & ~reviewed].sum())))
+        if review:
+            results.append(Result(policy, "review", float(review.price(unseen)[reviewed].sum())))
     return results
+
+
+def summed_over(column: str, results: pl.DataFrame, block: str) -> pl.DataFrame:
+    """The results, with the whole model's advice priced at the own cut of each of these segments.
+
+    A segment that had no advice yet takes the shared cut.
+    """
+    parts = results.filter(pl.col("segment").str.starts_with(f"{column}="))
+    advised = (pl.col("policy") == "recommended").any().over("segment", block)
+    parts = parts.filter(
+        pl.col("policy") == pl.when(advised).then(pl.lit("recommended")).otherwise(pl.lit("shared"))
+    )
+    whole = parts.group_by(block, "action", maintain_order=True).agg(pl.sum("cost"))
+    whole = whole.with_columns(segment=pl.lit(ALL), policy=pl.lit("recommended"))
+    others = results.join(whole, on=["segment", block, "policy"], how="anti")
+    return pl.concat([others, whole.select(results.columns)])
 
 
 def savings(costs: Mapping[str, float]) -> Savings:
@@ -55,7 +90,7 @@ def savings(costs: Mapping[str, float]) -> Savings:
     return Savings(
         against_current=saved.get("in_use"),
         against_naive=saved.get("naive"),
-        against_trivial=saved["trivial"],
+        against_trivial=saved.get("trivial"),
         against_bayes=saved.get("bayes"),
     )
 

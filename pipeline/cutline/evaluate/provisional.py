@@ -20,6 +20,7 @@ from cutline.evaluate.out_of_sample import Rule
 from cutline.evaluate.segment import Judged, Row, advice_columns
 from cutline.evaluate.series import Series
 from cutline.evaluate.settle import Settlement
+from cutline.evaluate.together import in_groups, together
 from cutline.evaluate.young_days import Fitted, Passed, Recall, Schedule, Whole, YoungDays
 from cutline.results.advice import ALL
 from cutline.results.status import Nowcast
@@ -64,8 +65,8 @@ class Provisional:
     def rules(self) -> dict[str, dict[date, Rule]]:
         """Each segment's provisional advice, by the night it was given."""
         rules: dict[str, dict[date, Rule]] = defaultdict(dict)
-        for segment, as_of, cut, flag_all_is_cheaper in self.advice.iter_rows():
-            rules[segment][as_of] = Rule(cut, flag_all_is_cheaper)
+        for segment, as_of, *rule in self.advice.iter_rows():
+            rules[segment][as_of] = Rule(*rule)
         return rules
 
     def turns(self, segment: str) -> dict[date, date]:
@@ -163,15 +164,25 @@ class _Replay:
             if len(schedule.days)
         }
         segments_on = Counter(day for each in schedules.values() for day in each.days.tolist())
-        earlier = found.advice.drop_nulls("cut").partition_by("segment", as_dict=True)
-        for name, series, reports in self._history.archive.cohorts(wanted):
-            given = earlier.get((name,), found.advice.clear()).select("as_of", "cut")
-            advised = {day.toordinal(): cut for day, cut in given.iter_rows()}
-            cohorts = self._cohorts(series, reports, wanted[name])
-            young = YoungDays(schedules[name], cohorts, recalls[name], advised)
-            passed = self._segment(name, young, schedules[name], segments_on)
-            if passed and self._nights[-1] == tonight:
-                self._tonight(name, young, passed, recent)
+        rules = found.rules()
+        for group in in_groups(self._night.model, self._history.archive.cohorts(wanted)):
+            youngs = {}
+            for name, series, reports in group:
+                given = rules[name].items()
+                advised = {day.toordinal(): rule for day, rule in given if rule.cut is not None}
+                cohorts = self._cohorts(name, series, reports, wanted[name])
+                youngs[name] = YoungDays(schedules[name], series, cohorts, recalls[name], advised)
+            passed = {}
+            for night in self._nights:
+                streams = {
+                    name: 1 if name == ALL else segments_on[int(so_far[-1])]
+                    for name in youngs
+                    if len(so_far := schedules[name].between(0, night))
+                }
+                passed = self._one_night(youngs, night, streams)
+            if self._nights[-1] == tonight:
+                for name, fitted in self._under_todays_terms(youngs, passed).items():
+                    self._tonight(name, youngs[name], fitted, recent)
         self._name_culprits(recalls)
         for each in self._snapshots:
             found.alarms.setdefault(each.segment, []).extend(each.ended)
@@ -182,46 +193,58 @@ class _Replay:
         new = pl.DataFrame(found.new_advice, NIGHTS)
         found.advice = pl.concat([found.advice, new]).sort("as_of", "segment")
 
-    def _cohorts(self, series: Series, reports: pl.DataFrame, days: list[date]) -> Cohorts:
+    def _cohorts(
+        self, name: str, series: Series, reports: pl.DataFrame, days: list[date]
+    ) -> Cohorts:
         model, bins = self._night.model, series.stacked(days)
-        thresholds = (model.policy_on(day).threshold for day in days)
+        thresholds = (model.policy_on(day).within(name).threshold for day in days)
         cuts = [np.inf if each is None else model.scale.inward(each) for each in thresholds]
         flagged = np.array([bins.take(at).flagged_by(cut) for at, cut in enumerate(cuts)])
         reports = self._reporting.dated(reports.filter(pl.col("day").is_in(days)))
-        day, edge, night = (reports[name].to_numpy() for name in ("day", "edge", "night"))
+        day, edge, night = (reports[each].to_numpy() for each in ("day", "edge", "night"))
         sums = reports.select(pl.col(Reports.SUMS).cast(pl.Float64)).to_numpy().T
         ordinals = np.array([day.toordinal() for day in days])
         return Cohorts(
             ordinals, bins, flagged, Reports(day, edge, night, sums), self._reporting.triangle
         )
 
-    def _segment(
-        self, name: str, young: YoungDays, schedule: Schedule, segments_on: Counter[int]
-    ) -> Passed | None:
-        passed, given = None, {day.toordinal() for day in self._found.given}
-        for night in (night for night in self._nights if night >= schedule.days[0]):
-            streams = 1 if name == ALL else segments_on[int(schedule.between(0, night)[-1])]
-            whole = self._wholes.get(night, Whole())
-            passed = young.night(night, streams, whole)
-            self._snapshots.append(_Snapshot(name, night, deepcopy(young.recall), passed.ended))
-            if passed.fitted and passed.fitted.provisional and night not in given:
-                key = {"segment": name, "as_of": date.fromordinal(night)}
-                self._found.new_advice.append(key | _advice_row(passed.fitted))
+    def _one_night(
+        self, youngs: Mapping[str, YoungDays], night: int, streams: Mapping[str, int]
+    ) -> dict[str, Passed]:
+        """Take a group of segments through a night. ``streams`` has those that have begun."""
+        looked = {}
+        for name, count in streams.items():
+            whole = Whole() if name == ALL else self._wholes.get(night, Whole())
+            looked[name] = passed = youngs[name].look(night, count, whole)
             if name == ALL:
-                self._wholes[night] = _whole(young.recall, passed)
+                self._wholes[night] = _whole(youngs[name].recall, passed)
             elif whole.losses and passed.scan:
                 self._lost.setdefault(night, []).append((*passed.scan.missed(*whole.losses), name))
-        return passed
+        decided = _together({name: each.fitted for name, each in looked.items()})
+        for name, young in ((name, youngs[name]) for name in looked):
+            fitted = decided.get(name)
+            passed = young.conclude(night, streams[name], replace(looked[name], fitted=fitted))
+            self._snapshots.append(_Snapshot(name, night, deepcopy(young.recall), passed.ended))
+            if fitted and fitted.provisional and date.fromordinal(night) not in self._found.given:
+                key = {"segment": name, "as_of": date.fromordinal(night)}
+                self._found.new_advice.append(key | _advice_row(fitted))
+        return looked
 
-    def _tonight(self, name: str, young: YoungDays, passed: Passed, unsettled: np.ndarray) -> None:
+    def _under_todays_terms(
+        self, youngs: Mapping[str, YoungDays], looked: Mapping[str, Passed]
+    ) -> dict[str, Fitted]:
+        tonight, today = self._nights[-1], self._night.model.terms_on(self._night.today)
+        fits = {name: each.fitted for name, each in looked.items()}
+        for name, fitted in fits.items():
+            if fitted is None or fitted.window.terms != today.within(name):
+                whole = Whole() if name == ALL else self._wholes[tonight]
+                fits[name] = youngs[name].latest(tonight, today, whole)
+        return _together(fits)
+
+    def _tonight(self, name: str, young: YoungDays, fitted: Fitted, unsettled: np.ndarray) -> None:
         """The standing under today's terms, and what the unsettled days should come to."""
-        model, tonight, fitted = self._night.model, self._nights[-1], passed.fitted
+        model, tonight = self._night.model, self._nights[-1]
         whole = Whole() if name == ALL else self._wholes[tonight]
-        today = model.terms_on(self._night.today)
-        if fitted is None or fitted.window.terms != today:
-            fitted = young.latest(tonight, today, whole)
-        if fitted is None:
-            return
         if fitted.provisional and model.comparable_from(self._night.today) <= fitted.days[0]:
             turned = fitted.view.days[0] <= max(young.recall.alarms.last_turn, whole.last_turn)
             self._found.judged[name] = _judged(fitted, young, turned=bool(turned))
@@ -254,14 +277,21 @@ class _Replay:
             recalls[ALL] = each.recall
 
 
+def _together(fits: Mapping[str, Fitted | None]) -> dict[str, Fitted]:
+    fitted = {name: each for name, each in fits.items() if each}
+    windows = together({name: each.window for name, each in fitted.items()})
+    return {name: replace(each, window=windows[name]) for name, each in fitted.items()}
+
+
 def _whole(recall: Recall, passed: Passed) -> Whole:
     alarms, scan = recall.alarms, passed.scan
+    unseen = passed.fitted.window.unseen.code if passed.fitted else None
     if scan is None:
-        return Whole(alarms.last_turn)
+        return Whole(alarms.last_turn, unseen=unseen)
     losses = alarms.open.get("losses")
     measured = losses.measured if losses and losses.first >= scan.days[0] else None
     leaning = {topic: ratios for topic, ratios in scan.ratios().items() if topic not in alarms.open}
-    return Whole(alarms.last_turn, scan.days, leaning, measured)
+    return Whole(alarms.last_turn, scan.days, leaning, measured, unseen)
 
 
 def _culprit(lost: list[tuple[float, float, str]], total: float) -> tuple[str | None, float]:
@@ -281,8 +311,7 @@ def _advice_row(fitted: Fitted) -> Row:
     window = fitted.window
     return advice_columns(window.recommendation(len(fitted.days))) | {
         "window_from": fitted.days[0],
-        "cut": window.advice.cut,
-        "flag_all_is_cheaper": window.bins.flag_all_is_cheaper,
+        **vars(Rule.of(window)),
         "window_to": fitted.days[-1],
         "provisional": True,
     }

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from operator import attrgetter
 
-from cutline.core.advice import Reason
+from cutline.core.advice import Reason, ReasonCode
 from cutline.core.blocking import visible_bins
 from cutline.core.diagnosis import Diagnosis, diagnose
+from cutline.core.drift import Event
 from cutline.core.histogram import Histogram
 from cutline.evaluate.findings import facts_of
 from cutline.evaluate.monitor import Watcher
 from cutline.evaluate.out_of_sample import Rule, price_advice
-from cutline.evaluate.window import Window, judge_days
+from cutline.evaluate.window import Window
 from cutline.results.advice import ALL, Gaps, Recommendation
 from cutline.results.status import Standing
 from cutline.settings import Terms
@@ -32,6 +33,7 @@ class Given(Rule):
     day: date
     available_on: date
     restarted_on: date | None
+    unseen: ReasonCode | None
 
 
 @dataclass(frozen=True)
@@ -65,24 +67,31 @@ class SegmentWalk:
         self._segment, self._watcher, self._given, self._shared = segment, watcher, given, shared
         self._calendar, self._series = watcher.calendar, watcher.series
         self._model, self._nightly = self._calendar.model, nightly
-        self._judged: Judged | None = None
+        self._fitted: tuple[Terms, list[date], Window] | None = None
+        self._found: list[Event] = []
 
-    def settled_day(self, day: date, streams: int) -> None:
-        """``streams`` is how many ways this segment's share of false alarms is split."""
+    def look(self, day: date, streams: int) -> Window:
+        """Test a settled day against the baseline, and fit the window that ends with it.
+
+        ``streams`` is how many ways this segment's share of false alarms is split.
+        """
+        self._watcher.prepare(day)
+        self._found = self._watcher.test_baseline(day, self._series.on(day), streams)
+        return self._fit(day, self._model.terms_on(day))
+
+    def conclude(self, day: date, window: Window, streams: int) -> None:
+        """Record the day that was just looked at, given the last word on its window's advice."""
         bins, watcher, key = self._series.on(day), self._watcher, self._key(day)
-        watcher.prepare(day)
-        events = watcher.test_baseline(day, bins, streams)
-        self._judged = judged = self._judge(day, self._model.terms_on(day))
-        window, earlier = judged.window, self._available(self._segment, day)
-        events += watcher.test_excess(day, bins, earlier.cut if earlier else None, window, streams)
+        judged, earlier = self.judged(window), self._available(self._segment, day)
+        events = self._found + watcher.test_excess(day, bins, earlier, window, streams)
         for event in events:
             facts = facts_of(event, watcher, window, judged.days) if event.opened else None
             self.events.append(key | vars(event) | {"facts": facts and facts.model_dump_json()})
 
         restart, baseline = watcher.memory.restart, watcher.baseline
         given = Given(
-            cut=window.advice.cut,
-            flag_all_is_cheaper=window.bins.flag_all_is_cheaper,
+            **vars(Rule.of(window)),
+            unseen=window.unseen.code,
             day=day,
             available_on=max(self._calendar.settled_on[each] for each in judged.days),
             restarted_on=None if restart == date.min else restart,
@@ -108,21 +117,39 @@ class SegmentWalk:
             | {
                 "advice": "none",
                 "advice_reason": not_settled(reason),
-                "cost_provisional": latest and latest.window.expected_cost(bins),
+                "cost_provisional": latest and latest.expected_cost(bins),
+                "unseen": latest and latest.unseen.code,
             }
         )
 
-    def latest(self, day: date) -> Judged | None:
+    def latest(self, day: date, scores_to: date | None = None) -> Window | None:
         """The last settled window under this day's terms, if its scores still mean the same.
 
-        It is fitted only when asked for, which a night that settles a new day never does.
+        It is fitted only when asked for, which a night that settles a new day never does, unless
+        volumes must be judged on the scores up to a later date.
         """
         if not self._given or self._given[-1].day < self._model.comparable_from(day):
             return None
-        return self._last_window(self._model.terms_on(day))
+        last, terms = self._given[-1].day, self._model.terms_on(day)
+        if self._fitted is None:
+            self._watcher.prepare(last)
+        if (
+            self._fitted is None
+            or self._fitted[0] != terms
+            or (scores_to and self._model.advises_jointly)
+        ):
+            return self._fit(last, terms, scores_to)
+        return self._fitted[2]
 
-    def standing(self, today: date) -> Standing:
-        judged = self.latest(today)
+    def judged(self, window: Window) -> Judged:
+        """The last window that was fitted, with its calibration and its diagnosis."""
+        assert self._fitted
+        days, baseline = self._fitted[1], self._watcher.baseline_window
+        then = baseline.quality if baseline and baseline.blind == window.blind else None
+        diagnosis = diagnose(window.advice, window.quality, then) if window.quality else None
+        return Judged(days, window, diagnosis, window.gaps(self._series.on(days[-1])))
+
+    def standing(self, today: date, judged: Judged | None) -> Standing:
         if judged is None:
             if not self._given:
                 return Standing()
@@ -139,38 +166,42 @@ class SegmentWalk:
             blind=judged.window.blind,
         )
 
-    def hints(self, today: date) -> list[str]:
+    def hints(self, judged: Judged | None) -> list[str]:
         """Signs of a wrong setting. One that the baseline lacks is a drift, and is left out."""
-        judged, baseline = self.latest(today), self._watcher.baseline_window
+        baseline = self._watcher.baseline_window
         return judged.window.hints() if judged and (not baseline or baseline.hints()) else []
 
-    def _last_window(self, terms: Terms) -> Judged:
-        if self._judged is None:
-            self._watcher.prepare(self._given[-1].day)
-        if self._judged is None or self._judged.window.terms != terms:
-            self._judged = self._judge(self._given[-1].day, terms)
-        return self._judged
+    def _fit(self, day: date, terms: Terms, scores_to: date | None = None) -> Window:
+        """Volumes are judged on the scores that were in when the day settled."""
+        days, calendar, whole = self._window(day), self._calendar, self._whole_on(day)
+        recent = calendar.recent(self._series, scores_to or calendar.settled_on[day])
+        suspected = whole.unseen if whole and not self._model.advises_jointly else None
+        window = calendar.judge(
+            self._series.over(days), days, terms, recent=recent, suspected=suspected
+        )
+        self._fitted = terms, days, window
+        return window
 
-    def _judge(self, day: date, terms: Terms) -> Judged:
-        days = self._window(day)
-        window = judge_days(self._series.over(days), days, self._model, terms)
-        baseline = self._watcher.baseline_window
-        then = baseline.quality if baseline and baseline.blind == window.blind else None
-        diagnosis = diagnose(window.advice, window.quality, then) if window.quality else None
-        return Judged(days, window, diagnosis, window.gaps(self._series.on(day)))
+    def _whole_on(self, day: date) -> Given | None:
+        """For a segment, the whole model's latest advice by this day."""
+        place = bisect_right(self._shared, day, key=_DAY)
+        return self._shared[place - 1] if place and self._shared is not self._given else None
 
     def _window(self, day: date) -> list[date]:
         """A drift of the whole model restarts each segment's window too."""
-        place, memory = bisect_right(self._shared, day, key=_DAY), self._watcher.memory
-        if place and self._shared is not self._given:
-            memory.restart = max(memory.restart, self._shared[place - 1].restarted_on or date.min)
+        memory = self._watcher.memory
+        if whole := self._whole_on(day):
+            memory.restart = max(memory.restart, whole.restarted_on or date.min)
         return self._calendar.window(day, memory.restart)
 
     def _price(self, day: date, bins: Histogram) -> None:
         """Price the day at the advice that was there on the morning it began."""
         if bins.labelled.any():
             own, shared = (self._available(segment, day) for segment in (self._segment, ALL))
-            self.results += [self._key(day) | vars(r) for r in price_advice(bins, own, shared)]
+            review = self._model.costs_on(day).review
+            self.results += [
+                self._key(day) | vars(r) for r in price_advice(bins, own, shared, review)
+            ]
 
     def _available(self, segment: str, day: date) -> Rule | None:
         eve = day - timedelta(1)
@@ -204,6 +235,7 @@ def advice_columns(advice: Recommendation) -> Row:
         "advice": advice.advice,
         "advice_reason": advice.reason,
         "recommended": advice.threshold,
+        "recommended_review": advice.review_threshold,
         "recommended_low": advice.low,
         "recommended_high": advice.high,
         "near_low": advice.near_low,

@@ -1,13 +1,15 @@
 """One segment's histograms by block, ready to be summed over any blocks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from datetime import date
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from cutline.core.arrays import Floats
+from cutline.core.arrays import Floats, divide
+from cutline.core.capacity import WEEK, Recent
 from cutline.core.histogram import SUMS, Histogram
 
 # A day in the job, and a fold in an analysis.
@@ -42,6 +44,17 @@ class Series:
     def stacked(self, blocks: Iterable[Block]) -> Histogram:
         """The blocks apart, as one histogram whose sums are by block and bin."""
         return Histogram(self._edges, *np.stack([self._spread(each) for each in blocks], axis=1))
+
+    def recent(self, blocks: Sequence[date]) -> Recent:
+        """The rows of these days, with none for a day that the segment does not have."""
+        wanted = [SUMS.index(name) for name in ("rows", "weight", "score_sum")]
+        sums = np.zeros((len(wanted), len(blocks), len(self._edges)))
+        for at, block in enumerate(blocks):
+            if rows := self._rows.get(block):
+                sums[:, at, self._places[rows]] = self._sums[wanted, rows]
+        score = divide(sums[2].sum(axis=0), sums[1].sum(axis=0), otherwise=self._edges)
+        week = sum((blocks[-1] - day).days < WEEK for day in blocks)
+        return Recent(np.maximum(score, self._edges), sums[0], week, sums[1])
 
     def _spread(self, block: Block) -> Floats:
         rows = self._rows[block]

@@ -36,7 +36,9 @@ def settle(night: Night, history: ModelHistory) -> Settlement:
     totals = totals.with_columns(age=(night.as_of - pl.col("day")).dt.total_days())
     arrivals = history.arrivals.filter(pl.col("positives") > 0)
 
-    blocked = outcomes.missing == "unknown" and _flagged_rows_get_no_outcome(totals)
+    blocked = outcomes.missing == "unknown" and (
+        night.model.hides_outcomes or _flagged_rows_get_no_outcome(totals)
+    )
     reporting = Reporting(night, totals, history.arrivals) if totals.height else None
     age = reporting.settling_age(night.as_of.toordinal()) if reporting else 0
     declared, taper = outcomes.settle_days, reporting.taper if reporting else 0

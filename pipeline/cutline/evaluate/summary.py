@@ -6,16 +6,18 @@ import numpy as np
 import polars as pl
 
 from cutline.core.sweep import cheapest
+from cutline.evaluate import logged
 from cutline.evaluate.confidence import check_not_confidence
 from cutline.evaluate.inputs import Archive, ModelHistory, Night
 from cutline.evaluate.out_of_sample import savings, separate_cuts
 from cutline.evaluate.provisional import Provisional
 from cutline.evaluate.settle import Settlement
 from cutline.evaluate.walk_forward import Walked
-from cutline.results.advice import ALL
+from cutline.results.advice import ALL, Effect, Overrides
 from cutline.results.status import LastChange, ModelStatus, Standing, WalkForward, WindowCosts
 from cutline.text.advice import lookalike_segments
 from cutline.text.format import days_between
+from cutline.text.policy import unknown_values
 
 _SETTLED = pl.col("settled_on").is_not_null()
 
@@ -37,13 +39,18 @@ def summarise(
     recent = walked.costs.filter(_among(advised))
     unsettled, nowcast = daily.filter(~_SETTLED)["cost_provisional"], provisional.cost
     estimate = float(unsettled.sum()) if len(unsettled) and not unsettled.has_nulls() else None
-    standings, policy = dict(walked.standings), model.policy_on(night.today)
     latest = comparable.filter(pl.col("labelled") > 0)["day"].tail(model.window_days).to_list()
     doubts = (
         check_not_confidence(history.archive.pooled(ALL, latest), model.scale) if latest else []
     )
+    policy, window = model.policy_on(night.today), walked.judged and walked.judged.window
+    standings = {
+        name: each.model_copy(update={"threshold": policy.within(name).threshold})
+        for name, each in ({ALL: Standing()} | walked.standings).items()
+    }
+    overrides, effect, about_log = _from_the_log(night, comparable, history.archive)
     return ModelStatus(
-        **dict(standings.pop(ALL, Standing())),
+        **dict(standings.pop(ALL)),
         segments=standings,
         walk_forward=_walk_forward(advised, recent),
         separate_cuts=[
@@ -53,11 +60,16 @@ def summarise(
         provisional_cost_low=nowcast and nowcast.low,
         provisional_cost_high=nowcast and nowcast.high,
         model=night.name,
-        threshold=policy.threshold,
+        thresholds={policy.column: dict(policy.thresholds)} if policy.column else None,
+        review_threshold=policy.review_threshold,
+        overrides=overrides,
+        effect=effect,
         threshold_assumed=policy.assumed and policy.threshold is not None,
         naive_threshold=model.scale.naive,
         per_row_costs=bool(model.costs_on(night.today).columns),
-        costs=_window_costs(night, comparable, walked.costs, history.archive),
+        costs=None
+        if window and window.blocked
+        else _window_costs(night, comparable, walked.costs, history.archive),
         last_day=max(daily["day"], default=None),
         last_settled_day=max(daily.filter(_SETTLED)["day"], default=None),
         unsettled_days=len(unsettled),
@@ -68,8 +80,30 @@ def summarise(
             *doubts,
             *filter(None, [settlement.warning]),
             *walked.hints,
+            *(window.policy_hints() if window and not effect else []),
+            *about_log,
+            *(unknown_values(policy, standings) if daily.height else []),
             *lookalike_segments(standings),
         ],
+    )
+
+
+def _from_the_log(
+    night: Night, daily: pl.DataFrame, archive: Archive
+) -> tuple[Overrides | None, Effect | None, list[str]]:
+    """Overrides over the latest settled window, and the hold-out over all the settled days."""
+    model, settled = night.model, daily.filter(_SETTLED)
+    window = (daily if settled.is_empty() else settled).tail(model.window_days)
+    if not (model.decision or model.prevents) or window.is_empty():
+        return None, None, []
+    actions, hold_outs = archive.logged(window["day"].to_list())
+    effect = logged.effect(hold_outs.filter(_among(settled)), model)
+    # A value that is new in the log should not wait for its days to settle.
+    newest, _ = archive.logged(daily["day"].tail(model.window_days).to_list())
+    return (
+        logged.overrides(actions, int(window["rows"].sum())),
+        effect,
+        logged.warnings(newest, model, effect),
     )
 
 
@@ -108,7 +142,9 @@ def _window_costs(
     best = cheapest(bins.edge, bins.if_flagged, bins.if_passed)
     best_threshold, best_cost = night.model.scale.outward(best.cut), best.cost
     # The cut in use may lie between two edges and beat them both.
-    if totals.get("in_use", np.inf) < best_cost and window["threshold"].n_unique() == 1:
+    policies = {night.model.policy_on(day) for day in days}
+    single = len(policies) == 1 and policies.pop().is_one_cut and not night.model.decision
+    if single and totals.get("in_use", np.inf) < best_cost:
         best_threshold, best_cost = window["threshold"][0], totals["in_use"]
     return WindowCosts(
         first_day=days[0],
@@ -134,7 +170,7 @@ def _last_change(
     start = max((start for start in starts if before[start] != threshold), default=None)
     if start is None or threshold is None or model.comparable_from(night.today) >= start:
         return None
-    if (previous := before[start]) is None:
+    if (previous := before[start]) is None or not model.policy_on(night.today).is_one_cut:
         return None
     old, new = model.scale.inward(previous), model.scale.inward(threshold)
     expected = judged.window.saving_between(old, new) if judged else None

@@ -1,7 +1,7 @@
 """Advice and drift tests for every segment, day by day from the first stale day on."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import date, timedelta
 
 import polars as pl
@@ -9,12 +9,14 @@ import polars as pl
 from cutline.evaluate.calendar import Calendar
 from cutline.evaluate.inputs import ADVICE, COSTS, EVENTS, ModelHistory, Night
 from cutline.evaluate.monitor import Memory, Watcher
-from cutline.evaluate.out_of_sample import ADVISED
+from cutline.evaluate.out_of_sample import ADVISED, summed_over
 from cutline.evaluate.provisional import Provisional
 from cutline.evaluate.segment import Given, Judged, Row, SegmentWalk
 from cutline.evaluate.settle import Settlement
+from cutline.evaluate.together import in_groups, together
 from cutline.results.advice import ALL
 from cutline.results.status import Nowcast, Standing
+from cutline.settings import Model
 
 
 @dataclass(frozen=True)
@@ -59,23 +61,33 @@ def walk_forward(
     results: list[Row] = []
     events: list[Row] = []
     standings, judged, hints = {}, None, []
-    for segment, series in history.archive.series(wanted):
-        watcher = Watcher(calendars[segment], series, memories[segment], provisional.turns(segment))
-        walk = SegmentWalk(segment, watcher, given[segment], given[ALL], nightly)
-        for day in (day for day in watcher.calendar.days if day >= first):
-            if reasons[day]:
-                walk.unsettled_day(day, reasons[day])
-            else:
-                # The whole model has one share of the false alarms, and its segments split another.
-                walk.settled_day(day, streams=1 if segment == ALL else segments_on[day])
-        advice, results, events = advice + walk.advice, results + walk.results, events + walk.events
-        standings[segment], young = walk.standing(night.today), provisional.judged.get(segment)
-        if young:
-            standings[segment] = _with_young_days(standings[segment], *young)
-        if segment == ALL:
-            judged = young[0] if young else walk.latest(night.today)
-            hints = walk.hints(night.today)
+    for group in in_groups(night.model, history.archive.series(wanted)):
+        walks = {}
+        for name, series in group:
+            watcher = Watcher(calendars[name], series, memories[name], provisional.turns(name))
+            walks[name] = SegmentWalk(name, watcher, given[name], given[ALL], nightly)
+        _walk(
+            walks, {name: set(calendars[name].days) for name in walks}, first, reasons, segments_on
+        )
+        latest = {name: walk.latest(night.today, night.as_of) for name, walk in walks.items()}
+        windows = together({name: window for name, window in latest.items() if window})
+        for name, walk in walks.items():
+            advice, results, events = (
+                advice + walk.advice,
+                results + walk.results,
+                events + walk.events,
+            )
+            own, young = (
+                walk.judged(windows[name]) if name in windows else None,
+                provisional.judged.get(name),
+            )
+            standings[name] = walk.standing(night.today, own)
+            if young:
+                standings[name] = _with_young_days(standings[name], *young)
+            if name == ALL:
+                judged, hints = young[0] if young else own, walk.hints(own)
 
+    results = _by_own_cuts(night.model, results)
     costs = pl.DataFrame(results, COSTS).group_by("segment", "day", "policy").sum()
     priced = history.costs.filter(kept | ~pl.col("policy").is_in(ADVISED))
     return Walked(
@@ -90,6 +102,40 @@ def walk_forward(
         judged=judged,
         hints=hints,
     )
+
+
+def _walk(
+    walks: dict[str, SegmentWalk],
+    days: dict[str, set[date]],
+    first: date,
+    reasons: dict[date, str | None],
+    segments_on: Counter[date],
+) -> None:
+    """Take a group of segments through their days side by side. ``reasons`` mark the unsettled."""
+    for day in sorted(day for day in set().union(*days.values()) if day >= first):
+        # The whole model has one share of the false alarms, and its segments split another.
+        streams = {
+            name: 1 if name == ALL else segments_on[day] for name in walks if day in days[name]
+        }
+        if reason := reasons[day]:
+            for name in streams:
+                walks[name].unsettled_day(day, reason)
+            continue
+        windows = together({name: walks[name].look(day, count) for name, count in streams.items()})
+        for name, window in windows.items():
+            walks[name].conclude(day, window, streams[name])
+
+
+def _by_own_cuts(model: Model, results: list[Row]) -> list[Row]:
+    """On days with cuts by segment, following the advice means following each segment's."""
+    if (column := model.policy_on(date.max).column) is None:
+        return results
+    frame = pl.DataFrame(results, {**COSTS, "action": pl.String()})
+    days = [day for day in frame["day"].unique() if model.policy_on(day).column]
+    split = pl.col("day").is_in(days)
+    return pl.concat(
+        [frame.filter(~split), summed_over(column, frame.filter(split), "day")]
+    ).to_dicts()
 
 
 def _with_young_days(settled: Standing, judged: Judged, nowcast: Nowcast) -> Standing:
@@ -110,19 +156,24 @@ def calendars_of(
 ) -> dict[str, Calendar]:
     """The whole model comes first, as its segments are compared with its advice."""
     settled_on = dict(settlement.days.select("day", "settled_on").drop_nulls().iter_rows())
-    resets = sorted({*history.accepted, *(change.start for change in night.model.changes)})
     reported = history.totals.filter(pl.col("day") <= night.as_of).group_by("segment").agg("day")
-    return {
-        segment: Calendar(
-            night.model, days, [day for day in days if day in settled_on], settled_on, resets
+    days_of = dict(reported.sort(pl.col("segment") != ALL, "segment").iter_rows())
+    calendars = {}
+    for segment, days in days_of.items():
+        settled, changes = (
+            [day for day in days if day in settled_on],
+            night.model.change_days(segment),
         )
-        for segment, days in reported.sort(pl.col("segment") != ALL, "segment").iter_rows()
-    }
+        resets = sorted({*history.accepted, *changes})
+        calendars[segment] = Calendar(
+            night.model, days, settled, settled_on, resets, segment, changes, days_of[ALL]
+        )
+    return calendars
 
 
 def _given(advice: pl.DataFrame, calendars: dict[str, Calendar]) -> dict[str, list[Given]]:
     given: dict[str, list[Given]] = {segment: [] for segment in calendars}
-    columns = ["segment", "cut", "flag_all_is_cheaper", "day", "available_on", "restarted_on"]
+    columns = ["segment", *(each.name for each in fields(Given))]
     for segment, *values in advice.drop_nulls("available_on").select(columns).iter_rows():
         given[segment].append(Given(*values))
     return given
@@ -131,6 +182,8 @@ def _given(advice: pl.DataFrame, calendars: dict[str, Calendar]) -> dict[str, li
 def _needed(calendar: Calendar, first: date, given: list[Given], memory: Memory) -> list[date]:
     """The stale days, with the window and the baseline that came before them."""
     days = [day for day in calendar.days if day >= first]
+    lately = calendar.recent_days(min(first, calendar.scored[-1]))
+    days += [day for day in calendar.days if lately and day >= lately[0]]
     if given:
         days += calendar.window(given[-1].day) + memory.baseline_days(calendar, given[-1].day)
     return sorted(set(days))

@@ -1,15 +1,16 @@
 """Judging one window of rows: the advice and everything that explains it."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 
 import numpy as np
 
-from cutline.core.advice import Advice, Question, Reason, advise
-from cutline.core.blocking import blind_from, cliff, visible_bins
+from cutline.core.advice import Advice, Question, Reason, ReasonCode, advise
+from cutline.core.blocking import sample_stands_for_the_rest, visible_bins
 from cutline.core.calibration import Calibration, apparent_weight
+from cutline.core.capacity import Capacity, Recent
 from cutline.core.diagnosis import (
     CostSplit,
     Quality,
@@ -19,11 +20,16 @@ from cutline.core.diagnosis import (
     split_cost,
     wrong_side,
 )
+from cutline.core.effect import step_at
 from cutline.core.histogram import Histogram
+from cutline.core.joint import advise_jointly
+from cutline.core.lean import Part
 from cutline.core.sweep import cheapest
-from cutline.results.advice import Gaps, Recommendation
+from cutline.evaluate.unseen import Unseen, find_unseen, inherited
+from cutline.results.advice import ALL, Gaps, Recommendation
 from cutline.settings import Model, Terms
 from cutline.text import hints
+from cutline.text import policy as words
 from cutline.text.reasons import reason_text
 
 
@@ -33,12 +39,15 @@ class Exact:
 
     calibration: Calibration | None
     costs: Mapping[str, float]
-    best_cost: float
+    best_cost: float | None
 
 
 @dataclass(frozen=True)
 class Window:
-    """``bins`` are priced under the terms judged. ``seen`` leaves out any with unseen outcomes."""
+    """``bins`` are priced under the terms judged. ``seen`` leaves out any with unseen outcomes.
+
+    ``cuts`` are the inward cuts that the rows were decided by.
+    """
 
     model: Model
     terms: Terms
@@ -46,6 +55,8 @@ class Window:
     seen: Histogram
     question: Question
     advice: Advice
+    unseen: Unseen
+    cuts: frozenset[float]
 
     @cached_property
     def quality(self) -> Quality | None:
@@ -54,6 +65,11 @@ class Window:
     @property
     def blind(self) -> bool:
         return self.question.blind is not None
+
+    @property
+    def blocked(self) -> bool:
+        """Whether flagged rows get no outcome at all, so that what they cost is unknown."""
+        return self.blind and self.unseen.code != "undeclared_step"
 
     @property
     def cost_ratio(self) -> float:
@@ -68,10 +84,43 @@ class Window:
         """Whether no threshold is set, and the naive cut stands in."""
         return self.terms.policy.assumed and self.question.cut is not None
 
+    @property
+    def pressed(self) -> bool:
+        """Whether the latest scores have outrun the advice, so that it is no fair comparison."""
+        return bool(self.advice.overflow and self.advice.overflow.pressing)
+
+    @property
+    def several(self) -> bool:
+        """Whether the policy has more than one cut."""
+        return not self.terms.policy.is_one_cut
+
     def recommendation(self, days: int = 1) -> Recommendation:
         """The advice in the score's own units, with its totals shared among this many days."""
-        reason = reason_text(self.advice.reason, self.model.scale, assumed=self.assumed)
-        return Recommendation.of(self.advice, self.model.scale, reason=reason, days=days)
+        reason = reason_text(
+            self.advice.reason, self.model.scale, assumed=self.assumed, several=self.several
+        )
+        scale, policy, moves = self.model.scale, self.terms.policy, self.advice.moves
+        found = Recommendation.of(self.advice, scale, reason=reason, days=days)
+        if policy.review_threshold is not None:
+            found = found.model_copy(update={"review_in_use": policy.review_threshold})
+        if moves is None:
+            return found
+        thresholds = {policy.column: {value: scale.outward(cut) for value, cut in moves.items()}}
+        return found.model_copy(update={"thresholds": thresholds})
+
+    def on(self, bins: Histogram) -> "Window":
+        """The same question put to other rows."""
+        return _judge(self.model, self.terms, bins.evened(), self.question, self.unseen, self.cuts)
+
+    def suspecting(self, sign: Reason) -> "Window":
+        """The window judged again, given an effect of flagging that other rows have shown."""
+        unseen = inherited(self.unseen, sign.code, set(self.cuts))
+        if unseen is self.unseen:
+            return self
+        if self.terms.policy.column:
+            unseen = replace(unseen, sign=sign)
+        question = replace(self.question, blind=unseen.blind)
+        return _judge(self.model, self.terms, self.bins, question, unseen, self.cuts)
 
     def gaps(self, rows: Histogram, exact: Exact | None = None) -> Gaps:
         """The window's calibration, with the wrong-side figures taken over ``rows``."""
@@ -86,7 +135,7 @@ class Window:
 
     def wrong_side(self, rows: Histogram) -> WrongSide | None:
         cut, curve = self.question.cut, self.advice.curve
-        if cut is None or curve is None:
+        if cut is None or curve is None or self.several:
             return None
         return wrong_side(rows, self.question.population(rows), curve, cut, self.model.loss)
 
@@ -97,7 +146,12 @@ class Window:
             return None
         curve = self.advice.curve.at(rows.score)
         row_weight = np.interp(rows.score, past.score, self.question.population(past) / past.rows)
-        mistakes = np.where(rows.flagged_by(cut), curve.if_flagged, curve.if_passed)
+        unflagged, review, start = curve.if_passed, self.question.review, self.question.review_cut
+        if review and start is not None:
+            unflagged = np.where(
+                rows.flagged_by(start), review.beyond_perfect(unflagged), unflagged
+            )
+        mistakes = np.where(rows.flagged_by(cut), curve.if_flagged, unflagged)
         right = curve.rate * past.cost_tp.sum() / past.positive_weight.sum()
         right += (1 - curve.rate) * past.cost_tn.sum() / past.negative_weight.sum()
         return float((rows.rows * row_weight) @ (mistakes + right))
@@ -124,6 +178,20 @@ class Window:
             return [hints.barely_ranks(area)]
         return self._weight_hint()
 
+    def policy_hints(self) -> list[str]:
+        """Signs that flagging does something else to outcomes than the settings declare."""
+        model, scale, sign = self.model, self.model.scale, self.unseen.sign
+        if sign and sign.code == "blind":
+            return [words.seems_blocked(scale.outward(sign.cut))]
+        if model.alters_outcomes and self.assumed and not model.decision:
+            return [words.cut_is_needed("blocks" if model.blocks else "prevents")]
+        if not model.prevents or self.blind or self.terms.policy.column:
+            return []
+        steps = (
+            step_at(self.bins, scale, cut, rising=up) for cut in self.cuts for up in (False, True)
+        )
+        return [words.step_remains(s, scale.outward(s.cut), model.prevents) for s in steps if s][:1]
+
     def _weight_hint(self) -> list[str]:
         scale, seen = self.question.scale, self.seen
         assumed = scale.kind == "cost_adjusted" and self.model.trained_weight is None
@@ -141,7 +209,11 @@ class Window:
         cut = self.question.cut if bayes is None else bayes
         if cut is None or self.blind or self.quality is None:
             return None
-        if exact:
+        if (
+            exact
+            and exact.best_cost is not None
+            and (bayes is not None or not (self.several or self.model.decision))
+        ):
             cost, best = exact.costs["in_use" if bayes is None else "bayes"], exact.best_cost
         else:
             cost, best = (
@@ -151,43 +223,67 @@ class Window:
         return split_cost(cost, best, bins)
 
 
-def judge(
-    bins: Histogram, model: Model, terms: Terms, in_use: Iterable[float | None], doubt: float = 0.0
-) -> Window:
-    """``in_use`` are the thresholds that the window's rows were decided by."""
-    scale = model.scale
-    bins = bins.repriced(terms.costs.cells)
-    cuts = {scale.inward(threshold) for threshold in in_use if threshold is not None}
-    silence = model.outcomes.missing == "negative"
-    blind = blind_from(bins, cuts, silence_is_negative=silence)
-    undeclared = _undeclared_block(bins, model, terms, blind)
-    blind = blind if undeclared is None else undeclared
-    cut = None if terms.policy.threshold is None else scale.inward(terms.policy.threshold)
-    question = Question(scale, cut, model.limits, model.weight is not None, blind, doubt)
-    seen = bins.where(visible_bins(bins, blind) & (bins.labelled_weight > 0))
-    if undeclared is None:
-        advice = advise(bins, question)
-    else:
-        advice = Advice("none", Reason("undeclared_block", cut=undeclared))
-    return Window(model, terms, bins, seen, question, advice)
-
-
-def _undeclared_block(
-    bins: Histogram, model: Model, terms: Terms, blind: float | None
-) -> float | None:
-    """With no threshold set, where rows seem to be blocked, unless that is the naive cut."""
-    if model.weight or not terms.policy.assumed:
-        return None
-    found = cliff(bins, silence_is_negative=model.outcomes.missing == "negative")
-    if found is None or blind is None:
-        return found
-    flagged, by_naive = (bins.rows[bins.edge >= each].sum() for each in (found, blind))
-    return found if flagged > 1.5 * by_naive else None
-
-
 def judge_days(
-    bins: Histogram, days: Sequence[date], model: Model, terms: Terms, doubt: float = 0.0
+    bins: Histogram,
+    days: Sequence[date],
+    model: Model,
+    terms: Terms,
+    doubt: float = 0.0,
+    *,
+    segment: str = ALL,
+    recent: Recent | None = None,
+    suspected: ReasonCode | None = None,
 ) -> Window:
-    """Judge the sum of these days, which were decided by the cuts then in force."""
-    in_use = {model.policy_on(day).threshold for day in (days if model.changes else days[:1])}
-    return judge(bins, model, terms, in_use, doubt)
+    """Judge the sum of a segment's days, which were decided by the cuts then in force.
+
+    ``suspected`` is what the whole model has shown of an effect of flagging that is not declared.
+    A model that advises jointly has the last word on its segments in ``together``.
+    """
+    scale, own = model.scale, terms.within(segment)
+    bins, policy, review = bins.repriced(terms.costs.cells).evened(), own.policy, terms.costs.review
+    policies = {model.policy_on(day) for day in (days if model.changes else days[:1])}
+    cuts = {cut for each in policies for cut in each.within(segment).cuts(scale)}
+    seek_step = not policy.column and (segment == ALL or own is not terms)
+    unseen = inherited(find_unseen(bins, model, policy, cuts, seek_step=seek_step), suspected, cuts)
+    capacity = replace(model.limits.capacity, max_reviewed=review.capacity if review else None)
+    weighted = model.weight is not None
+    if recent and weighted and not sample_stands_for_the_rest(bins):
+        recent = recent.weighted()
+    question = Question(
+        scale,
+        policy.cut(scale),
+        replace(model.limits, capacity=capacity if segment == ALL else Capacity()),
+        weighted,
+        unseen.blind,
+        doubt,
+        len(days),
+        recent,
+        review,
+        policy.review_cut(scale),
+    )
+    return _judge(model, own, bins, question, unseen, frozenset(cuts))
+
+
+def _judge(
+    model: Model,
+    terms: Terms,
+    bins: Histogram,
+    question: Question,
+    unseen: Unseen,
+    cuts: frozenset[float],
+) -> Window:
+    advice = advise(bins, question)
+    if question.review and advice.fit:
+        alone, capacity = [Part(bins, question, advice.fit)], question.limits.capacity
+        joint = advise_jointly(alone, capacity, question.load(bins, np.inf))
+        cost = joint.whole.limit_cost
+        advice = replace(joint.parts[0], limit_cost=cost and cost * question.days)
+    if unseen.sign and unseen.forbids_advice:
+        advice = Advice(
+            "none", unseen.sign, fit=advice.fit if unseen.code == "undeclared_step" else None
+        )
+    elif terms.policy.column and advice.fit:
+        single = advice.cut, advice.low, advice.high
+        advice = Advice("none", Reason("several_cuts"), *single, fit=advice.fit, band=advice.band)
+    seen = bins.where(visible_bins(bins, unseen.blind) & (bins.labelled_weight > 0))
+    return Window(model, terms, bins, seen, question, advice, unseen, cuts)

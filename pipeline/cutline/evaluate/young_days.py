@@ -12,6 +12,7 @@ from functools import cache, cached_property
 import numpy as np
 from pydantic import TypeAdapter
 
+from cutline.core.advice import ReasonCode
 from cutline.core.arrays import Floats, Ints, divide, sums_from
 from cutline.core.baseline import Baseline
 from cutline.core.nowcast import Cohorts, View
@@ -22,7 +23,9 @@ from cutline.evaluate.arrivals import Reporting
 from cutline.evaluate.calendar import Calendar
 from cutline.evaluate.findings import alarm_facts
 from cutline.evaluate.monitor import LONGEST_BASELINE, sensitivity_of
-from cutline.evaluate.window import Window, judge_days
+from cutline.evaluate.out_of_sample import Rule
+from cutline.evaluate.series import Series
+from cutline.evaluate.window import Window
 from cutline.settings import Terms
 
 # A day that has shown less than this share of its positives has nothing to say yet.
@@ -96,6 +99,10 @@ class Schedule:
         oldest = self._before(min([start, *baseline[-1:]]), LONGEST_BASELINE * self.size)
         used = [baseline[: self.size], baseline[baseline >= oldest], self.days[self.days >= start]]
         days = np.unique(np.concatenate(used))
+        lately = self.calendar.recent_days(date.fromordinal(first_night))
+        days = (
+            np.union1d(days, self.between(lately[0].toordinal(), first_night)) if lately else days
+        )
         return list(map(date.fromordinal, days.tolist()))
 
     def _before(self, day: int, count: int) -> int:
@@ -127,12 +134,14 @@ class Whole:
 
     ``leaning`` has for each topic the log ratio since each of the ``days``, unless it has an alarm.
     ``losses`` are the first and last day behind the figures of an alarm on losses.
+    ``unseen`` is any effect of flagging that it shows and that the settings do not declare.
     """
 
     last_turn: int = 1
     days: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
     leaning: dict[Topic, Floats] = field(default_factory=dict)
     losses: tuple[int, int] | None = None
+    unseen: ReasonCode | None = None
 
     def explains(self, topic: Topic, since: int, ratio: float) -> bool:
         """Whether a segment's change is probably the whole model's, about to be raised there."""
@@ -149,22 +158,30 @@ class Passed:
     fitted: Fitted | None
     ended: list[Alarm]
     scan: Scan | None
+    view: View
+    news: bool
 
 
 class YoungDays:
-    """Takes a segment's nights in order. ``advised`` has the inward cut given on each."""
+    """Takes a segment's nights in order. ``advised`` has the advice given on each."""
 
     def __init__(
-        self, schedule: Schedule, cohorts: Cohorts, recall: Recall, advised: dict[int, float]
+        self,
+        schedule: Schedule,
+        series: Series,
+        cohorts: Cohorts,
+        recall: Recall,
+        advised: dict[int, Rule],
     ) -> None:
         self.recall = recall
         self.baseline_window: Window | None = None
         self._schedule, self._cohorts, self._advised = schedule, cohorts, advised
         self._calendar, self._model = schedule.calendar, schedule.calendar.model
         self._reporting, self._triangle = schedule.reporting, schedule.reporting.triangle
+        self._series = series
         self._reference: Reference | None = None
 
-    def night(self, night: int, streams: int, whole: Whole) -> Passed:
+    def look(self, night: int, streams: int, whole: Whole) -> Passed:
         """Test the days against the baseline, then advise from those since the last turn."""
         alarms, terms = self.recall.alarms, self._model.terms_on(date.fromordinal(night))
         ended = self._reset(night, whole)
@@ -181,10 +198,15 @@ class YoungDays:
             topics: list[Topic] = ["drift", "gap", "losses"] if provisional else ["losses"]
             ended += alarms.test_baseline(scan, night, topics, whole.explains)
         fitted = self._fit(view, night, terms, whole) if provisional or alarms.open else None
+        return Passed(fitted, ended, scan, view, news)
+
+    def conclude(self, night: int, streams: int, looked: Passed) -> Passed:
+        """Test what the policy loses, once the night's advice is final."""
+        alarms, fitted, scan, ended = self.recall.alarms, looked.fitted, looked.scan, looked.ended
         if fitted and fitted.provisional and fitted.window.advice.cut is not None:
-            self._advised.setdefault(night, fitted.window.advice.cut)
-        if fitted and news:
-            ended += self._test_excess(view, fitted.window, night, streams)
+            self._advised.setdefault(night, Rule.of(fitted.window))
+        if fitted and looked.news:
+            ended = ended + self._test_excess(looked.view, fitted.window, night, streams)
             for topic, alarm in alarms.open.items():
                 facts = alarm_facts(
                     alarm,
@@ -195,7 +217,7 @@ class YoungDays:
                     self._calendar,
                 )
                 alarms.open[topic] = replace(alarm, facts=facts)
-        return Passed(fitted, ended, scan)
+        return replace(looked, ended=ended)
 
     def latest(self, night: int, terms: Terms, whole: Whole) -> Fitted | None:
         """The night's window under other terms, such as those of the day after."""
@@ -206,7 +228,7 @@ class YoungDays:
         """The days from ``first``, with what they should come to under the cuts they had."""
         view = self._view(min(first, self._schedule.first_watched(night)), night, night)
         window, curve = fitted.window, fitted.window.advice.curve
-        if curve is None or window.blind or window.question.cut is None:
+        if curve is None or window.blind or window.question.cut is None or window.several:
             return view, None
         # Weights may let a sample stand for the rows with no outcome. If not, those cost too.
         population = view.full if window.question.weighted else view.bins.weight
@@ -223,7 +245,7 @@ class YoungDays:
         reset = self._calendar.last_reset(date.fromordinal(night)).toordinal()
         if reset == recall.reset:
             return []
-        starts = (change.start.toordinal() for change in self._model.changes)
+        starts = (start.toordinal() for start in self._calendar.changes)
         ended = recall.alarms.reset(reset, new_cut=any(recall.reset < s <= night for s in starts))
         turn = max(recall.alarms.last_turn, whole.last_turn, self._era(night))
         known = self._schedule.between(turn, reset - 1)[-self._schedule.size :]
@@ -269,7 +291,7 @@ class YoungDays:
         self.recall.wobble = self._reference.shown_wobble
 
     def _view(self, first: int, last: int, night: int) -> View:
-        coverage = np.ones((2, 1))
+        coverage = None if self._model.hides_outcomes else np.ones((2, 1))
         if self._model.outcomes.missing == "unknown":
             settled = self._schedule.settled(night)
             own = settled[settled <= last][-self._schedule.size :]
@@ -290,28 +312,35 @@ class YoungDays:
         if not len(shown) or shown[-1] < first:
             return None
         view = view.between(first, shown[-1])
-        return Fitted(view, self._judge(view, night, terms), self._has_news(view, night))
+        return Fitted(view, self._judge(view, night, terms, whole), self._has_news(view, night))
 
-    def _judge(self, view: View, night: int, terms: Terms) -> Window:
+    def _judge(self, view: View, night: int, terms: Terms, whole: Whole | None = None) -> Window:
+        """With no ``whole`` to go by it is a baseline, whose volumes are those of its own days."""
         days: Sequence[date] = list(map(date.fromordinal, view.days.tolist()))
         worth = view.completeness
         doubt = float(delay_error(view, night, self._triangle)[0])
         doubt += self.recall.wobble * float(divide(worth @ worth, worth.sum() ** 2))
-        return judge_days(view.completed(), days, self._model, terms, doubt=doubt)
+        recent = self._calendar.recent(self._series, date.fromordinal(night)) if whole else None
+        suspected = whole.unseen if whole and not self._model.advises_jointly else None
+        return self._calendar.judge(
+            view.completed(), days, terms, doubt, recent=recent, suspected=suspected
+        )
 
     def _test_excess(self, view: View, window: Window, night: int, streams: int) -> list[Alarm]:
         alarms, advice, cut = self.recall.alarms, window.advice, window.question.cut
-        if cut is None or advice.saving_share is None:
+        if cut is None or advice.saving_share is None or window.pressed:
             return []
         sensitivity = sensitivity_of(self._model, streams)
         moving = advice.verdict != "keep" and advice.saving_share >= sensitivity.min_loss / 2
         if not moving and "excess" not in alarms.open:
             return []
         view = view.between(max(alarms.earliest.get("excess", 1), self._era(night) + 1))
-        advised = np.array([self._advised.get(day - 1, np.nan) for day in view.days.tolist()])
+        rules = (self._advised.get(day - 1) for day in view.days.tolist())
+        advised = np.reshape([rule.cuts if rule else (np.nan, np.nan) for rule in rules], (-1, 2))
         if window.blind:
-            advised[advised > cut] = np.nan
+            advised[advised[:, 0] > cut] = np.nan
         if np.isnan(advised).all():
             return []
-        losing = Losing(view, cut, advised, self.recall.delivered, self._triangle, sensitivity)
+        sides, delivered = window.question.sides(view.bins), self.recall.delivered
+        losing = Losing(view, sides, advised, delivered, self._triangle, sensitivity)
         return alarms.test_excess(losing, night, moving=moving)

@@ -24,6 +24,8 @@ KINDS = {
     "volume": "data",
     "flag_rate": "data",
     "max_flag_rate": "data",
+    "max_flagged": "data",
+    "review_capacity": "data",
     "stalled": "data",
     "refused": "data",
     "failed": "job",

@@ -43,10 +43,19 @@ def tested_episodes(
     settled_on: Mapping[date, date],
 ) -> list[Episode]:
     """The settled days' episodes and the young days', with a change that both found as one."""
-    changes: dict[date, f.Resolution] = {each.start: "changed" for each in night.model.changes}
-    resets: dict[date, f.Resolution] = {**dict.fromkeys(accepted, "accepted"), **changes}
+
+    def resets(episode: Episode) -> dict[date, f.Resolution]:
+        changes: dict[date, f.Resolution] = dict.fromkeys(
+            night.model.change_days(episode.segment), "changed"
+        )
+        return (
+            changes
+            if episode.topic == "excess"
+            else {**dict.fromkeys(accepted, "accepted"), **changes}
+        )
+
     settled, young = (
-        [_until_reset(e, changes if e.topic == "excess" else resets, night.today) for e in episodes]
+        [_until_reset(e, resets(e), night.today) for e in episodes]
         for episodes in (
             _from_events(events, settled_on),
             [_from_alarm(name, each, settled_on) for name in alarms for each in alarms[name]],

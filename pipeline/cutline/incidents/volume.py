@@ -1,13 +1,17 @@
 """Sudden changes in how many rows are scored and flagged. None of these needs an outcome."""
 
 import math
+from bisect import bisect_right
+from dataclasses import replace
 from datetime import date, timedelta
+from itertools import accumulate, pairwise
 
 import polars as pl
 
+from cutline.core.capacity import WEEK
 from cutline.incidents.episode import Episode, spells
 from cutline.results.advice import ALL
-from cutline.results.facts import Collapse, FlagRate, Resolution
+from cutline.results.facts import Collapse, FlagRate, OverCapacity, Resolution
 from cutline.settings import Model
 from cutline.text.incidents import NEW_NORMAL_DAYS
 
@@ -17,21 +21,73 @@ _JUMP = math.log(2)
 
 
 def volume_episodes(totals: pl.DataFrame, model: Model) -> list[Episode]:
-    """``totals`` has each segment's ``rows`` and ``flagged`` by day, beside the ``threshold``."""
-    days = totals.filter(segment=ALL).select("day", "threshold")
-    since = [model.comparable_from(day) for day in days["day"]] if model.changes else [date.min]
-    days = days.with_columns(era=pl.struct("threshold", pl.Series(since, dtype=pl.Date)).rle_id())
-    every = totals.select("segment").unique().join(days, how="cross")
-    every = every.join(totals.drop("threshold"), on=["segment", "day"], how="left")
+    """``totals`` has each segment's ``rows`` and ``flagged`` by day."""
+    days = totals.filter(segment=ALL)["day"].to_list()
+    every = _eras(model, days, totals["segment"].unique().to_list())
+    every = every.join(totals, on=["segment", "day"], how="left")
     every = _with_references(
         every.with_columns(pl.col("rows").fill_null(0)).sort("segment", "day"), model
     )
     flagged = every.filter(pl.any_horizontal("collapsed", "jumped", "over").any().over("segment"))
-    return [
+    return _over_capacity(totals.filter(segment=ALL), model) + [
         episode
         for (segment,), part in flagged.partition_by("segment", as_dict=True).items()
         for episode in _episodes(str(segment), part, model)
     ]
+
+
+def _eras(model: Model, days: list[date], segments: list[str]) -> pl.DataFrame:
+    """Every segment and day, with an ``era`` that goes up when its cut or its scores change."""
+    starts = sorted({date.min, *(change.start for change in model.changes)})
+    terms = [(model.policy_on(start), model.comparable_from(start)) for start in starts]
+    in_force = [bisect_right(starts, day) - 1 for day in days]
+    eras = []
+    for segment in segments:
+        keys = [(policy.within(segment), since) for policy, since in terms]
+        keys = [
+            (replace(policy, assumed=False, review_threshold=None), since) for policy, since in keys
+        ]
+        numbers = list(accumulate((old != new for old, new in pairwise(keys)), initial=0))
+        eras += [numbers[place] for place in in_force]
+    every = pl.DataFrame({"segment": segments}, {"segment": pl.String})
+    every = every.join(
+        pl.DataFrame({"day": days}, {"day": pl.Date}), how="cross", maintain_order="left_right"
+    )
+    return every.with_columns(era=pl.Series(eras, dtype=pl.Int64))
+
+
+def _over_capacity(whole: pl.DataFrame, model: Model) -> list[Episode]:
+    """A limit in rows a day is met on average, so it is a week's mean that must pass it."""
+    days, episodes = whole["day"].to_list(), []
+    reviews = [model.costs_on(day).review for day in days] if model.advises_jointly else []
+    for topic, column, limits in (
+        ("max_flagged", "flagged", [model.max_flagged] * len(days)),
+        ("review_capacity", "reviewed", [review and review.capacity for review in reviews]),
+    ):
+        if not any(limits):
+            continue
+        limit, rows = pl.lit(pl.Series(limits, dtype=pl.Float64)), pl.col(column).fill_null(0)
+        mean = rows.rolling_mean_by("day", f"{WEEK}d")
+        full_week = pl.col("day") >= pl.col("day").min() + timedelta(WEEK - 1)
+        week = whole.select(
+            rows=mean,
+            limit=limit,
+            over=full_week & (mean > 1.05 * limit + 3 * (limit / WEEK).sqrt()),
+            within=(mean <= 1.05 * limit).fill_null(True),
+        )
+        episodes += _weeks_over(days, topic, week)
+    return episodes
+
+
+def _weeks_over(days: list[date], topic: str, week: pl.DataFrame) -> list[Episode]:
+    return spells(
+        days,
+        ALL,
+        topic,
+        week["over"].to_list(),
+        lambda _, now: "normal" if week["within"][now] else None,
+        lambda at: OverCapacity(week["rows"][at], week["limit"][at]),
+    )
 
 
 def _with_references(every: pl.DataFrame, model: Model) -> pl.DataFrame:

@@ -72,8 +72,8 @@ def _as_written(
     stored: pl.DataFrame, batch: Batch, old: Layout, new: Layout
 ) -> dict[str, pl.Series]:
     fields = {_ID: "id", _TIME: "instant", _SCORE: "score", _KNOWN_AT: "known_at"}
+    fields |= {column: amount_field(column) for column in new.optional}
     fields |= {column: segment_field(column) for column in new.segments}
-    fields |= {amount.column: amount_field(amount.column) for amount in new.amounts}
     columns = {
         column: stored[name]
         for column, name in fields.items()

@@ -93,14 +93,17 @@ def _without_absent_id(source: Source, layout: Layout, found: Found | DeltaTable
 def _check_segments(model: Model, scores: Source, before: Source, journal: Journal) -> None:
     batches = [batch for batch in scores.batches if batch.part]
     known = {part.name for part in before.parts}
-    for column in model.segments:
+    for column in model.text_columns:
         lacking = [batch for batch in batches if column not in batch.segment_values]
+        setting = "segments" if column in model.segments else "decision"
         if batches and len(lacking) == len(batches):
-            raise CutlineError(f"No scores file has a column {column!r}. Fix the segments setting.")
+            raise CutlineError(
+                f"No scores file has a column {column!r}. Fix the {setting} setting."
+            )
         tonight = [
             batch.paths[0] for batch in lacking if batch.part and batch.part.name not in known
         ]
-        if tonight:
+        if tonight and column in model.segments:
             journal.say(
                 "warning",
                 f"Column {column!r} is not in {listed(tonight, most=3)}; those rows count under "

@@ -5,6 +5,8 @@ Clean rows have ``row``, their place in the file, and as the layout asks: ``id``
 segment and amount.
 """
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -27,11 +29,18 @@ from cutline.read.table import Table
 from cutline.read.times import BLANK_TIMES, read_times
 from cutline.read.values import as_text, canonical_text, read_ids, read_segments
 from cutline.settings.columns import Layout, amount_field, segment_field
+from cutline.settings.formula import Formula, evaluate, names_in
 from cutline.text.fixes import set_to
 from cutline.text.format import listed
 
 REJECTED_SCHEMA = pl.Schema({"line": pl.Int64, "reason": pl.String, "day": pl.Date})
 
+# A blank on either side stays blank, so that its row is reported.
+_WAYS: dict[str, Callable[[pl.Series, pl.Series], pl.Series]] = {
+    "/": operator.truediv,
+    "min": lambda left, right: left.zip_with(left <= right, right) + 0 * (left + right),
+    "max": lambda left, right: left.zip_with(left >= right, right) + 0 * (left + right),
+}
 _parsed = lru_cache(maxsize=256)(pl.sql_expr)
 
 
@@ -132,20 +141,28 @@ def _times(table: Table, layout: Layout) -> tuple[dict[str, pl.Series], list[str
 
 
 def _numbers(table: Table, layout: Layout, day: pl.Series | None) -> dict[str, pl.Series]:
-    names = {"score": layout.score} if layout.score else {}
+    formulas: dict[str, Formula] = {"score": layout.score} if layout.score else {}
     for amount in layout.amounts:
-        if amount.column in table.columns:
-            names[amount_field(amount.column)] = amount.column
-        elif day is None or day.is_between(amount.start, amount.end, closed="left").any():
-            raise InputError(
-                f"it has no column {amount.column!r}, named as a cost or as the weight"
-            )
+        try:
+            formulas[amount_field(amount.column)] = formula = amount.formula(table.columns)
+        except InputError:
+            if day is None or day.is_between(amount.start, amount.end, closed="left").any():
+                raise
+        else:
+            # The ledger keeps these too, so that the arithmetic can change after a file is gone.
+            formulas |= {amount_field(name): name for name in names_in(formula)}
     numbers = read_number_columns(
-        {column: table.columns[column] for column in names.values()},
+        {name: table.columns[name] for each in formulas.values() for name in names_in(each)},
         percent=layout.score if layout.score_kind == "percent" else None,
         separator=table.separator,
     )
-    fields = {field: numbers[column] for field, column in names.items()}
+    size = len(next(iter(table.columns.values())))
+    fields = {
+        field: evaluate(
+            formula, numbers.__getitem__, lambda n: pl.repeat(n, size, eager=True), _WAYS
+        )
+        for field, formula in formulas.items()
+    }
     if layout.score and layout.score_kind == "probability":
         scores = with_typed_percentages(fields["score"], table.columns[layout.score])
         fields["score"] = scores
@@ -192,7 +209,9 @@ def _set_aside(
 
 def _described(table: Table, rule: Rule, rows: pl.Series) -> pl.DataFrame:
     reason = pl.lit(rule.reason)
-    if rule.column:
+    if rule.column and rule.column not in table.columns:
+        reason = pl.lit(f"{rule.column} {rule.reason}")
+    elif rule.column:
         value = pl.lit(as_text(table.columns[rule.column].gather(rows), rule.column))
         start = value.str.head(QUOTED_LENGTH)
         quoted = pl.concat_str(pl.lit(f"{rule.column} '"), start, pl.lit("' "), reason)

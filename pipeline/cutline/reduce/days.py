@@ -29,6 +29,8 @@ def day_tables(
         "day_results": counted.results,
         "day_arrivals": arrivals,
     }
+    if counted.hold_out is not None:
+        tables["day_hold_outs"] = counted.hold_out
     if _come_late(queries.model, counted.totals, arrivals):
         tables["day_reports"] = reports(queries)
     return tables

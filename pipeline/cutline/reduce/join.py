@@ -139,7 +139,7 @@ def _may_repeat(chunk: Chunk) -> bool:
 def _fields(model: Model, days: list[date]) -> list[str]:
     costs = (column for day in days for column in model.costs_on(day).columns.values())
     amounts = {*costs, model.weight}
-    return [*map(segment_field, model.segments), *(amount_field(a) for a in amounts if a)]
+    return [*map(segment_field, model.text_columns), *(amount_field(a) for a in amounts if a)]
 
 
 def counts_for(model: Model) -> str:

@@ -1,5 +1,6 @@
 """Filling in the reduction's query files for one model, one set of terms and one grid."""
 
+import math
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
@@ -11,9 +12,12 @@ from cutline.core.grid import QUANTILES, Grid, grid_from_data
 from cutline.core.scale import Scale
 from cutline.settings import Model, Terms
 from cutline.settings.columns import amount_field, segment_field
+from cutline.settings.policy import COST_CELLS
 from cutline_sql import query
 
 _QUANTILE_SAMPLE = 1_000_000
+# In the order of the numbers that the queries give them.
+ACTIONS = ("pass", "review", "flag")
 
 
 class SqlEngine(Protocol):
@@ -51,36 +55,98 @@ class Queries:
     narrow: bool = False
 
     def histogram(self, column: str | None) -> pl.DataFrame:
-        rows = query("decided").format(
-            binned=self._binned(column), flagged_bayes=self._flagged_bayes()
-        )
+        rows = self.decided(column)
         if not self.terms.costs.columns:
             rows = query("pooled").format(decided=rows)
-        sql = query("histogram").format(priced=query("priced").format(groups=rows))
-        return self.engine.frame(sql, **self._values())
+        return self.frame(query("histogram").format(priced=query("priced").format(groups=rows)))
 
     def reports(self, column: str | None) -> pl.DataFrame:
-        sql = query("reports").format(binned=self._binned(column, also=" known_on, seen,"))
-        return self.engine.frame(sql, **self._values())
+        decided = self.decided(column, also=" known_on, seen,")
+        return self.frame(query("reports").format(decided=decided))
+
+    def outcomes(self) -> pl.DataFrame:
+        """The rows to learn from, with their segments, scores, labels and weights."""
+        fields = "".join(f" {segment_field(column)}," for column in self.model.segments)
+        return self.frame(
+            query("outcomes").format(fields=fields, decided=self.decided(None, fields))
+        )
+
+    def decisions(self) -> pl.DataFrame:
+        return self.frame(query("decisions").format(decision=self._decision(), rows=self.table))
+
+    def frame(self, sql: str, **values: object) -> pl.DataFrame:
+        return self.engine.frame(sql, **values, **self._values())
 
     def contenders(self, column: str | None, open_bins: pl.DataFrame) -> pl.DataFrame:
-        sql = query("contenders").format(priced=query("priced").format(groups=self._binned(column)))
+        sql = query("contenders").format(priced=query("priced").format(groups=self.decided(column)))
         if self.narrow:
             sql = query("narrowed").format(contenders=sql)
         with self.engine.holding("open_bins", open_bins):
-            found = self.engine.frame(sql, from_score=open_bins["edge"].min(), **self._values())
+            found = self.frame(sql, from_score=open_bins["edge"].min())
         return found.drop("edge").cast({"sweep": open_bins["sweep"].dtype})
 
-    def _binned(self, column: str | None, also: str = "") -> str:
+    def decided(self, column: str | None, also: str = "") -> str:
+        """A query of the rows with their actions, and the outcomes that they would have had."""
+        model, policy = self.model, self.terms.policy
+        band = " WHEN score >= $review_cut THEN 1" if self.terms.costs.review else ""
+        rule, action = f"CASE WHEN score >= cut THEN 2{band} ELSE 0 END", "rule"
+        if model.decision:
+            action = self._logged(otherwise=rule)
+            # With no cut declared, the log is all that is known of the policy.
+            rule = action if policy.assumed and not policy.thresholds else rule
+        rows = query("decided").format(
+            binned=self._binned(column, also),
+            rule=rule,
+            action=action,
+            flagged_bayes=self._flagged_bayes(),
+        )
+        if not model.alters_outcomes:
+            return rows
+        return query("untreated").format(decided=rows, also=also, held_out=self._held_out())
+
+    def _decision(self) -> str:
+        return (
+            f"lower({segment_field(self.model.decision.column)})" if self.model.decision else "''"
+        )
+
+    def _logged(self, *, otherwise: str) -> str:
+        """The action that the decision column names. A blank or unlisted value names none."""
+        assert self.model.decision
+        listed = self.model.decision.actions.values()
+        cases = [
+            f"WHEN decision = $logged_{n} THEN {ACTIONS.index(a)}" for n, a in enumerate(listed)
+        ]
+        cases += [] if self.model.decision.passed else ["WHEN decision != '' THEN 0"]
+        return f"CASE {' '.join(cases)} ELSE {otherwise} END"
+
+    def _held_out(self) -> str:
+        """Which rows are a random sample of the flagged ones, left alone to show their outcomes."""
+        if not self.model.weight:
+            return "FALSE"
+        if self.model.decision:
+            return "rule = 2 AND action = 0 AND weight > 1"
+        unweighted = "max(CASE WHEN rule = 2 AND weight = 0 THEN 1 ELSE 0 END)"
+        return f"rule = 2 AND weight > 0 AND {unweighted} OVER (PARTITION BY day) = 1"
+
+    def _cut(self) -> str:
+        policy = self.terms.policy
+        if not (policy.column and policy.thresholds):
+            return "$cut"
+        cases = " ".join(f"WHEN $value_{n} THEN $cut_{n}" for n in range(len(policy.thresholds)))
+        return f"CASE {segment_field(policy.column)} {cases} ELSE $cut END"
+
+    def _binned(self, column: str | None, also: str) -> str:
         stretches = zip(self.grid.bounds[1:], self.grid.per, strict=True)
         per = " ".join(f"WHEN score < {high:.17e} THEN {per:.17e}" for high, per in stretches)
-        costs = {
-            cell: amount_field(cost) if isinstance(cost, str) else f"${cell}"
-            for cell, cost in self.terms.costs.cells.items()
-        }
+        columns = self.terms.costs.columns
+        costs = {c: amount_field(columns[c]) if c in columns else f"${c}" for c in COST_CELLS}
+        if columns and self.terms.costs.unprevented is not None:
+            costs["cost_tp"] = f"{costs['cost_fp']} + $unprevented * {costs['cost_fn']}"
         return query("binned").format(
             rows=self.table,
             also=also,
+            cut=self._cut(),
+            decision=self._decision(),
             per=f"CASE {per} ELSE 1e0 END",
             segment=f"coalesce({segment_field(column)}, '(not recorded)')" if column else "''",
             weight=amount_field(self.model.weight) if self.model.weight else "1e0",
@@ -98,10 +164,18 @@ class Queries:
         return f"{yes} * (cost_fn - cost_tp) >= {no} * (cost_fp - cost_tn)"
 
     def _values(self) -> dict[str, object]:
-        scale = self.model.scale
+        model, scale, policy = self.model, self.model.scale, self.terms.policy
+        logged = model.decision.actions if model.decision else {}
         return {
             **self.terms.costs.cells,
-            "cut": scale.inward(self.terms.policy.threshold or 0.0),
+            **{f"logged_{n}": value for n, value in enumerate(logged)},
+            **{f"value_{n}": value for n, (value, _) in enumerate(policy.thresholds)},
+            **{f"cut_{n}": scale.inward(own) for n, (_, own) in enumerate(policy.thresholds)},
+            "cut": math.inf if policy.threshold is None else scale.inward(policy.threshold),
+            "review_cut": policy.review_cut(scale),
+            "unprevented": self.terms.costs.unprevented,
+            "hides": model.hides_outcomes,
+            "gain": 1.0 if model.hides_outcomes else 1 / (1 - (model.prevents or 0.0)),
             "naive": scale.inward(scale.naive or 0.0),
             "bayes": self.terms.costs.bayes_cut(scale) or 0.0,
             "sign": float(scale.sign),

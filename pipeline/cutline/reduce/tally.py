@@ -8,30 +8,14 @@ import polars as pl
 from cutline.core.histogram import SUMS
 from cutline.core.sweep import cheapest, cost_curve, could_hold_optimum, rounding
 from cutline.reduce.queries import Queries
+from cutline.reduce.results import hold_out, realised, totals_of
 from cutline.results.advice import ALL
 from cutline.store.frames import slices
 
 _GROUP = ["segment", "day"]
-_COUNTS = ["rows", "labelled", "positives"]
-_ACTIONS = ("flag", "pass")
-
-# The sums in histogram.sql that give each count of the policy in use, for each action.
-_IN_USE = {
-    "flag": {
-        "rows": pl.col("flagged"),
-        "labelled": pl.col("flagged_labelled"),
-        "positives": pl.col("flagged_positives"),
-        "positive_weight": pl.col("tp"),
-        "negative_weight": pl.col("fp"),
-    },
-    "pass": {
-        "rows": pl.col("rows") - pl.col("flagged"),
-        "labelled": pl.col("labelled") - pl.col("flagged_labelled"),
-        "positives": pl.col("positives") - pl.col("flagged_positives"),
-        "positive_weight": pl.col("fn"),
-        "negative_weight": pl.col("tn"),
-    },
-}
+_KEYS = ["rule", "action", "learnt", "held_out"]
+# The sums that need no outcome.
+_OF_ALL_ROWS = ["rows", "weight", "score_sum"]
 
 
 @dataclass(frozen=True)
@@ -41,13 +25,18 @@ class Tally:
     bins: pl.DataFrame
     totals: pl.DataFrame
     results: pl.DataFrame
+    hold_out: pl.DataFrame | None
 
 
 @dataclass(frozen=True)
 class Histograms:
-    """``bins`` has every segment; ``splits`` has each column's, with its bare ``value`` too."""
+    """``bins`` has every segment, and ``by_action`` the same before its actions are pooled.
+
+    ``splits`` has each column's bins, with their bare ``value``.
+    """
 
     bins: pl.DataFrame
+    by_action: pl.DataFrame
     splits: dict[str | None, pl.DataFrame]
 
 
@@ -56,11 +45,17 @@ def tally(queries: Queries) -> Tally:
     bins = found.bins.with_columns(sweep=pl.struct(_GROUP).rle_id())
     optima = _optima(bins, found.splits, queries)
     text = pl.col("segment").cast(pl.String)
-    sums = bins.group_by("sweep").agg(pl.col(_GROUP).first(), pl.exclude(*_GROUP, "edge").sum())
+    sums = found.by_action.drop("edge").group_by(*_GROUP, "rule", "action").sum()
     sums = sums.with_columns(text)
-    totals = sums.select("sweep", *_GROUP, *_COUNTS).join(optima, on="sweep", how="left")
-    bins = bins.select(text, "day", "edge", *SUMS)
-    return Tally(bins, totals.drop("sweep"), _results(sums, queries))
+    optima = bins.select("sweep", text, "day").unique("sweep").join(optima, on="sweep")
+    totals = totals_of(sums, queries).join(optima.drop("sweep"), on=_GROUP, how="left")
+    totals = totals.with_columns(
+        pl.when(~pl.col("hidden")).then(pl.col("best_threshold", "best_cost"))
+    )
+    results = realised(sums, totals, queries)
+    logged = queries.model.decision or queries.model.alters_outcomes
+    held_out = hold_out(found.by_action) if logged else None
+    return Tally(bins.select(text, "day", "edge", *SUMS), totals, results, held_out)
 
 
 def histograms(queries: Queries) -> Histograms:
@@ -76,11 +71,16 @@ def histograms(queries: Queries) -> Histograms:
         segment = split["value"].replace_strict(names[column], return_dtype=segments)
         splits[column] = split.with_columns(segment=segment)
     first = splits[columns[0]].drop("value")
-    whole = first.with_columns(segment=pl.lit(ALL, segments)).group_by(*_GROUP, "edge").sum()
+    whole = first.with_columns(segment=pl.lit(ALL, segments))
+    whole = whole.group_by(*_GROUP, "edge", *_KEYS).sum()
     named = [split.drop("value") for column, split in splits.items() if column]
-    return Histograms(
-        pl.concat([whole.select(first.columns), *named]).sort(*_GROUP, "edge"), splits
-    )
+    by_action = pl.concat([whole.select(first.columns), *named])
+    learnt = pl.exclude(*_GROUP, "edge", *_KEYS, *_OF_ALL_ROWS) * pl.col("learnt")
+    bins = by_action.with_columns(learnt).drop(_KEYS).group_by(*_GROUP, "edge").sum()
+    places = {
+        c: split.select("value", "segment", "day", "edge").unique() for c, split in splits.items()
+    }
+    return Histograms(bins.sort(*_GROUP, "edge"), by_action, places)
 
 
 def reports(queries: Queries) -> pl.DataFrame:
@@ -94,28 +94,6 @@ def reports(queries: Queries) -> pl.DataFrame:
         if column
     ]
     return pl.concat([whole.sum().select(first.columns), *named])
-
-
-def _results(sums: pl.DataFrame, queries: Queries) -> pl.DataFrame:
-    """A row for each policy that this model has, and each action. No outcome means no cost."""
-    scale = queries.model.scale
-    defined = {
-        "in_use": queries.terms.policy.threshold is not None,
-        "naive": scale.naive is not None,
-        "bayes": scale.has_probability,
-    }
-    frames = [
-        sums.select(
-            *_GROUP,
-            policy=pl.lit(policy),
-            action=pl.lit(action),
-            **(_IN_USE[action] if policy == "in_use" else {}),
-            cost=pl.when(pl.col("labelled") > 0).then(f"{policy}_{action}"),
-        ).head(sums.height if defined[policy] else 0)
-        for policy in defined
-        for action in _ACTIONS
-    ]
-    return pl.concat(frames, how="diagonal")
 
 
 def _optima(

@@ -1,7 +1,7 @@
 """Findings in the score's own units, as ``status`` and ``analyze`` both report them."""
 
 from dataclasses import asdict
-from typing import Self
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -25,6 +25,12 @@ class Recommendation(Record):
     compare with the cut in use by the fitted curve: a day's worth in a status, and the whole
     data's in an analysis. ``reason_code`` is the ``reason`` in a form for programs to test.
     It is ``provisional`` if it rests on days whose outcomes are still arriving.
+
+    Where cuts go by segment, ``thresholds`` has those that should change, the verdict and the
+    savings are for all of them, and ``threshold`` is the best single cut. With a review band,
+    ``reviewed`` is the rows that the advice sends there, and ``review_worth`` is what room
+    for one more would save. The advice would have gone over a limit on volume on ``overflow_days``
+    of the ``recent_days``.
     """
 
     advice: Verdict
@@ -40,6 +46,19 @@ class Recommendation(Record):
     binding_limit: str | None = None
     limit_cost: float | None = None
     provisional: bool = False
+    thresholds: dict[str, dict[str, float | None]] | None = None
+    review_in_use: float | None = None
+    review_threshold: float | None = None
+    review_low: float | None = None
+    review_high: float | None = None
+    reviewed: float | None = None
+    review_worth: float | None = None
+    overflow_days: int | None = None
+    recent_days: int | None = None
+
+    @property
+    def has_several_cuts(self) -> bool:
+        return self.thresholds is not None or self.review_in_use is not None
 
     @classmethod
     def of(cls, advice: Advice, scale: Scale, *, reason: str, days: int) -> Self:
@@ -48,7 +67,15 @@ class Recommendation(Record):
 
         low, high = [scale.outward(cut) for cut in (advice.low, advice.high)][:: scale.sign]
         near = [scale.outward(cut) for cut in (advice.near_low, advice.near_high)][:: scale.sign]
+        more: dict[str, Any] = {}
+        if band := advice.band:
+            ends = [scale.outward(cut) for cut in (band.low, band.high)][:: scale.sign]
+            more |= {"review_threshold": scale.outward(band.cut), "reviewed": band.rows / days}
+            more |= {"review_low": ends[0], "review_high": ends[1], "review_worth": band.worth}
+        if advice.overflow:
+            more |= {"overflow_days": advice.overflow.days, "recent_days": advice.overflow.recent}
         return cls(
+            **more,
             advice=advice.verdict,
             reason=reason,
             reason_code=advice.reason.code,
@@ -114,7 +141,7 @@ class Savings(Record):
 
     against_current: float | None
     against_naive: float | None
-    against_trivial: float
+    against_trivial: float | None
     against_bayes: float | None
 
 
@@ -125,3 +152,30 @@ class SeparateCuts(Record):
     saving: float
     standard_error: float | None
     pays: bool
+
+
+class Overrides(Record):
+    """The ``rows`` whose logged action was not the policy's, of which some were ``flagged``.
+
+    ``cost`` is what they added to the policy's own, on the ``priced`` ones that have an outcome.
+    """
+
+    rows: int
+    share: float
+    flagged: int
+    priced: int
+    cost: float | None
+
+
+class Effect(Record):
+    """The share of positives that flagging ``prevents``, by the rows ``held_out`` above the cut.
+
+    ``low`` to ``high`` is a 95% interval. ``off`` says that the ``declared`` share is far outside.
+    """
+
+    prevents: float
+    low: float
+    high: float
+    held_out: int
+    declared: float | None
+    off: bool

@@ -29,7 +29,10 @@ Resolution = Literal[
 
 
 class Tested(Record):
-    """The cut in use and the advice on the day that a drift test opened. These are stored."""
+    """The cut in use and the advice on the day that a drift test opened. These are stored.
+
+    ``own_cut`` says that the segment can be given a cut of its own.
+    """
 
     # The lowest cut of an unbounded score is infinite, and must not come back as None.
     model_config = ConfigDict(ser_json_inf_nan="constants")
@@ -38,6 +41,7 @@ class Tested(Record):
     assumed: bool
     advice: Recommendation
     days_between_scores: int
+    own_cut: bool = False
 
 
 class Drift(Tested):
@@ -48,6 +52,7 @@ class Drift(Tested):
     shift: float
     loss_per_day: float
     cause: Literal["odds", "ranking", "stakes"]
+    review_before: float | None = None
 
 
 class GapShift(Tested):
@@ -147,6 +152,14 @@ class FlagRate:
 
 
 @dataclass(frozen=True)
+class OverCapacity:
+    """The ``rows`` a day that were flagged or reviewed over the last week, and their ``limit``."""
+
+    rows: float
+    limit: float
+
+
+@dataclass(frozen=True)
 class Refused:
     refusals: tuple[Refusal, ...]
 
@@ -166,6 +179,7 @@ Facts = (
     | LowCoverage
     | Collapse
     | FlagRate
+    | OverCapacity
     | Refused
     | Failed
 )

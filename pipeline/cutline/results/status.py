@@ -6,7 +6,15 @@ from datetime import date, datetime
 from pydantic import Field
 
 from cutline.core.diagnosis import Diagnosis
-from cutline.results.advice import Gaps, Recommendation, Record, Savings, SeparateCuts
+from cutline.results.advice import (
+    Effect,
+    Gaps,
+    Overrides,
+    Recommendation,
+    Record,
+    Savings,
+    SeparateCuts,
+)
 
 
 class WindowCosts(Record):
@@ -75,6 +83,7 @@ class Standing(Record):
     ``blind`` says that flagged rows get no outcome, so costs leave them out.
     """
 
+    threshold: float | None = None
     recommended: Recommendation = Field(default_factory=_no_advice)
     window_from: date | None = None
     window_to: date | None = None
@@ -124,8 +133,11 @@ class ModelStatus(Standing):
     """
 
     model: str
-    threshold: float | None = None
     threshold_assumed: bool = False
+    thresholds: dict[str, dict[str, float]] | None = None
+    review_threshold: float | None = None
+    overrides: Overrides | None = None
+    effect: Effect | None = None
     naive_threshold: float | None = None
     per_row_costs: bool = False
     costs: WindowCosts | None = None

@@ -1,12 +1,15 @@
 """The settings that decide how a file's columns become rows."""
 
+from collections.abc import Collection
 from dataclasses import astuple, dataclass, replace
 from datetime import date
 from itertools import pairwise
 from typing import Literal
 
 from cutline.core.scale import ScoreKind
+from cutline.errors import InputError
 from cutline.settings import Model
+from cutline.settings.formula import Formula, FormulaError, columns_in, parse
 
 Role = Literal["scores", "outcomes"]
 
@@ -15,12 +18,34 @@ DEFAULT_ID = ("id",)
 
 @dataclass(frozen=True)
 class Amount:
-    """A column of costs or weights, and the days (first, past the last) that need it."""
+    """A column of costs or weights, and the days (first, past the last) that need it.
+
+    Where the rows have no such column, a cost's text is arithmetic on its ``operands``.
+    """
 
     column: str
     signed: bool = False
     start: date = date.min
     end: date = date.max
+
+    @property
+    def operands(self) -> list[str]:
+        return [name for name in columns_in(self.column) if name != self.column]
+
+    def formula(self, columns: Collection[str]) -> Formula:
+        """How to work the amount out from rows that have these columns."""
+        if self.column in columns:
+            return self.column
+        lacking = f"it has no column {self.column!r}, named as a cost or as the weight"
+        try:
+            formula = parse(self.column)
+        except FormulaError as error:
+            raise InputError(f"{lacking}, and that is not arithmetic either: {error}") from None
+        if formula == self.column:
+            raise InputError(lacking)
+        for name in (name for name in self.operands if name not in columns):
+            raise InputError(f"it has no column {name!r}, which the cost {self.column!r} needs")
+        return formula
 
 
 @dataclass(frozen=True)
@@ -62,7 +87,8 @@ class Layout:
 
     @property
     def optional(self) -> list[str]:
-        return [*self.segments, *(amount.column for amount in self.amounts)]
+        amounts = (name for each in self.amounts for name in (each.column, *each.operands))
+        return [*self.segments, *dict.fromkeys(amounts)]
 
 
 def segment_field(column: str) -> str:
@@ -84,7 +110,7 @@ def layouts(model: Model, timezone: str) -> dict[Role, Layout]:
         time_format=scores.time_format,
         score=scores.score,
         score_kind=model.score_kind,
-        segments=model.segments,
+        segments=model.text_columns,
         amounts=_amounts(model),
         timezone=timezone,
         encoding=scores.encoding,

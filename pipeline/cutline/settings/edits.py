@@ -40,7 +40,7 @@ def edits_between(old: str, new: str) -> list[Edit]:
 def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, str]:
     flat: dict[str, str] = {}
     for key, value in values.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and value:
             flat |= _flat(value, f"{prefix}{key}.")
         else:
             flat[prefix + key] = json.dumps(value, ensure_ascii=False)

@@ -68,16 +68,16 @@ def parse(text: str) -> Formula:
         raise FormulaError(text, place, problem) from None
 
 
+def names_in(formula: Formula) -> list[str]:
+    if isinstance(formula, Operation):
+        return names_in(formula.left) + names_in(formula.right)
+    return [formula] if isinstance(formula, str) else []
+
+
 def columns_in(text: str) -> list[str]:
     """The columns that the text needs if it is arithmetic, and none if it cannot be."""
-
-    def names(formula: Formula) -> list[str]:
-        if isinstance(formula, Operation):
-            return names(formula.left) + names(formula.right)
-        return [formula] if isinstance(formula, str) else []
-
     try:
-        return list(dict.fromkeys(names(parse(text))))
+        return names_in(parse(text))
     except FormulaError:
         return []
 
@@ -108,7 +108,9 @@ def _tree(node: ast.expr, text: str, indent: int) -> Formula:
         case ast.Name() if _WORDS.fullmatch(written(node)):
             return written(node).strip("`")
         case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
-            return Operation("-" if isinstance(node.op, ast.USub) else "+", 0.0, branch(node.operand))
+            return Operation(
+                "-" if isinstance(node.op, ast.USub) else "+", 0.0, branch(node.operand)
+            )
         case ast.BinOp():
             return Operation(_SIGNS[type(node.op)], branch(node.left), branch(node.right))
         case ast.Call(args=[left, right], keywords=[]) if written(node.func) in ("min", "max"):

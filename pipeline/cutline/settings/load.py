@@ -12,8 +12,10 @@ from pydantic import ValidationError
 from cutline.errors import UsageError
 from cutline.settings.schema import (
     Alerts,
+    Band,
     Change,
     Dashboard,
+    Decision,
     Model,
     Notify,
     Outcomes,
@@ -31,6 +33,8 @@ _TABLES: dict[str, type[Table]] = {
     "[models.NAME.outcomes]": Outcomes,
     "[[models.NAME.changes]]": Change,
     "[models.NAME.alerts]": Alerts,
+    "[models.NAME.review]": Band,
+    "[models.NAME.decision]": Decision,
     "[notify]": Notify,
     "[dashboard]": Dashboard,
     "[spark]": Spark,

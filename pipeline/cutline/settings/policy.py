@@ -1,8 +1,10 @@
 """The three things that a decision rests on: a score, a policy and the costs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from cutline.core.costs import bayes_threshold
+from cutline.core.review import Review
 from cutline.core.scale import Scale
 
 COST_CELLS = ("cost_fn", "cost_fp", "cost_tp", "cost_tn")
@@ -18,28 +20,65 @@ class Score:
 
 @dataclass(frozen=True)
 class Policy:
-    """The rule that gives each row its action: flag it from ``threshold`` on, or else pass it.
+    """The rule that gives each row its action.
 
-    The threshold is ``assumed`` if the settings name none, so that the naive cut stands in. It is
-    None for a score that has no naive cut either.
+    A row is flagged from its threshold on, else reviewed from ``review_threshold`` on, else passed.
+    Its threshold is the one that ``thresholds`` pairs with its value in ``column``, or else
+    ``threshold``. That is ``assumed`` if the settings name none, so that the naive cut stands in.
+    It is None for a score that has no naive cut either.
     """
 
     threshold: float | None
     assumed: bool = False
+    review_threshold: float | None = None
+    column: str | None = None
+    thresholds: tuple[tuple[str, float], ...] = ()
+
+    @property
+    def is_one_cut(self) -> bool:
+        return self.column is None and self.review_threshold is None
 
     def cut(self, scale: Scale) -> float | None:
-        """The threshold on the inward scale, where a higher score always means positive."""
-        return None if self.threshold is None else scale.inward(self.threshold)
+        """The one cut of all rows, if there is one, on the scale where higher means positive."""
+        return None if self.threshold is None or self.column else scale.inward(self.threshold)
+
+    def cuts(self, scale: Scale) -> set[float]:
+        """Every inward cut from which some rows are flagged."""
+        listed = (self.threshold, *dict(self.thresholds).values())
+        return {scale.inward(each) for each in listed if each is not None}
+
+    def review_cut(self, scale: Scale) -> float | None:
+        return None if self.review_threshold is None else scale.inward(self.review_threshold)
+
+    def value_of(self, segment: str) -> str | None:
+        """The segment's value, if it is one of those that can have a cut of their own."""
+        prefix = f"{self.column}="
+        return segment.removeprefix(prefix) if self.column and segment.startswith(prefix) else None
+
+    def within(self, segment: str) -> "Policy":
+        """The policy of one segment's rows, which has a single cut if they share one."""
+        if (value := self.value_of(segment)) is None:
+            return self
+        own = dict(self.thresholds).get(value)
+        if own is None:
+            return Policy(self.threshold, self.assumed, self.review_threshold)
+        return Policy(own, review_threshold=self.review_threshold)
 
 
 @dataclass(frozen=True)
 class Costs:
-    """What each action costs for each class: a number, or the name of a column in the scores."""
+    """What each action costs for each class: a number, a column, or arithmetic on columns.
+
+    With ``unprevented``, a flagged positive costs ``cost_fp + unprevented * cost_fn``, and
+    ``cost_tp`` only says so.
+    """
 
     cost_fn: float | str
     cost_fp: float | str
     cost_tp: float | str
     cost_tn: float | str
+    review: Review | None = None
+    unprevented: float | None = None
 
     @property
     def cells(self) -> dict[str, float | str]:
@@ -47,8 +86,21 @@ class Costs:
 
     @property
     def columns(self) -> dict[str, str]:
-        """The cells whose cost varies by row, each with its column."""
+        """The cells whose cost is read from each row, each with its column or its arithmetic."""
+        read = (cell for cell in COST_CELLS if cell != "cost_tp" or self.unprevented is None)
+        return {cell: cost for cell in read if isinstance(cost := getattr(self, cell), str)}
+
+    @property
+    def varying(self) -> dict[str, str]:
+        """The cells whose cost varies by row, so that stored sums cannot be priced again."""
         return {cell: cost for cell, cost in self.cells.items() if isinstance(cost, str)}
+
+    def with_cell(self, cell: str, cost: float) -> "Costs":
+        """The costs with one of them changed, and with what follows from it."""
+        cells: dict[str, Any] = self.cells | {cell: cost}
+        if self.unprevented is not None:
+            cells["cost_tp"] = treated_cost(cells["cost_fn"], cells["cost_fp"], self.unprevented)
+        return replace(self, **cells)
 
     @property
     def bayes_probability(self) -> float | None:
@@ -64,6 +116,13 @@ class Costs:
         return scale.score(probability)
 
 
+def treated_cost(cost_fn: float | str, cost_fp: float | str, unprevented: float) -> float | str:
+    """What a flagged positive costs: the treatment, and the miss that it fails to prevent."""
+    if isinstance(cost_fn, str) or isinstance(cost_fp, str):
+        return f"{cost_fp} + {unprevented:.12g} * ({cost_fn})"
+    return cost_fp + unprevented * cost_fn
+
+
 @dataclass(frozen=True)
 class Terms:
     """The policy and the costs that are in force together on one day."""
@@ -71,7 +130,19 @@ class Terms:
     policy: Policy
     costs: Costs
 
+    def within(self, segment: str) -> "Terms":
+        policy = self.policy.within(segment)
+        return self if policy is self.policy else Terms(policy, self.costs)
+
     @property
-    def settings(self) -> dict[str, float | str | None]:
+    def settings(self) -> dict[str, Any]:
         """The values under the names that the settings file gives them."""
-        return {"threshold": self.policy.threshold, **self.costs.cells}
+        policy, costs = self.policy, self.costs
+        values: dict[str, Any] = {"threshold": policy.threshold, **costs.cells}
+        if costs.unprevented is not None:
+            values["cost_tp"] = None
+        if policy.column:
+            values["thresholds"] = {policy.column: dict(policy.thresholds)}
+        if costs.review:
+            values["review"] = {"threshold": policy.review_threshold, **vars(costs.review)}
+        return values

@@ -19,13 +19,15 @@ from pydantic import (
     model_validator,
 )
 
+from cutline.core.capacity import Capacity
 from cutline.core.limits import Limits
+from cutline.core.review import Review
 from cutline.core.scale import Scale, ScoreKind
 from cutline.core.surrogates import LossName
 from cutline.deadline import RUN_MINUTES, SOURCE_MINUTES
 from cutline.errors import UsageError
 from cutline.settings.cron import next_run
-from cutline.settings.policy import COST_CELLS, Costs, Policy, Score, Terms
+from cutline.settings.policy import COST_CELLS, Costs, Policy, Score, Terms, treated_cost
 from cutline.variables import Expanded, as_written
 
 OVERLAP_DAYS = 7
@@ -34,7 +36,7 @@ _DAYS_LABELS_MAY_CHANGE = 90
 
 def _number_or_column(value: object) -> float | str:
     if isinstance(value, bool) or not isinstance(value, int | float | str) or value == "":
-        raise ValueError("must be a number or the name of a column")
+        raise ValueError("must be a number, the name of a column, or arithmetic on columns")
     try:
         number = float(value)
     except ValueError:
@@ -59,6 +61,15 @@ def _at_most_all(share: float) -> float:
 def _texts(value: object) -> tuple[str, ...]:
     values = value if isinstance(value, list | tuple) else [value]
     return tuple(dict.fromkeys(str(item) for item in values))
+
+
+def _by_one_column(table: object) -> object:
+    if not isinstance(table, dict) or [isinstance(each, dict) for each in table.values()] != [True]:
+        raise ValueError("must name one column, as in thresholds.country = { DE = 0.55 }")
+    [(column, cuts)] = table.items()
+    # The readers spell a truth value in lower case, and a number as text.
+    names = (str(v).lower() if str(v).lower() in ("true", "false") else str(v) for v in cuts)
+    return {column: dict(zip(names, cuts.values(), strict=True))}
 
 
 def _dotted(table: object) -> object:
@@ -87,6 +98,8 @@ Cost = Annotated[float | str, BeforeValidator(_number_or_column)]
 ErrorCost = Annotated[Cost, AfterValidator(_above_zero)]
 Texts = Annotated[tuple[str, ...], BeforeValidator(_texts)]
 Share = Annotated[float, Field(gt=0), AfterValidator(_at_most_all)]
+RowsADay = Annotated[float, Field(gt=0)]
+Thresholds = Annotated[dict[str, dict[str, float]], BeforeValidator(_by_one_column)]
 Days = Annotated[int, Field(ge=0, le=36_500)]
 
 
@@ -205,9 +218,45 @@ class Outcomes(Source):
         return self
 
 
+class Band(Table):
+    """The rows that go to review. A dated change gives only the values that it alters."""
+
+    threshold: float | None = None
+    cost: float | None = Field(default=None, ge=0, le=1e15)
+    catches: Share | None = None
+    capacity: RowsADay | None = None
+
+
+class Decision(Table):
+    """The column that logs what was done with each row, and what its values mean."""
+
+    model_config = ConfigDict(validate_by_name=True)
+
+    column: str = Field(min_length=1)
+    flag: Texts = Field(min_length=1)
+    review: Texts = ()
+    passed: Texts = Field(default=(), alias="pass")
+
+    @property
+    def actions(self) -> dict[str, str]:
+        """The action of each listed value, whose letter case does not matter."""
+        listed = {"flag": self.flag, "review": self.review, "pass": self.passed}
+        return {v.strip().lower(): action for action, values in listed.items() for v in values}
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for action, values in (("flag", self.flag), ("review", self.review)):
+            for value in values:
+                if (other := self.actions[value.strip().lower()]) != action:
+                    raise ValueError(f"{value!r} is listed under both {action} and {other}")
+        return self
+
+
 class Change(Table):
     start: date = Field(alias="from")
     threshold: float | None = None
+    thresholds: Thresholds | None = None
+    review: Band | None = None
     cost_fn: ErrorCost | None = None
     cost_fp: ErrorCost | None = None
     cost_tp: Cost | None = None
@@ -247,9 +296,14 @@ class Spark(Table):
 class Model(Table):
     cost_fn: ErrorCost
     cost_fp: ErrorCost
-    cost_tp: Cost = 0.0
+    cost_tp: Cost | None = None
     cost_tn: Cost = 0.0
     threshold: float | None = None
+    thresholds: Thresholds | None = None
+    review: Band | None = None
+    decision: Decision | None = None
+    blocks: bool = False
+    prevents: Share | None = None
     score_kind: ScoreKind = "probability"
     low_is_positive: bool = False
     trained_weight: float | None = Field(default=None, ge=1e-9, le=1e9)
@@ -258,6 +312,7 @@ class Model(Table):
     keep_rows_days: Days | None = Field(default=None, ge=1)
     segments: Texts = ()
     max_flag_rate: Share | None = None
+    max_flagged: RowsADay | None = None
     min_recall: Share | None = None
     min_precision: Share | None = None
     loss: LossName = "logistic"
@@ -267,6 +322,21 @@ class Model(Table):
     outcomes: Outcomes = Field(default_factory=Outcomes)
     alerts: Alerts = Field(default_factory=Alerts)
     notify: Notify | None = Field(default=None, exclude=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in(cls, values: Any) -> Any:
+        """``cost_tp`` is 0 unless ``prevents`` gives it, and a column with cuts is a segment."""
+        if not isinstance(values, dict):
+            return values
+        if values.get("cost_tp") is None and values.get("prevents") is None:
+            values = values | {"cost_tp": 0.0}
+        changes = values.get("changes")
+        for table in (values, *(changes if isinstance(changes, list | tuple) else ())):
+            if isinstance(table, dict) and isinstance(table.get("thresholds"), dict):
+                segments = [*_texts(values.get("segments", ())), *table["thresholds"]]
+                values = values | {"segments": segments}
+        return values
 
     @field_validator("changes")
     @classmethod
@@ -289,7 +359,24 @@ class Model(Table):
             raise ValueError("predicted_label needs scores that are probabilities or percentages")
         if self.trained_weight and self.score_kind != "cost_adjusted":
             raise ValueError('trained_weight applies only to score_kind = "cost_adjusted"')
+        return self
+
+    @model_validator(mode="after")
+    def _check_policy(self) -> Self:
+        if self.blocks and self.prevents:
+            raise ValueError(
+                "give blocks, if flagged rows never get an outcome, or prevents, but not both"
+            )
+        if len({name for each in self._so_far(date.max) for name in each.thresholds or ()}) > 1:
+            raise ValueError("thresholds must go by the same column in every dated change")
+        if self.decision and self.decision.review and not self.review:
+            raise ValueError("decision.review needs review.threshold and review.cost, to price it")
         for day in [date.min, *(change.start for change in self.changes)]:
+            band = self._band_on(day)
+            if band is not None and not {"threshold", "cost"} <= band.keys():
+                raise ValueError("review needs both a threshold and a cost")
+            if band and self.min_recall:
+                raise ValueError("min_recall counts only flagged rows, so it cannot go with review")
             _check_terms(self.terms_on(day), self.scale)
         return self
 
@@ -308,7 +395,48 @@ class Model(Table):
 
     @property
     def limits(self) -> Limits:
-        return Limits(self.max_flag_rate, self.min_recall, self.min_precision)
+        capacity = Capacity(self.max_flag_rate, self.max_flagged)
+        return Limits(capacity, self.min_recall, self.min_precision)
+
+    @property
+    def hides_outcomes(self) -> bool:
+        """Whether a flagged row's outcome can never be seen."""
+        return self.blocks or self.prevents == 1
+
+    @property
+    def alters_outcomes(self) -> bool:
+        return self.blocks or self.prevents is not None
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        """The columns of the scores that hold one of a few names."""
+        return _texts([*self.segments, *([self.decision.column] if self.decision else [])])
+
+    @property
+    def advises_jointly(self) -> bool:
+        """Whether one segment's advice depends on the others'."""
+        several = any(each.thresholds or each.review for each in self._so_far(date.max))
+        return several or bool(self.max_flag_rate or self.max_flagged)
+
+    def change_days(self, segment: str) -> list[date]:
+        """The dated changes that start a new baseline for a segment.
+
+        One that only moves cuts by segment is for those that it moves, and if it moves several,
+        for the whole model too.
+        """
+
+        def concerns(change: Change) -> bool:
+            given = change.model_dump(exclude_defaults=True).keys() - {"start"}
+            if change.start == date.min or not given or given - {"threshold", "thresholds"}:
+                return True
+            old, new = (self.policy_on(change.start - timedelta(back)) for back in (1, 0))
+            if not new.column:
+                return True
+            if new.value_of(segment) is not None:
+                return old.within(segment) != new.within(segment)
+            return old.threshold != new.threshold or len({*new.thresholds} - {*old.thresholds}) > 1
+
+        return [change.start for change in self.changes if concerns(change)]
 
     def comparable_from(self, day: date) -> date:
         """The first day whose scores and cost columns mean what they mean on ``day``."""
@@ -318,38 +446,68 @@ class Model(Table):
             if date.min < change.start <= day
             and (
                 change.retrained
-                or self.costs_on(change.start).columns
-                != self.costs_on(change.start - timedelta(1)).columns
+                or self.costs_on(change.start).varying
+                != self.costs_on(change.start - timedelta(1)).varying
             )
         ]
         return max(starts, default=date.min)
 
     def policy_on(self, day: date) -> Policy:
-        threshold = self._in_force("threshold", day)
-        return Policy(self.scale.naive, assumed=True) if threshold is None else Policy(threshold)
+        threshold, band = self._in_force("threshold", day), self._band_on(day) or {}
+        tables = [table for each in self._so_far(day) for table in (each.thresholds or {}).items()]
+        own = {value: cut for _, cuts in tables for value, cut in cuts.items()}
+        return Policy(
+            self.scale.naive if threshold is None else threshold,
+            assumed=threshold is None,
+            review_threshold=band.get("threshold"),
+            column=tables[0][0] if tables else None,
+            thresholds=tuple(sorted(own.items())),
+        )
 
     def costs_on(self, day: date) -> Costs:
-        return Costs(*(self._in_force(cell, day) for cell in COST_CELLS))
+        cost_fn, cost_fp, cost_tp, cost_tn = (self._in_force(cell, day) for cell in COST_CELLS)
+        band, unprevented = self._band_on(day), None
+        review = (
+            Review(band["cost"], band.get("catches", 1), band.get("capacity")) if band else None
+        )
+        if cost_tp is None:
+            unprevented = 1 - (self.prevents or 0)
+            cost_tp = treated_cost(cost_fn, cost_fp, unprevented)
+        return Costs(cost_fn, cost_fp, cost_tp, cost_tn, review, unprevented)
 
     def terms_on(self, day: date) -> Terms:
         return Terms(self.policy_on(day), self.costs_on(day))
 
     def _in_force(self, setting: str, day: date) -> Any:
         """The setting's value in the latest dated change that gives one, or its plain value."""
-        sources = [*(change for change in reversed(self.changes) if change.start <= day), self]
-        return next((v for each in sources if (v := getattr(each, setting)) is not None), None)
+        values = (getattr(each, setting) for each in reversed(self._so_far(day)))
+        return next((value for value in values if value is not None), None)
+
+    def _band_on(self, day: date) -> dict[str, float] | None:
+        bands = [each.review for each in self._so_far(day) if each.review]
+        return {k: v for band in bands for k, v in band if v is not None} if bands else None
+
+    def _so_far(self, day: date) -> list["Model | Change"]:
+        return [self, *(change for change in self.changes if change.start <= day)]
 
 
 def _check_terms(terms: Terms, scale: Scale) -> None:
-    if (
-        scale.top
-        and terms.policy.threshold is not None
-        and not 0 <= terms.policy.threshold <= scale.top
-    ):
+    policy, costs = terms.policy, terms.costs
+    for threshold in (policy.threshold, policy.review_threshold, *dict(policy.thresholds).values()):
+        if scale.top and threshold is not None and not 0 <= threshold <= scale.top:
+            raise ValueError(
+                f"threshold {threshold:g} is outside 0 to {scale.top:g}, the range of "
+                f'score_kind = "{scale.kind}"'
+            )
+    if policy.threshold is None and (policy.column or costs.review):
+        raise ValueError("thresholds and review need threshold too, as this score has no naive cut")
+    if (review := policy.review_cut(scale)) is not None and review > max(policy.cuts(scale)):
         raise ValueError(
-            f"threshold {terms.policy.threshold:g} is outside 0 to {scale.top:g}, the range of "
-            f'score_kind = "{scale.kind}"'
+            f"review.threshold {policy.review_threshold:g} is past threshold {policy.threshold:g}, "
+            "where rows are already flagged. Reviews lie between the two"
         )
+    if costs.unprevented is not None and not costs.varying and costs.cost_tp >= costs.cost_fn:  # type: ignore[operator]
+        raise ValueError("prevents times cost_fn must be above cost_fp, or flagging never pays")
     for wrong, right in (("cost_fn", "cost_tp"), ("cost_fp", "cost_tn")):
         high, low = terms.costs.cells[wrong], terms.costs.cells[right]
         if not isinstance(high, str) and not isinstance(low, str) and high <= low:

@@ -33,18 +33,19 @@ _NAMES = {
     Redo.NOTHING: "currency keep_rows_days scores.rewritten outcomes.rewritten",
     Redo.FETCH: "scores.path scores.database scores.query scores.table scores.overlap_days "
     "outcomes.path outcomes.database outcomes.query outcomes.table outcomes.overlap_days",
-    _ROWS: "segments scores.id scores.time_format scores.encoding scores.sheet scores.format "
+    _ROWS: "segments decision "
+    "scores.id scores.time_format scores.encoding scores.sheet scores.format "
     "outcomes.format outcomes.time outcomes.time_format outcomes.encoding outcomes.sheet",
     _ROWS | Redo.SETTLE: "outcomes.id outcomes.separate",
     _ROWS | Redo.MEANING: "score_kind weight timezone scores.score scores.time "
     "scores.predicted_label scores.live",
     _LABELS: "scores.label outcomes.label outcomes.all_positive outcomes.positive "
     "outcomes.negative outcomes.missing outcomes.horizon_days",
-    Redo.REDUCE | Redo.MEANING: "low_is_positive trained_weight",
+    Redo.REDUCE | Redo.MEANING: "low_is_positive trained_weight blocks prevents",
     Redo.FETCH | Redo.SETTLE: "outcomes.settle_days",
-    Redo.ADVISE: "window_days max_flag_rate min_recall min_precision loss",
+    Redo.ADVISE: "window_days max_flagged max_flag_rate min_recall min_precision loss",
     Redo.WATCH: "alerts",
-    Redo.DATED: "threshold cost_fn cost_fp cost_tp cost_tn changes",
+    Redo.DATED: "threshold thresholds review cost_fn cost_fp cost_tp cost_tn changes",
 }
 INVALIDATES = {name: redo for redo, names in _NAMES.items() for name in names.split()}
 

@@ -17,7 +17,7 @@ def add_change(settings: Settings, model: str, start: date, values: dict[str, ob
     file = settings.file.resolve()
     document = tomlkit.parse(file.read_bytes().decode("utf-8-sig"))
     table = document["models"][model]
-    entry = {"from": start, **values}
+    entry = {"from": start, **{name: _inline(value) for name, value in values.items()}}
     if isinstance(table.get("changes"), tomlkit.items.Array):
         table["changes"].append(entry)
         text = document.as_string()
@@ -36,12 +36,21 @@ def add_change(settings: Settings, model: str, start: date, values: dict[str, ob
     return _lines(model, entry)
 
 
+def _inline(value: object) -> object:
+    """A table on one line, which keeps it with the change that it is part of."""
+    if not isinstance(value, dict):
+        return value
+    table = tomlkit.inline_table()
+    table.update({name: _inline(each) for name, each in value.items()})
+    return table
+
+
 def _lines(model: str, entry: dict[str, object]) -> str:
     return tomlkit.dumps({"models": {model: {"changes": [entry]}}})
 
 
 def number_or_name(value: float | str) -> object:
-    """What was typed is a number if it looks like one, and else a column's name."""
+    """What was typed is a number if it looks like one, and else a column or arithmetic."""
     try:
         number = float(value)
     except ValueError:

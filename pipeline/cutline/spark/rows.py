@@ -1,7 +1,7 @@
 """A lake's source: what has changed in it, and its rows as a query that Spark has yet to run."""
 
 import hashlib
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -16,7 +16,8 @@ from cutline.read.labels import MAX_LABELS, POSITIVE, meanings_of, read_labels
 from cutline.read.table import find_columns, plain
 from cutline.read.times import BLANK_TIMES, EARLIEST, LATEST
 from cutline.read.values import MAX_SEGMENTS, read_ids, read_segments
-from cutline.settings.columns import Layout, amount_field, segment_field
+from cutline.settings.columns import Amount, Layout, amount_field, segment_field
+from cutline.settings.formula import evaluate
 from cutline.spark.session import Spark, fetch
 from cutline.spark.source import FILE, Opened
 from cutline.spark.span import EVERY_DAY, Changes, Span
@@ -142,7 +143,7 @@ class Reader:
             fields |= {"instant": instant, "day": instant.cast("date")}
         if layout.score:
             fields["score"] = columns[layout.score].score(layout.score_kind)
-        fields |= {amount_field(a.column): columns[a.column].number for a in layout.amounts}
+        fields |= {amount_field(each.column): self._amount(each) for each in layout.amounts}
         if layout.known_at:
             raw = columns[layout.known_at]
             fields |= {"known_at": raw.instant, "known_on": raw.instant.cast("date")}
@@ -168,6 +169,12 @@ class Reader:
         frame = frame.withColumn("fault", f.expr(f"CASE {cases} END")).drop("known_at_written")
         return LakeRows(frame.withColumn("reason", f.get("reason", "fault")), rules, labels)
 
+    def _amount(self, amount: Amount) -> Column:
+        operations = {"/": f.try_divide, "min": _whole(f.least), "max": _whole(f.greatest)}
+        formula = amount.formula(self.columns)
+        found: Column = evaluate(formula, lambda name: self.columns[name].number, f.lit, operations)
+        return found
+
     def _ids(self, whole: bool) -> Column:
         first, *others = (self.columns[column] for column in self.layout.id)
         ids = first.column.cast("bigint") if whole else first.id_text
@@ -176,12 +183,19 @@ class Reader:
         return ids
 
     def _reason(self, rule: Rule) -> Column:
-        if not rule.column:
-            return f.lit(rule.reason)
+        if rule.column not in self.columns:
+            return f.lit(f"{rule.column or ''} {rule.reason}".lstrip())
         text = self.columns[rule.column].text
         start = f.substring(text, 1, QUOTED_LENGTH)
         quoted = f.concat(f.lit(f"{rule.column} '"), start, f.lit(f"' {rule.reason}"))
         return f.when(text != "", quoted).otherwise(f"{rule.column} is empty")
+
+
+def _whole(pick: Callable[..., Column]) -> Callable[[Column, Column], Column]:
+    """Spark's least and greatest pass over a blank, which would hide a bad row."""
+    return lambda left, right: f.when(
+        ~f.isnan(left + right), pick(left, right) + 0 * (left + right)
+    )
 
 
 def _columns(source: Opened, layout: Layout) -> tuple[dict[str, Raw], Column]:
@@ -198,8 +212,10 @@ def _columns(source: Opened, layout: Layout) -> tuple[dict[str, Raw], Column]:
         columns[layout.time] = Raw(layout.time, partition_day, "date", "")
     for column, place in find_columns(rows.columns, layout, columns).items():
         columns.setdefault(column, replace(own[place], name=column))
-    if missing := [column for column in layout.optional if column not in columns]:
-        raise InputError(f"it has no column {missing[0]!r}, named as a segment, cost or weight")
+    if missing := [column for column in layout.segments if column not in columns]:
+        raise InputError(f"it has no column {missing[0]!r}, named as a segment or as the decision")
+    for amount in layout.amounts:
+        amount.formula(columns)  # Refuses a cost that these columns cannot give.
     if not (time := layout.time or layout.known_at):
         return columns, f.lit(None).cast("date")
     day = columns[time].instant.cast("date")

@@ -7,7 +7,7 @@ import polars as pl
 
 from cutline.store.database import Database
 
-_TABLES = ("day_bins", "day_totals", "day_results", "day_arrivals", "day_reports")
+_TABLES = ("day_bins", "day_totals", "day_results", "day_arrivals", "day_reports", "day_hold_outs")
 
 
 def save_reduced(

@@ -54,6 +54,11 @@ class StoredArchive:
         )
         return Histogram(*(column.to_numpy() for column in sums))
 
+    def logged(self, days: Sequence[date]) -> tuple[pl.DataFrame, pl.DataFrame]:
+        model = self.journal.model
+        actions = self.database.frame(query("day_actions"), model=model, all=ALL, days=days)
+        return actions, self.database.frame("FROM day_hold_outs WHERE model = $model", model=model)
+
     def memories(self, before: date) -> dict[str, str]:
         return dict(self.database.run(query("memories"), model=self.journal.model, before=before))
 

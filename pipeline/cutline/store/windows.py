@@ -41,7 +41,7 @@ def _cuts(database: Database, status: ModelStatus, today: date) -> list[CutResul
     first, last = (
         (young.first_day, young.last_day) if young else (status.window_from, status.window_to)
     )
-    if first is None or status.blind:
+    if first is None or status.blind or status.thresholds or status.review_threshold is not None:
         return []
     where = {"model": status.model, "first": first, "last": last, "young": bool(young)}
     [(stored, days)] = database.run(query("window_days"), **where)

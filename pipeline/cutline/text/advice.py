@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from cutline.results.advice import Gaps, Recommendation, Savings, SeparateCuts
 from cutline.results.status import LastChange, Nowcast
 from cutline.text.format import amount, cut, listed, percent
+from cutline.text.policy import kept_policy, overflow_sentence, policy_moves
 from cutline.text.units import Units
 
 BLIND = "Flagged rows get no outcome, so what they cost is unknown and cuts cannot be compared."
@@ -55,7 +56,26 @@ def advice_sentence(
     if advice.advice == "none":
         return f"No advice: {advice.reason}."
     unset = f" No threshold is set, so {cut(current)} is assumed." if assumed else ""
-    return _advice(advice, current, per) + ("" if current is None else unset)
+    if advice.has_several_cuts:
+        said = kept_policy(advice, current) + f": {advice.reason}."
+        if advice.advice != "keep":
+            said = policy_moves(advice, current) + _gain(advice, per)
+        said = " ".join([said, *policy_estimates(advice)])
+    else:
+        said = _advice(advice, current, per)
+    return said + ("" if current is None else unset)
+
+
+def policy_estimates(advice: Recommendation) -> list[str]:
+    """Where the two ends of a review band are best put. Segments have intervals of their own."""
+    if advice.review_in_use is None:
+        return []
+    band = advice.model_copy(update={"low": advice.review_low, "high": advice.review_high})
+    ends = [f"to review from {cut(advice.review_threshold)} ({interval(band)})"]
+    if advice.thresholds is None:
+        flag = "nobody" if advice.threshold is None else f"from {cut(advice.threshold)}"
+        ends.append(f"to flag {flag} ({interval(advice)})")
+    return [f"The best estimate is {' and '.join(ends)}."]
 
 
 def _advice(advice: Recommendation, current: float | None, per: str) -> str:
@@ -64,15 +84,21 @@ def _advice(advice: Recommendation, current: float | None, per: str) -> str:
             f"Keep {cut(current)}: {advice.reason}. The best estimate is "
             f"{cut(advice.threshold)} ({interval(advice)})."
         )
-    if advice.saving is None or advice.extra_flagged is None:
+    if advice.extra_flagged is None:
         return f"Use {cut(advice.threshold)} ({interval(advice)}): {advice.reason}."
-    money = f"{'saving' if advice.saving >= 0 else 'costing'} about {rounded(abs(advice.saving))}"
-    more = "more" if advice.extra_flagged >= 0 else "fewer"
+    move = f"Move from {cut(current)} to {cut(advice.threshold)} ({interval(advice)})"
+    return move + _gain(advice, per)
+
+
+def _gain(advice: Recommendation, per: str) -> str:
+    """The end of a sentence that says to move. A saving among blocked rows is not known."""
+    money, extra = "", advice.extra_flagged or 0
+    if advice.saving is not None:
+        verb = "saving" if advice.saving >= 0 else "costing"
+        money = f", {verb} about {rounded(abs(advice.saving))}{per}"
     why = "" if advice.reason_code == "outside_interval" else f" {capital(advice.reason)}."
-    return (
-        f"Move from {cut(current)} to {cut(advice.threshold)} ({interval(advice)}), {money}{per}, "
-        f"flagging {_whole(abs(advice.extra_flagged))} {more} rows{per}.{why}"
-    )
+    more = "more" if extra >= 0 else "fewer"
+    return f"{money}, flagging {_whole(abs(extra))} {more} rows{per}.{why}"
 
 
 def nowcast_sentence(nowcast: Nowcast) -> str:
@@ -84,10 +110,21 @@ def nowcast_sentence(nowcast: Nowcast) -> str:
 
 
 def limit_sentence(advice: Recommendation, *, per: str) -> list[str]:
-    if advice.limit_cost is None:
-        return []
-    price = f"{rounded(advice.limit_cost)}{per}"
-    return [f"The limit {advice.binding_limit} holds the advice back, at a cost of about {price}."]
+    """What the limits cost, what the reviews come to, and how often a limit would have broken."""
+    lines = []
+    if advice.limit_cost is not None:
+        price = f"{rounded(advice.limit_cost)}{per}"
+        hold = "s {} hold" if " and " in (advice.binding_limit or "") else " {} holds"
+        limits = f"The limit{hold.format(advice.binding_limit)}"
+        lines.append(f"{limits} the advice back, at a cost of about {price}.")
+    if advice.reviewed is not None and advice.advice != "none":
+        worth = "More reviews would save nothing."
+        if advice.review_worth:
+            worth = f"One more review{per} would save about {rounded(advice.review_worth)}{per}."
+        lines.append(
+            f"The best cuts send about {_whole(advice.reviewed)} rows{per} to review. {worth}"
+        )
+    return lines + overflow_sentence(advice)
 
 
 def savings_clause(

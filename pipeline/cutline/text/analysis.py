@@ -12,6 +12,8 @@ from cutline.text.advice import (
     separate_sentence,
 )
 from cutline.text.format import amount, columns, count, cut, paragraphs, percent
+from cutline.text.policy import effect_sentence, overrides_sentence
+from cutline.text.units import Units
 
 
 def describe_analysis(result: Figures) -> str:
@@ -30,6 +32,8 @@ def describe_analysis(result: Figures) -> str:
 def cut_rows(result: Figures) -> list[list[str]]:
     named = {"naive": result.naive, "in use": result.current}
     named |= {"advised": result.at_recommended, "best in hindsight": result.best}
+    if result.current and (result.current.column or result.current.reviewed is not None):
+        named["best single cut"] = named.pop("best in hindsight")
     if result.current == result.naive:
         del named["in use"]
     rows = [[name, *_cells(point)] for name, point in named.items() if point]
@@ -39,8 +43,10 @@ def cut_rows(result: Figures) -> list[list[str]]:
 
 def _cells(point: Point) -> list[str]:
     shares = (point.precision, point.recall, point.flag_rate)
-    counts = [amount(value) for value in (point.cost, point.fn, point.fp)]
-    return [cut(point.threshold), *counts, *("-" if s is None else percent(s) for s in shares)]
+    counts = ["-" if value is None else amount(value) for value in (point.cost, point.fn, point.fp)]
+    cuts = f"by {point.column}" if point.column else cut(point.threshold)
+    cuts += "" if point.reviewed is None else f", review from {cut(point.review_threshold)}"
+    return [cuts, *counts, *("-" if s is None else percent(s) for s in shares)]
 
 
 def findings(result: Figures) -> list[str]:
@@ -49,12 +55,18 @@ def findings(result: Figures) -> list[str]:
     )
     lines = [advice_sentence(result.recommended, current, per="", assumed=result.threshold_assumed)]
     lines += limit_sentence(result.recommended, per="")
-    if result.blind:
+    if result.blind and result.recommended.reason_code != "undeclared_step":
         lines.append(BLIND)
+    lines += overrides_sentence(result.overrides, Units()) + effect_sentence(result.effect)
     if result.held_out:
         clause = savings_clause(result.held_out, naive, current, assumed=result.threshold_assumed)
         lines.append(f"On unseen rows the advice {clause}.")
-    if result.cost_bayes is not None and result.best and not result.blind:
+    if (
+        result.cost_bayes is not None
+        and result.best
+        and result.best.cost is not None
+        and not result.blind
+    ):
         lines.append(_bayes(result.bayes_threshold, result.cost_bayes, result.best.cost))
     lines += diagnosis_sentence(result.diagnosis, result.calibration)
     lines += [separate_sentence(separate) for separate in result.separate_cuts]
@@ -96,7 +108,7 @@ def segment_rows(result: Figures) -> list[list[str]]:
         [
             name,
             f"{part.rows:,}",
-            amount(part.current.cost) if part.current else "-",
+            amount(part.current.cost) if part.current and part.current.cost is not None else "-",
             part.recommended.advice.replace("_", " "),
             "-" if part.recommended.advice == "none" else cut(part.recommended.threshold),
         ]

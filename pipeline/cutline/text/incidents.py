@@ -9,6 +9,7 @@ from cutline.results import facts as f
 from cutline.results.advice import ALL
 from cutline.text.advice import capital, rounded, the_cut
 from cutline.text.format import amount, count, cut, listed, percent
+from cutline.text.policy import policy_moves
 from cutline.text.units import Units
 
 NEW_NORMAL_DAYS = 28
@@ -90,10 +91,16 @@ def _drift(about: Subject, facts: f.Drift) -> str:
     action = {
         "keep": f"{_cut_named(facts)} suits the new state.",
         "none": f"There is no advice yet: {advice.reason}.",
-    }.get(advice.advice, _move(about, facts.after))
+    }.get(advice.advice, _move(about, facts, facts.after))
     held = f", as far as {advice.binding_limit} allows," if advice.binding_limit else ""
+    which = "cut" if advice.thresholds is None else "single cut"
+    moved = f"The best {which} moved from {cut(facts.before)} to {cut(facts.after)}"
+    if facts.review_before is not None and advice.review_threshold is not None:
+        moved += (
+            f" and the review cut from {cut(facts.review_before)} to {cut(advice.review_threshold)}"
+        )
     return (
-        f"The best cut moved from {cut(facts.before)} to {cut(facts.after)}{held} since "
+        f"{moved}{held} since "
         f"{about.since}. Staying at the old one costs about {_rate(facts.loss_per_day, facts)}. "
         f"Likely cause: {cause}. {action}"
     )
@@ -129,12 +136,14 @@ def _excess(about: Subject, facts: f.ExcessCost) -> str:
     return (
         f"{_cut_named(facts)} has lost about {_rate(facts.loss_per_day, facts)} "
         f"({percent(facts.loss_share)} extra) against the advice since {about.since}, on days the "
-        f"advice had not seen. Likely cause: {cause}. {_move(about, facts.advice.threshold)}"
+        f"advice had not seen. Likely cause: {cause}. {_move(about, facts, facts.advice.threshold)}"
         f"{unset}"
     )
 
 
 def _cut_named(facts: f.Tested) -> str:
+    if facts.advice.has_several_cuts:
+        return "The policy in use"
     return f"{capital(the_cut(facts.assumed))}, {cut(facts.threshold)},"
 
 
@@ -151,9 +160,19 @@ def _price(facts: f.Tested) -> str:
     return f"{subject} costs about {_rate(saving, facts)} more than the best."
 
 
-def _move(about: Subject, threshold: float | None) -> str:
+def _move(about: Subject, facts: f.Tested, threshold: float | None) -> str:
+    advice = facts.advice
+    if about.segment == ALL and advice.has_several_cuts:
+        return (
+            f"{policy_moves(advice, facts.threshold)}, or follow the latest advice in "
+            f"`cutline status`, and record that with {about.command('apply')}."
+        )
     if threshold is None:
         return "Flagging nobody is now cheapest: check the costs and the model."
+    if facts.own_cut:
+        options = f" --segment {shlex.quote(about.segment)} --threshold {threshold!r}"
+        command = about.command("apply", options)
+        return f"Move its cut to {cut(threshold)}, and record that with {command}."
     if about.segment != ALL:
         return f"Consider a cut of {cut(threshold)} for this segment."
     return (
@@ -172,6 +191,17 @@ def _other(about: Subject, facts: f.Facts) -> str:
                 f"{_rate(-(change.expected_per_day or 0), facts)} more than {cut(change.previous)} "
                 f"did, going by the outcomes so far. The advice is {cut(facts.advised)}. "
                 "Check the cut where the model is served, and in the settings."
+            )
+        case f.OverCapacity():
+            done, setting = (
+                ("flagged", "max_flagged")
+                if about.topic == "max_flagged"
+                else ("reviewed", "review.capacity")
+            )
+            return (
+                f"{rounded(facts.rows)} rows a day were {done} in the week to {about.since}, and "
+                f"{setting} is {amount(facts.limit)}. Likely cause: more rows, or higher scores. "
+                "The advice in `cutline status` keeps to the limit on the latest scores."
             )
         case f.MissingScores():
             return (

@@ -17,10 +17,12 @@ from cutline.text.advice import (
     interval,
     limit_sentence,
     nowcast_sentence,
+    policy_estimates,
     rounded,
     separate_sentence,
 )
 from cutline.text.format import columns, cut, paragraphs, percent, period
+from cutline.text.policy import effect_sentence, kept_policy, overrides_sentence, policy_moves
 from cutline.text.status import data_facts, data_faults, incident_name, money_sentences
 from cutline.text.units import Units
 
@@ -61,8 +63,11 @@ def action(advice: Recommendation, current: float | None, units: Units) -> str:
         if advice.reason_code == "one_score":
             return f"Keep {cut(current)}: {advice.reason}."
         allowed = " within the limit" if advice.binding_limit else ""
-        return f"Keep {cut(current)}: no other cut{allowed} is clearly cheaper."
-    if advice.advice == "flag_nobody":
+        other = "policy" if advice.has_several_cuts else "cut"
+        return f"{kept_policy(advice, current)}: no other {other}{allowed} is clearly cheaper."
+    if advice.has_several_cuts:
+        move = policy_moves(advice, current)
+    elif advice.advice == "flag_nobody":
         move = "Flag nobody" + ("" if current is None else f" instead of cutting at {cut(current)}")
     elif current is None:
         move = f"Use {cut(advice.threshold)}"
@@ -79,6 +84,8 @@ def estimate_sentence(advice: Recommendation, units: Units) -> list[str]:
     """Where the best cut lies, and how the workload would change there."""
     if advice.advice == "none":
         return []
+    if advice.has_several_cuts:
+        return policy_estimates(advice)
     best = "to flag nobody" if advice.threshold is None else cut(advice.threshold)
     text = f"The best estimate is {best} ({interval(advice)})"
     if advice.advice == "keep" or advice.extra_flagged is None:
@@ -122,7 +129,8 @@ def _headline(model: ModelStatus, units: Units) -> list[str]:
 
 def _table(model: ModelStatus, cuts: Sequence[CutResult], units: Units) -> list[str]:
     if model.blind or not cuts:
-        return [paragraphs([BLIND])] if model.blind else []
+        blocked = model.blind and model.recommended.reason_code != "undeclared_step"
+        return [paragraphs([BLIND])] if blocked else []
     days = units.periods(cuts[0].days, "" if model.nowcast else "settled")
     basis = f"Estimated over {days}" if model.nowcast else f"Over {days}"
     header = [basis, "Cut", f"Cost{units.per}", "Rows flagged", "Positives caught"]
@@ -142,9 +150,13 @@ def _table(model: ModelStatus, cuts: Sequence[CutResult], units: Units) -> list[
 def _brief(model: ModelStatus, units: Units, as_of: date) -> list[str]:
     """Of the details, only what calls for an action or shows what the last one was worth."""
     lines = change_sentence(model.last_change, per=units.per, gap=units.gap)
+    if model.recommended.binding_limit or model.recommended.overflow_days:
+        lines += limit_sentence(model.recommended, per=units.per)
+    lines += overrides_sentence(model.overrides, units) + effect_sentence(model.effect)
     if model.diagnosis == "retrain":
         lines += diagnosis_sentence(model.diagnosis, None)
-    lines += [separate_sentence(each) for each in model.separate_cuts if each.pays]
+    if model.thresholds is None:
+        lines += [separate_sentence(each) for each in model.separate_cuts if each.pays]
     return lines + _data(model, data_faults(model, as_of))
 
 
@@ -158,10 +170,11 @@ def _details(model: ModelStatus, units: Units, as_of: date) -> list[str]:
         lines.append(f"That rests on the rows from {model.window_from}, when things changed.")
     lines += limit_sentence(advice, per=units.per)
     lines += change_sentence(model.last_change, per=units.per, gap=units.gap)
+    lines += overrides_sentence(model.overrides, units) + effect_sentence(model.effect)
     lines += [] if model.blind else money_sentences(model, units)
     lines += diagnosis_sentence(model.diagnosis, (model.nowcast or model).calibration)
     lines += [separate_sentence(each) for each in model.separate_cuts]
-    if any(each.pays for each in model.separate_cuts):
+    if model.thresholds or any(each.pays for each in model.separate_cuts):
         lines += _segments(model, units)
     return lines + _data(model, data_facts(model, as_of, units))
 
@@ -169,7 +182,9 @@ def _details(model: ModelStatus, units: Units, as_of: date) -> list[str]:
 def _segments(model: ModelStatus, units: Units) -> list[str]:
     moves = {n: s.recommended for n, s in model.segments.items() if s.recommended.advice == "move"}
     largest = sorted(moves, key=lambda name: -(moves[name].saving or 0))[:_SEGMENTS_SHOWN]
-    return [f"{name}: {action(moves[name], model.threshold, units)}" for name in largest]
+    return [f"{n}: {action(moves[n], model.segments[n].threshold, units)}" for n in largest]
+        f"{name}: {action(moves[name], model.segments[name].threshold, units)}" for name in largest
+    ]
 
 
 def _data(model: ModelStatus, facts: str) -> list[str]:

@@ -16,6 +16,8 @@ FROM (
             SELECT
                 day,{also}
                 {segment} AS segment,
+                {cut} AS cut,
+                {decision} AS decision,
                 score * $sign AS score,
                 CASE WHEN label IS NULL THEN $silence WHEN label >= 0 THEN label END AS label,
                 {weight} AS weight,

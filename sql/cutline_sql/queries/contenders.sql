@@ -2,5 +2,5 @@
 SELECT sweep, edge, score, sum(if_flagged) AS if_flagged, sum(if_passed) AS if_passed
 FROM ({priced}) AS p
 JOIN open_bins AS b USING (day, segment, edge)
-WHERE label IS NOT NULL AND score >= $from_score
+WHERE label IS NOT NULL AND learnt AND score >= $from_score
 GROUP BY sweep, edge, score

@@ -1,11 +1,13 @@
--- Each row with its decisions, in the shape of a group of one.
+-- Each row in the shape of a group of one, with the action that the policy's rule gives it and the
+-- action that was taken. An action is 0 to pass, 1 to review and 2 to flag.
 SELECT
-    day, segment, edge, label, cost_fn, cost_fp, cost_tp, cost_tn,
-    score >= $cut AS flagged,
+    *,
+    {action} AS action,
     score >= $naive AS flagged_naive,
     {flagged_bayes} AS flagged_bayes,
+    TRUE AS learnt,
+    FALSE AS held_out,
     1 AS rows,
-    weight,
     weight * weight AS weight_squares,
     weight * score AS score_sum
-FROM ({binned})
+FROM (SELECT *, {rule} AS rule FROM ({binned}))

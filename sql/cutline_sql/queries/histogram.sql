@@ -1,6 +1,7 @@
--- Sums for each day, segment and bin. Every column adds up across bins, segments and days.
+-- Sums for each day, segment, bin and action. Every column adds up across all four.
 SELECT
-    day, segment, edge,
+    -- A cut may fall inside a bin, so the actions come from the rows.
+    day, segment, edge, rule, action, learnt, held_out,
     CAST(sum(rows) AS BIGINT) AS rows,
     CAST(sum(CASE WHEN label IS NOT NULL THEN rows ELSE 0 END) AS BIGINT) AS labelled,
     CAST(sum(CASE WHEN label = 1 THEN rows ELSE 0 END) AS BIGINT) AS positives,
@@ -18,21 +19,10 @@ SELECT
         AS miss_squares,
     sum(CASE WHEN label = 0 THEN weight_squares * (cost_fp - cost_tn) * (cost_fp - cost_tn) ELSE 0 END)
         AS alarm_squares,
-    -- A cut may fall inside a bin, so what depends on one is counted from the rows.
-    CAST(sum(CASE WHEN flagged THEN rows ELSE 0 END) AS BIGINT) AS flagged,
-    CAST(sum(CASE WHEN flagged AND label IS NOT NULL THEN rows ELSE 0 END) AS BIGINT)
-        AS flagged_labelled,
-    CAST(sum(CASE WHEN flagged AND label = 1 THEN rows ELSE 0 END) AS BIGINT) AS flagged_positives,
-    sum(CASE WHEN flagged AND label = 1 THEN weight ELSE 0 END) AS tp,
-    sum(CASE WHEN flagged AND label = 0 THEN weight ELSE 0 END) AS fp,
-    sum(CASE WHEN NOT flagged AND label = 1 THEN weight ELSE 0 END) AS fn,
-    sum(CASE WHEN NOT flagged AND label = 0 THEN weight ELSE 0 END) AS tn,
-    sum(CASE WHEN flagged THEN if_flagged ELSE 0 END) AS in_use_flag,
-    sum(CASE WHEN flagged THEN 0 ELSE if_passed END) AS in_use_pass,
     sum(CASE WHEN flagged_naive THEN if_flagged ELSE 0 END) AS naive_flag,
     sum(CASE WHEN flagged_naive THEN 0 ELSE if_passed END) AS naive_pass,
     sum(CASE WHEN flagged_bayes THEN if_flagged ELSE 0 END) AS bayes_flag,
     sum(CASE WHEN flagged_bayes THEN 0 ELSE if_passed END) AS bayes_pass,
     sum(least(if_flagged, if_passed)) AS cost_floor
 FROM ({priced})
-GROUP BY day, segment, edge
+GROUP BY day, segment, edge, rule, action, learnt, held_out

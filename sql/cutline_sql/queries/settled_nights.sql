@@ -24,6 +24,6 @@ SELECT
     $model AS model, segment, as_of, as_of < $last AS backfilled, FALSE AS provisional,
     coalesce(advice, 'none') AS advice, coalesce(advice_reason, $unsettled) AS advice_reason,
     recommended, recommended_low, recommended_high, near_low, near_high, saving_per_day,
-    extra_flagged_per_day, window_from, day AS window_to
+    extra_flagged_per_day, recommended_review, window_from, day AS window_to
 FROM comparable
 LEFT JOIN (FROM day_advice WHERE model = $model) USING (segment, day)

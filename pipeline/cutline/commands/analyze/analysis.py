@@ -1,6 +1,6 @@
 """``cutline.analyze``: the nightly job's own reduction and advice, on one set of rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any, Literal
@@ -30,7 +30,7 @@ def analyze(
     *,
     cost_fn: Any,
     cost_fp: Any,
-    cost_tp: Any = 0.0,
+    cost_tp: Any = None,
     cost_tn: Any = 0.0,
     score: str = "score",
     label: str = "label",
@@ -39,12 +39,19 @@ def analyze(
     predicted_label: str | None = None,
     missing: Literal["unknown", "negative"] = "unknown",
     threshold: float | None = None,
+    thresholds: Mapping[str, Mapping[str, float]] | None = None,
+    review: Mapping[str, float] | None = None,
+    decision: Mapping[str, object] | None = None,
+    blocks: bool = False,
+    prevents: float | None = None,
     segments: str | Sequence[str] = (),
     weight: Any = None,
     score_kind: ScoreKind = "probability",
     low_is_positive: bool = False,
     trained_weight: float | None = None,
     max_flag_rate: float | None = None,
+    max_flagged: float | None = None,
+    time: str = "time",
     min_recall: float | None = None,
     min_precision: float | None = None,
     loss: LossName = "logistic",
@@ -55,7 +62,8 @@ def analyze(
 
     ``data`` is a file or folder, a polars, pandas or Arrow frame, or an array of scores followed by
     one of ``labels``. Each cost and the weight may be a column's name or an array; a cost may also
-    be a number. The other options mean what they do in ``cutline.toml``.
+    be a number. The other options mean what they do in ``cutline.toml``. The ``time`` column is
+    read only for a limit in rows a day.
 
     >>> result = analyze([0.9, 0.6, 0.3, 0.1], [1, 0, 1, 0], cost_fn=10, cost_fp=1)
     >>> result.naive.cost, result.best.threshold, result.best.cost
@@ -66,7 +74,7 @@ def analyze(
 
 def examine(data: Any, labels: Any = None, **options: Any) -> tuple[Analysis, Window]:
     """``analyze`` with every option given, and also the fitted histogram, for a report to draw."""
-    reading = "score", "label", "predicted_label", "encoding", "sheet"
+    reading = "score", "label", "time", "predicted_label", "encoding", "sheet"
     scores = {name: options.pop(name) for name in reading}
     outcomes = {name: options.pop(name) for name in ("positive", "negative", "missing")}
     arrays = {} if labels is None else {scores["score"]: data, scores["label"]: labels}
@@ -81,7 +89,10 @@ def examine(data: Any, labels: Any = None, **options: Any) -> tuple[Analysis, Wi
         )
     except ValidationError as error:
         raise UsageError("; ".join(explain(error))) from None
-    layout = replace(layouts(model, "UTC")["scores"], id=(), time=None)
+    layout = replace(layouts(model, "UTC")["scores"], id=())
+    # Only a limit in rows a day needs to know the days.
+    if not (model.max_flagged or (model.review and model.review.capacity)):
+        layout = replace(layout, time=None)
     rows = read_rows(data if labels is None else None, arrays, layout)
     result, window = evaluate_rows(rows.frame, model)
     if rows.rejected.is_empty():

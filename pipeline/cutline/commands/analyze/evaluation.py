@@ -10,14 +10,17 @@ from datetime import date
 import polars as pl
 
 from cutline.commands.analyze.exact import Distinct
+from cutline.commands.analyze.points import advised_point, done_point
 from cutline.commands.analyze.result import Analysis
-from cutline.core.advice import advise
+from cutline.core.capacity import Recent, last_weeks
 from cutline.core.diagnosis import diagnose
 from cutline.core.grid import fixed_grid
+from cutline.evaluate import logged
 from cutline.evaluate.confidence import check_not_confidence
-from cutline.evaluate.out_of_sample import Rule, price_advice, savings, separate_cuts
+from cutline.evaluate.out_of_sample import Rule, price_advice, savings, separate_cuts, summed_over
 from cutline.evaluate.series import Series
-from cutline.evaluate.window import Exact, Window, judge
+from cutline.evaluate.together import together
+from cutline.evaluate.window import Exact, Window, judge_days
 from cutline.reduce.queries import Queries, grid_of
 from cutline.reduce.tally import Tally, histograms, tally
 from cutline.results.advice import ALL
@@ -25,89 +28,157 @@ from cutline.settings import Model
 from cutline.settings.columns import amount_field, segment_field
 from cutline.store.database import Database
 from cutline.text.advice import lookalike_segments
+from cutline.text.policy import unknown_values
 
 FOLDS = 5
 
 # The reduction adds up each value of the column `day` apart, whatever its type.
 _WHOLE = "(SELECT *, 0 AS day FROM given)"
 _BY_FOLD = f"(SELECT *, CAST(hash(row) % {FOLDS} AS INT) AS day FROM given)"
-_PRICED = {"segment": pl.String, "fold": pl.Int32, "policy": pl.String, "cost": pl.Float64}
+_BY_DAY = "(SELECT *, scored_on AS day FROM given)"
+_PRICED = {"segment": pl.String, "fold": pl.Int32, "policy": pl.String, "action": pl.String}
 
 
 @dataclass(frozen=True)
-class _Segment:
-    """``rules`` has the advice that each fold is priced at. It is empty unless all have one."""
+class _Reduced:
+    """Each segment's ``rows``, and its histograms by fold and, if the rows are dated, by day."""
 
-    rows: pl.DataFrame
-    folds: Series
-    window: Window
-    rules: dict[int, Rule]
+    whole: Tally
+    rows: dict[str, pl.DataFrame]
+    folds: dict[str, Series]
+    days: dict[str, Series]
+
+    def recent(self, segment: str) -> Recent | None:
+        return self.days[segment].recent(last_weeks(self.days[ALL].blocks)) if self.days else None
 
 
 def evaluate_rows(rows: pl.DataFrame, model: Model) -> tuple[Analysis, Window]:
     """The analysis of checked rows, and the fitted histogram behind it."""
+    reduced = _reduce(rows.rename({"day": "scored_on"}, strict=False), model)
+    windows = _judge(reduced, model)
+    shared, policy = windows[ALL], model.policy_on(date.min)
+    doubts = check_not_confidence(shared.bins, model.scale)
+    held_out = _held_out(reduced, windows)
+    results = {name: _analysis(name, windows, reduced, held_out) for name in reduced.rows}
+    result, actions = results.pop(ALL), reduced.whole.results.filter(segment=ALL)
+    effect = (
+        None if reduced.whole.hold_out is None else logged.effect(reduced.whole.hold_out, model)
+    )
+    compared = "shared" in held_out["policy"]
+    changes = {
+        "segments": results,
+        "separate_cuts": [separate_cuts(c, held_out, "fold") for c in model.segments if compared],
+        "effect": effect,
+        "warnings": [
+            *doubts,
+            *shared.hints(),
+            *([] if effect else shared.policy_hints()),
+            *logged.warnings(actions, model, effect),
+            *unknown_values(policy, results),
+            *lookalike_segments(results),
+        ],
+    }
+    return result.model_copy(update=changes), shared
+
+
+def _reduce(rows: pl.DataFrame, model: Model) -> _Reduced:
+    with Database.open(temp_directory="") as engine, engine.holding("given", rows):
+        grid = fixed_grid(model.scale) or grid_of(engine, _WHOLE, rows.height, model.scale)
+        queries = Queries(engine, _WHOLE, model, model.terms_on(date.min), grid)
+
+        def series(table: str) -> dict[str, Series]:
+            bins = histograms(replace(queries, table=table)).bins
+            parts = bins.partition_by("segment", as_dict=True)
+            return {name: Series(part) for (name,), part in parts.items()}
+
+        days = series(_BY_DAY) if "scored_on" in rows.columns else {}
+        return _Reduced(tally(queries), _rows_by_segment(rows, queries), series(_BY_FOLD), days)
+
+
+def _rows_by_segment(rows: pl.DataFrame, queries: Queries) -> dict[str, pl.DataFrame]:
+    """The exact figures read the rows themselves, so they too need the final labels."""
+    model = queries.model
+    if model.alters_outcomes:
+        rows = queries.outcomes()
+    elif model.weight:
+        rows = rows.with_columns(weight=amount_field(model.weight))
     if model.outcomes.missing == "negative":
-        # The exact figures read the rows themselves, so they too need the final labels.
         rows = rows.with_columns(pl.col("label").fill_null(0))
-    whole, folds = _reduce(rows, model)
-    parts = {ALL: rows} | {
+    return {ALL: rows} | {
         f"{column}={value}": part
         for column in model.segments
         for (value,), part in sorted(rows.partition_by(segment_field(column), as_dict=True).items())
     }
-    segments = {name: _judge(part, folds[name], model) for name, part in parts.items()}
-    shared = segments[ALL]
-    doubts = check_not_confidence(shared.window.bins, model.scale)
+
+
+def _judge(reduced: _Reduced, model: Model) -> dict[str, Window]:
+    days = reduced.days[ALL].blocks if reduced.days else [date.min]
+    windows: dict[str, Window] = {}
+    for name in sorted(reduced.folds, key=lambda name: (name != ALL, name)):
+        folds = reduced.folds[name]
+        windows[name] = judge_days(
+            folds.over(folds.blocks),
+            days,
+            model,
+            model.terms_on(date.min),
+            segment=name,
+            recent=reduced.recent(name),
+            suspected=windows[ALL].unseen.code if windows else None,
+        )
+    return together(windows)
+
+
+def _held_out(reduced: _Reduced, windows: dict[str, Window]) -> pl.DataFrame:
+    """Each fold priced at the advice of the others, for the segments that have some for each."""
+    whole, folds = windows[ALL], reduced.folds[ALL].blocks
+    names = [
+        name for name, each in windows.items() if each.advice.cut is not None and not each.blind
+    ]
+    rules: dict[str, dict[int, Rule]] = {name: {} for name in names}
+    for fold in folds:
+        others = [other for other in folds if other != fold]
+        trained = {name: reduced.folds[name].over(others) for name in names}
+        judged = {name: windows[name].on(bins) for name, bins in trained.items() if len(bins)}
+        for name, window in together(judged).items():
+            rules[name][fold] = Rule.of(window)
+    rules = {
+        name: each for name, each in rules.items() if all(r.cut is not None for r in each.values())
+    }
     priced = [
-        (name, fold, result.policy, result.cost)
-        for name, each in segments.items()
-        for fold in each.folds.blocks
+        (name, fold, result.policy, result.action, result.cost)
+        for name, series in reduced.folds.items()
+        for fold in series.blocks
         for result in price_advice(
-            each.folds.on(fold), each.rules.get(fold), shared.rules.get(fold)
+            series.on(fold),
+            rules.get(name, {}).get(fold),
+            rules.get(ALL, {}).get(fold),
+            whole.question.review,
         )
     ]
-    held_out = pl.DataFrame(priced, _PRICED, orient="row")
-    held_out = held_out.group_by("segment", "fold", "policy", maintain_order=True).sum()
-    results = {name: _analysis(name, each, whole, held_out) for name, each in segments.items()}
-    result = results.pop(ALL)
-    changes = {
-        "segments": results,
-        "separate_cuts": [
-            separate_cuts(column, held_out, "fold") for column in model.segments if shared.rules
-        ],
-        "warnings": [*doubts, *shared.window.hints(), *lookalike_segments(results)],
-    }
-    return result.model_copy(update=changes), shared.window
+    results = pl.DataFrame(priced, _PRICED | {"cost": pl.Float64}, orient="row")
+    if column := whole.terms.policy.column:
+        results = summed_over(column, results, "fold")
+    return results.group_by("segment", "fold", "policy", maintain_order=True).agg(pl.sum("cost"))
 
 
-def _reduce(rows: pl.DataFrame, model: Model) -> tuple[Tally, dict[str, Series]]:
-    with Database.open(temp_directory="") as engine, engine.holding("given", rows):
-        grid = fixed_grid(model.scale) or grid_of(engine, _WHOLE, rows.height, model.scale)
-        queries = Queries(engine, _WHOLE, model, model.terms_on(date.min), grid)
-        whole, bins = tally(queries), histograms(replace(queries, table=_BY_FOLD)).bins
-    by_segment = bins.rename({"day": "fold"}).partition_by("segment", as_dict=True)
-    return whole, {name: Series(part, "fold") for (name,), part in by_segment.items()}
-
-
-def _judge(rows: pl.DataFrame, folds: Series, model: Model) -> _Segment:
-    terms, rules = model.terms_on(date.min), {}
-    window = judge(folds.over(folds.blocks), model, terms, [terms.policy.threshold])
-    for fold in [] if window.advice.cut is None or window.blind else folds.blocks:
-        training = folds.over(other for other in folds.blocks if other != fold)
-        rules[fold] = Rule(advise(training, window.question).cut, training.flag_all_is_cheaper)
-    complete = all(rule.cut is not None for rule in rules.values())
-    return _Segment(rows, folds, window, rules if complete else {})
-
-
-def _analysis(name: str, segment: _Segment, whole: Tally, held_out: pl.DataFrame) -> Analysis:
-    window, model = segment.window, segment.window.model
-    scale, advised = model.scale, window.advice.cut
+def _analysis(
+    name: str, windows: dict[str, Window], reduced: _Reduced, held_out: pl.DataFrame
+) -> Analysis:
+    window, whole = windows[name], reduced.whole
+    model, scale, results = window.model, window.model.scale, whole.results.filter(segment=name)
     totals = whole.totals.filter(segment=name).row(0, named=True)
-    priced = [each.select("segment", "policy", "cost") for each in (whole.results, held_out)]
-    own = pl.concat(priced).filter(segment=name).drop_nulls()
-    costs: dict[str, float] = dict(own.group_by("policy").agg(pl.sum("cost")).iter_rows())
-    exact = Distinct.of(segment.rows, scale, model.weight and amount_field(model.weight))
-    calibration, reliability = exact.below(window.question.blind).calibration()
+    hidden = totals["hidden"] or window.blocked
+    own = pl.concat(e.select("policy", "cost") for e in (results, held_out.filter(segment=name)))
+    costs = {} if hidden else dict(own.drop_nulls().group_by("policy").sum().iter_rows())
+    best_cost = None if hidden else totals["best_cost"]
+    exact = Distinct.of(reduced.rows[name], scale)
+    # A treated positive stands for more than itself, which only a bin's negatives can make up for.
+    seen = (
+        Distinct.of_bins(window.seen, scale)
+        if model.prevents
+        else exact.below(window.question.blind)
+    )
+    calibration, reliability = seen.calibration()
     return Analysis(
         rows=totals["rows"],
         labelled=totals["labelled"],
@@ -115,17 +186,16 @@ def _analysis(name: str, segment: _Segment, whole: Tally, held_out: pl.DataFrame
         bayes_threshold=scale.outward(window.terms.costs.bayes_cut(scale)),
         cost_bayes=costs.get("bayes"),
         naive=exact.point(scale.naive, costs.get("naive")),
-        current=exact.point(window.terms.policy.threshold, costs.get("in_use")),
+        current=done_point(results, window.terms.policy, hidden=hidden),
         threshold_assumed=window.assumed,
-        best=exact.point(totals["best_threshold"], totals["best_cost"]),
+        best=exact.point(totals["best_threshold"], best_cost),
         recommended=window.recommendation(),
-        at_recommended=None
-        if advised is None or window.blind
-        else exact.point(scale.outward(advised), window.bins.cost_at(advised)),
-        held_out=savings(costs) if segment.rules else None,
+        at_recommended=advised_point(name, windows),
+        held_out=savings(costs) if "recommended" in costs else None,
         diagnosis=diagnose(window.advice, window.quality, None) if window.quality else None,
-        calibration=window.gaps(window.bins, Exact(calibration, costs, totals["best_cost"])),
+        calibration=window.gaps(window.bins, Exact(calibration, costs, best_cost)),
         reliability=reliability,
         blind=window.blind,
+        overrides=logged.overrides(results, totals["rows"]),
         warnings=[],
     )

@@ -7,6 +7,7 @@ import polars as pl
 
 from cutline.core.arrays import Floats
 from cutline.core.calibration import Calibration, assess, isotonic
+from cutline.core.histogram import Histogram
 from cutline.core.scale import Scale
 from cutline.results.analysis import Point, Step
 
@@ -21,12 +22,14 @@ class Distinct:
     negative: Floats
 
     @classmethod
-    def of(cls, rows: pl.DataFrame, scale: Scale, weight: str | None) -> "Distinct":
-        rows = rows.filter(pl.col("label") >= 0, pl.col(weight) > 0 if weight else True)
+    def of(cls, rows: pl.DataFrame, scale: Scale) -> "Distinct":
+        """``rows`` have a ``score``, a ``label`` and perhaps a ``weight``."""
+        weight = "weight" in rows.columns
+        rows = rows.filter(pl.col("label") >= 0, pl.col("weight") != 0 if weight else True)
         score, label = scale.sign * rows["score"].to_numpy(), rows["label"].to_numpy() == 1
         if weight:
             order = np.argsort(score)
-            score, weights = score[order], rows[weight].to_numpy()[order]
+            score, weights = score[order], rows["weight"].to_numpy()[order]
             positive = weights * label[order]
         else:
             # Sorting values is several times faster than sorting their order.
@@ -37,7 +40,12 @@ class Distinct:
         if len(heads) < len(score):
             score = score[heads]
             weights, positive = np.add.reduceat(weights, heads), np.add.reduceat(positive, heads)
-        return cls(scale, score, positive, np.maximum(weights - positive, 0))
+        negative = weights - positive
+        return cls(scale, score, positive, negative * (np.abs(negative) > 1e-12 * np.abs(weights)))
+
+    @classmethod
+    def of_bins(cls, bins: Histogram, scale: Scale) -> "Distinct":
+        return cls(scale, bins.score, bins.positive_weight, bins.negative_weight)
 
     def below(self, cut: float | None) -> "Distinct":
         end = len(self.score) if cut is None else int(np.searchsorted(self.score, cut))
@@ -50,20 +58,7 @@ class Distinct:
         first = len(passed.score)
         tp, fp = float(self.positive[first:].sum()), float(self.negative[first:].sum())
         fn, tn = float(passed.positive.sum()), float(passed.negative.sum())
-        reasons = [
-            ("no positives, so no recall", tp + fn),
-            ("nobody flagged, so no precision", tp + fp),
-        ]
-        counts = {"tp": tp, "fp": fp, "fn": fn, "tn": tn}
-        return Point(
-            threshold=threshold,
-            **{name: int(n) if n.is_integer() else n for name, n in counts.items()},
-            cost=cost,
-            precision=tp / (tp + fp) if tp + fp else None,
-            recall=tp / (tp + fn) if tp + fn else None,
-            flag_rate=(tp + fp) / (tp + fp + fn + tn) if len(self.score) else None,
-            null_reason="; ".join(reason for reason, total in reasons if not total) or None,
-        )
+        return Point.of(threshold, tp, fp, fn, tn, cost=cost)
 
     def calibration(self) -> tuple[Calibration | None, list[Step]]:
         if not len(self.score):

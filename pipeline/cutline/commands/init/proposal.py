@@ -49,9 +49,11 @@ class Proposal:
 
 
 QUESTIONS = {
-    "cost_fn": "What does a missed positive cost? (a number, or a column's name)",
+    "cost_fn": "What does a missed positive cost? (a number, a column, or arithmetic on columns)",
     "cost_fp": "What does a false alarm cost?",
     "threshold": "Which cut is in use? (Enter for the naive one)",
+    "flagging": "Does flagging a row change its outcome? Say blocks if it then never gets one, or "
+    "the share of positives that it prevents, such as 30%. (Enter for no)",
     "settle_days": "After how many days is an outcome final?",
     "horizon_days": "Ids recur. Within how many days of a score does an outcome count for it?",
     "time": "Which column says when each row was scored? (If none does, use `cutline analyze`.)",

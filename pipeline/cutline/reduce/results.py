@@ -1,0 +1,153 @@
+"""What each policy did or would have done, from the histograms' sums by action."""
+
+from types import SimpleNamespace
+
+import polars as pl
+
+from cutline.core.histogram import SUMS
+from cutline.errors import CutlineError
+from cutline.reduce.queries import ACTIONS, Queries
+from cutline.results.advice import ALL
+from cutline.text.policy import mostly_unlisted
+
+_GROUP = ["segment", "day"]
+_COUNTS = ["rows", "labelled", "positives"]
+_WEIGHTS = ["positive_weight", "negative_weight"]
+_FLAG = ACTIONS.index("flag")
+_HOLD_OUT = ["held_out_rows", "treated_rate", "held_out_rate", "rate_variance"]
+
+
+def totals_of(sums: pl.DataFrame, queries: Queries) -> pl.DataFrame:
+    """Each segment's days, with its own cuts. A day is ``hidden`` if its cost cannot be known."""
+    policy, flagged = queries.terms.policy, pl.col("action") == _FLAG
+    unseen = pl.sum_horizontal(_WEIGHTS).filter(flagged).sum() == 0
+    hidden = unseen & (pl.col("rows").filter(flagged).sum() > 0) & queries.model.hides_outcomes
+    own = {f"{policy.column}={value}": threshold for value, threshold in policy.thresholds}
+    return (
+        sums.group_by(_GROUP)
+        .agg(pl.col(_COUNTS).sum(), hidden=hidden)
+        .with_columns(
+            own_threshold=pl.col("segment").replace_strict(
+                own, default=None, return_dtype=pl.Float64
+            ),
+            review_threshold=pl.lit(policy.review_threshold, pl.Float64),
+        )
+    )
+
+
+def realised(sums: pl.DataFrame, totals: pl.DataFrame, queries: Queries) -> pl.DataFrame:
+    """A row for each policy that this model has, and each action. No outcome means no cost.
+
+    ``sums`` is by segment, day, the policy's ``rule`` and the ``action`` taken.
+    """
+    model, scale = queries.model, queries.model.scale
+    sums = sums.with_columns(cost=_price("action", queries), ruled=_price("rule", queries))
+    frames = []
+    if queries.terms.policy.threshold is not None or model.decision:
+        frames.append(_by_action(sums, totals, "in_use", queries))
+    if model.decision and (queries.terms.policy.thresholds or not queries.terms.policy.assumed):
+        # An override's cost is what it added to that of obeying the policy.
+        overridden = sums.filter(pl.col("rule") != pl.col("action"))
+        overridden = overridden.with_columns(cost=pl.col("cost") - pl.col("ruled"))
+        frames.append(_by_action(overridden, totals, "overridden", queries))
+    rivals = {"naive": scale.naive is not None, "bayes": scale.has_probability}
+    whole = sums.group_by(_GROUP).sum().join(totals.select(*_GROUP, "hidden"), on=_GROUP)
+    frames += [
+        whole.select(
+            *_GROUP,
+            policy=pl.lit(policy),
+            action=pl.lit(action),
+            cost=pl.when(pl.col("labelled") > 0, ~pl.col("hidden")).then(f"{policy}_{action}"),
+        )
+        for policy, defined in rivals.items()
+        for action in ("flag", "pass")
+        if defined
+    ]
+    if model.decision:
+        frames.append(_unlisted(queries))
+    columns = pl.DataFrame(
+        schema=sums.select(*_GROUP, *_COUNTS, *_WEIGHTS, "cost").schema
+        | {"policy": pl.String(), "action": pl.String()}
+    )
+    return pl.concat([columns, *frames], how="diagonal")
+
+
+def hold_out(by_action: pl.DataFrame) -> pl.DataFrame:
+    """Each day's terms of the ratio of outcome rates, flagged over passed, above the cut.
+
+    In a bin with ``a`` positives among ``m`` flagged rows and ``c`` among ``n`` passed ones, they
+    are ``a * n / (m + n)``, ``c * m / (m + n)`` and ``(m * n * (a + c) - a * c * (m + n)) /
+    (m + n)^2``. See ``core/effect.py``.
+    """
+    above = by_action.filter(pl.col("segment") == ALL, pl.col("rule") == _FLAG)
+    passed = (pl.col("action") == 0) | pl.col("held_out")
+    treated = (pl.col("action") == _FLAG) & ~passed
+    bins = above.group_by("day", "edge").agg(
+        a=pl.col("positives").filter(treated).sum(),
+        m=pl.col("labelled").filter(treated).sum(),
+        c=pl.col("positives").filter(passed).sum(),
+        n=pl.col("labelled").filter(passed).sum(),
+    )
+    a, m, c, n = (pl.col(name).cast(pl.Float64) for name in "amcn")
+    terms = [
+        n,
+        a * n / (m + n),
+        c * m / (m + n),
+        (m * n * (a + c) - a * c * (m + n)) / (m + n) ** 2,
+    ]
+    sums = (term.sum().alias(name) for name, term in zip(_HOLD_OUT, terms, strict=True))
+    return bins.filter(m > 0, n > 0).group_by("day").agg(sums)
+
+
+def _price(key: str, queries: Queries) -> pl.Expr:
+    """What a group of rows costs under the action in the column ``key``."""
+    sums, review = (
+        SimpleNamespace(**{name: pl.col(name) for name in SUMS}),
+        queries.terms.costs.review,
+    )
+    passed = sums.cost_fn + sums.cost_tn
+    return (
+        pl.when(pl.col(key) == _FLAG)
+        .then(sums.cost_tp + sums.cost_fp)
+        .when(pl.col(key) == 0)
+        .then(passed)
+        .otherwise(review.price(sums) if review else passed)
+    )
+
+
+def _by_action(
+    sums: pl.DataFrame, totals: pl.DataFrame, policy: str, queries: Queries
+) -> pl.DataFrame:
+    """A row for every action on every day, with nulls for what blocking hides."""
+    used = [name for name in ACTIONS if name != "review" or queries.terms.costs.review]
+    actions = pl.DataFrame({"action": used, "code": [ACTIONS.index(name) for name in used]})
+    every = totals.select(*_GROUP, "hidden", priced=pl.col("labelled") > 0).join(
+        actions, how="cross"
+    )
+    groups = sums.group_by(*_GROUP, code=pl.col("action").cast(pl.Int64))
+    found = groups.agg(pl.col(*_COUNTS, *_WEIGHTS, "cost").sum())
+    rows = every.join(found, on=[*_GROUP, "code"], how="left").fill_null(0)
+    unseen = pl.col("hidden") & (pl.col("code") == _FLAG)
+    if policy == "overridden":
+        unseen = (pl.col("rows") > 0) & (pl.col("labelled") == 0)
+    return rows.select(
+        *_GROUP,
+        "action",
+        *_COUNTS,
+        pl.when(~unseen).then(pl.col(_WEIGHTS)),
+        policy=pl.lit(policy),
+        cost=pl.when(~unseen, "priced").then("cost"),
+    )
+
+
+def _unlisted(queries: Queries) -> pl.DataFrame:
+    """The logged values that name no action. Their rows are taken to have followed the policy."""
+    decision, found = queries.model.decision, queries.decisions()
+    assert decision
+    unlisted = found.filter(~pl.col("action").is_in(list(decision.actions)))
+    if not decision.passed:
+        unlisted = unlisted.filter(action="")
+    written = unlisted.filter(pl.col("action") != "")
+    if written["rows"].sum() > max(found["rows"].sum() / 2, 9):
+        raise CutlineError(mostly_unlisted(decision.column, sorted(set(written["action"]))))
+    return unlisted.with_columns(segment=pl.lit(ALL), policy=pl.lit("unlisted"))
