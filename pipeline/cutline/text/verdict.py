@@ -183,8 +183,6 @@ def _segments(model: ModelStatus, units: Units) -> list[str]:
     moves = {n: s.recommended for n, s in model.segments.items() if s.recommended.advice == "move"}
     largest = sorted(moves, key=lambda name: -(moves[name].saving or 0))[:_SEGMENTS_SHOWN]
     return [f"{n}: {action(moves[n], model.segments[n].threshold, units)}" for n in largest]
-        f"{name}: {action(moves[name], model.segments[name].threshold, units)}" for name in largest
-    ]
 
 
 def _data(model: ModelStatus, facts: str) -> list[str]:
