@@ -1,4 +1,4 @@
-"""Serving the dashboard, its downloads, and the health and metrics endpoints."""
+"""Serving the dashboard, its downloads, and the policy, health and metrics endpoints."""
 
 import io
 import logging
@@ -11,8 +11,10 @@ import waitress
 from flask import Flask, Response, abort, request
 from prometheus_client import CONTENT_TYPE_LATEST
 
+from cutline.commands.policy import policy
 from cutline.errors import CutlineError
 from cutline.log import log
+from cutline.settings import load_settings
 from cutline.store.export import write_table
 from cutline_dashboard.app import create_app
 from cutline_dashboard.blocks import Table
@@ -36,6 +38,13 @@ def create_server(config: Path, host: str) -> Flask:
     def prometheus() -> Response:
         snapshot = published.latest() if published.version() else None
         return Response(metrics(snapshot), content_type=CONTENT_TYPE_LATEST)
+
+    @server.get("/api/policy/<path:model>")
+    def served_policy(model: str) -> Response:
+        # The file is read each time, as `apply` changes it with no run.
+        if model not in load_settings(config).models:
+            return Response("There is no such model.", 404, mimetype="text/plain")
+        return Response(policy(model, config).as_json(), mimetype="application/json")
 
     @server.get("/download/<key>.csv")
     def download(key: str) -> Response:

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from cutline.commands.apply import apply
     from cutline.commands.forget import forget
     from cutline.commands.incidents import accept, acknowledge
+    from cutline.commands.policy import policy
     from cutline.commands.restate import restate
     from cutline.core.costs import (
         bayes_threshold,
@@ -37,6 +38,7 @@ __all__ = [
     "cost_adjusted",
     "forget",
     "invert_cost_adjusted",
+    "policy",
     "restate",
     "risk_infima",
     "run",
@@ -51,6 +53,7 @@ _HOMES = {
     "commands.apply": ["apply"],
     "commands.forget": ["forget"],
     "commands.incidents": ["accept", "acknowledge"],
+    "commands.policy": ["policy"],
     "commands.restate": ["restate"],
     "core.costs": ["bayes_threshold", "conditional_risks", "cost_adjusted", "invert_cost_adjusted"],
     "core.surrogates": ["best_margin", "risk_infima", "surrogate_gap", "surrogate_risk"],

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
+from cutline.evaluate.changes import savings_by_change
 from cutline.evaluate.inputs import ModelHistory, Night
 from cutline.evaluate.provisional import Provisional, replay_nights
 from cutline.evaluate.settle import Settlement, settle
@@ -19,11 +20,12 @@ from cutline.results.status import Incident, ModelStatus, Status
 from cutline.runner import Run, reporting_failure, running
 from cutline.settings import load_settings
 from cutline.settings.staleness import Redo
+from cutline.store.changes import save_changes
 from cutline.store.database import Database
 from cutline.store.days import save_reduced
 from cutline.store.evaluation import load_history, save_days, save_nights
 from cutline.store.history import read_status, save_incidents
-from cutline.store.model_state import save_state
+from cutline.store.model_state import last_status, save_state
 from cutline.store.rejected import save_rejections
 
 
@@ -69,6 +71,10 @@ def conclude(
     save_days(database, name, found.settlement, found.walked)
     save_nights(database, night, found.provisional, found.walked.standings)
     save_incidents(database, name, history.incidents, found.incidents)
+    saved = savings_by_change(night, history, found.settlement, found.walked)
+    edited = any(edit.setting == "changes" for edit in request.stale.edits)
+    last = last_status(database, name) if edited else None
+    save_changes(database, night, request.settings, saved, last)
     manifest = reduction.manifest
     if settled_to := found.status.last_settled_day:
         manifest = run.engine(request).expire(request, manifest, settled_to, journal)

@@ -8,6 +8,7 @@ import gc
 import logging
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -36,6 +37,7 @@ for command in (
     incidents.acknowledge,
     incidents.accept,
     incidents.apply,
+    incidents.policy,
     incidents.test_alert,
     web.schedule,
     web.serve,
@@ -43,6 +45,25 @@ for command in (
     job.restate,
 ):
     app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"cutline {version('cutline')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version."),
+    ] = False,
+) -> None:
+    """Options that come before any command."""
+
 
 # journald reads a line's priority from a prefix such as <3>.
 _SYSLOG = {logging.ERROR: "<3>", logging.WARNING: "<4>"}

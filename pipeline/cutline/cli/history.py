@@ -36,8 +36,8 @@ def export(
     table: Annotated[
         str,
         typer.Argument(
-            help="daily, incidents, runs, rejected, calibration, deliveries, edits, terms or "
-            "histograms."
+            help="daily, advice, changes, incidents, runs, rejected, calibration, deliveries, "
+            "edits, terms or histograms."
         ),
     ],
     file_format: Annotated[

@@ -62,6 +62,10 @@ def apply(
         bool, typer.Option("--retrained", help="The scores come from a new model.")
     ] = False,
     start: Annotated[date | None, day_option("--from", help="Default: today.")] = None,
+    note: Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for the record.")] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Who decided. Default: your login.")
+    ] = None,
     config: Config = DEFAULT_CONFIG,
 ) -> None:
     """Record new cuts, new costs or a retrain in the settings. With no option, the advice.
@@ -80,11 +84,27 @@ def apply(
         cost_fp=cost_fp,
         retrained=retrained,
         start=start,
+        note=note,
+        by=by,
     )
     show(
         f"Added to {config}:\n\n{lines}\nThe next run takes it up. Make the same "
-        "change wherever the model is served."
+        "change wherever the model is served, unless that reads `cutline policy`."
     )
+
+
+def policy(
+    model: Model,
+    on: Annotated[date | None, day_option("--on", help="Default: today.")] = None,
+    config: Config = DEFAULT_CONFIG,
+) -> None:
+    """Print the policy in force as JSON, for the system that serves the model.
+
+    Example: cutline policy card_fraud
+    """
+    from cutline.commands.policy import policy
+
+    typer.echo(policy(model, config, on=on).as_json())
 
 
 def test_alert(model: ModelName = None, config: Config = DEFAULT_CONFIG) -> None:

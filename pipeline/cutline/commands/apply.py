@@ -1,7 +1,10 @@
 """``cutline apply``: recording new cuts, new costs or a retrain in the settings."""
 
-from datetime import date
+import getpass
+from contextlib import suppress
+from datetime import date, datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 from cutline.errors import UsageError
 from cutline.log import log
@@ -24,10 +27,13 @@ def apply(
     cost_fp: float | str | None = None,
     retrained: bool = False,
     start: date | None = None,
+    note: str | None = None,
+    by: str | None = None,
 ) -> str:
     """Add a dated change to the settings, by default the advised policy. Returns the lines added.
 
-    With a ``segment``, such as ``"country=DE"``, the threshold is that segment's own.
+    With a ``segment``, such as ``"country=DE"``, the threshold is that segment's own. The record
+    says that the change was made ``by`` the user who is logged in, unless another is named.
     """
     settings = load_settings(config)
     own = settings.model_named(model)
@@ -47,7 +53,17 @@ def apply(
     if segment:
         column, _, value = segment.partition("=")
         values["thresholds"] = {column: {value: values.pop("threshold")}}
+    now = datetime.now(ZoneInfo(settings.timezone)).replace(microsecond=0)
+    record = {"by": by or _login(), "note": note, "recorded_at": now}
+    values |= {name: value for name, value in record.items() if value}
     return add_change(settings, model, start or settings.today, values)
+
+
+def _login() -> str | None:
+    # A container's user may have no name.
+    with suppress(KeyError, OSError):
+        return getpass.getuser()
+    return None
 
 
 def _advised(model: Model, name: str, advice: Recommendation, *, whole: bool) -> dict[str, object]:

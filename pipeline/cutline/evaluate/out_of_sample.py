@@ -68,6 +68,11 @@ def price_advice(
     return results
 
 
+def cost_under(bins: Histogram, rule: Rule, review: Review | None) -> float:
+    """What the rows cost in all, under a rule that has a cut."""
+    return sum(each.cost for each in price_advice(bins, None, rule, review))
+
+
 def summed_over(column: str, results: pl.DataFrame, block: str) -> pl.DataFrame:
     """The results, with the whole model's advice priced at the own cut of each of these segments.
 

@@ -51,12 +51,22 @@ def reconcile(
         unmatched.remove(known)
         kept = ["id", "acknowledged_at", "note", "raised_on"]
         kept += ["since", "opened_on"] if episode.topic in MOMENTARY else []
-        after.append(found.model_copy(update={name: getattr(known, name) for name in kept}))
+        values = {name: getattr(known, name) for name in kept} | _closing(known, found, as_of)
+        after.append(found.model_copy(update=values))
     for incident in unmatched:
         resolution = RESOLUTIONS[_why_gone(incident, episodes)]
         closed = {"closed_on": max(as_of, incident.opened_on), "resolution": resolution}
         after.append(incident if incident.closed_on else incident.model_copy(update=closed))
     return sorted((_with_cause(incident, after) for incident in after), key=lambda each: each.id)
+
+
+def _closing(known: Incident, found: Incident, as_of: date) -> dict[str, object]:
+    """A change closes an incident when it is recorded, however far back it is dated."""
+    if found.closed_on is None or found.resolution != RESOLUTIONS["changed"]:
+        return {}
+    if known.closed_on:
+        return {"closed_on": known.closed_on, "resolution": known.resolution}
+    return {"closed_on": max(found.closed_on, as_of)}
 
 
 def _opening(each: Episode | Incident) -> tuple[str, str, date]:

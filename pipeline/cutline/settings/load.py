@@ -41,6 +41,7 @@ _TABLES: dict[str, type[Table]] = {
 }
 # These are filled in when they are used. The places are filled in by their own type.
 _SECRET = ("urls", "database")
+_PROSE = ("note", "by")
 _PLACES = ("path", "query", "table", "store")
 
 
@@ -98,7 +99,7 @@ def _expand_all(value: Any, key: str) -> Any:
         return {name: _expand_all(item, name) for name, item in value.items()}
     if isinstance(value, list):
         return [_expand_all(item, key) for item in value]
-    if not isinstance(value, str) or key in _SECRET:
+    if not isinstance(value, str) or key in (*_SECRET, *_PROSE):
         return value
     expanded = expand(value)
     return value if key in _PLACES else expanded

@@ -1,5 +1,6 @@
 """The three things that a decision rests on: a score, a policy and the costs."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -54,6 +55,10 @@ class Policy:
         """The segment's value, if it is one of those that can have a cut of their own."""
         prefix = f"{self.column}="
         return segment.removeprefix(prefix) if self.column and segment.startswith(prefix) else None
+
+    def parts(self, segments: Iterable[str]) -> list[str]:
+        """Those of the segments that can have a cut of their own. Together they hold every row."""
+        return [segment for segment in segments if self.value_of(segment) is not None]
 
     def within(self, segment: str) -> "Policy":
         """The policy of one segment's rows, which has a single cut if they share one."""

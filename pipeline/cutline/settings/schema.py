@@ -253,6 +253,8 @@ class Decision(Table):
 
 
 class Change(Table):
+    """What holds from a date on. ``by``, ``note`` and ``recorded_at`` are only for the record."""
+
     start: date = Field(alias="from")
     threshold: float | None = None
     thresholds: Thresholds | None = None
@@ -262,6 +264,16 @@ class Change(Table):
     cost_tp: Cost | None = None
     cost_tn: Cost | None = None
     retrained: bool = False
+    by: str | None = None
+    note: str | None = None
+    recorded_at: datetime | None = None
+
+    @property
+    def altered(self) -> dict[str, Any]:
+        """The settings that it gives."""
+        return self.model_dump(
+            exclude_defaults=True, exclude={"start", "by", "note", "recorded_at"}
+        )
 
 
 class Alerts(Table):
@@ -426,7 +438,7 @@ class Model(Table):
         """
 
         def concerns(change: Change) -> bool:
-            given = change.model_dump(exclude_defaults=True).keys() - {"start"}
+            given = change.altered.keys()
             if change.start == date.min or not given or given - {"threshold", "thresholds"}:
                 return True
             old, new = (self.policy_on(change.start - timedelta(back)) for back in (1, 0))

@@ -18,6 +18,7 @@ from cutline_sql import query
 TABLES = (
     "daily",
     "advice",
+    "changes",
     "incidents",
     "runs",
     "rejected",

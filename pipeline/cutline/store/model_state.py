@@ -29,6 +29,11 @@ def load_state(database: Database, model: str) -> State | None:
     return None
 
 
+def last_status(database: Database, model: str) -> ModelStatus | None:
+    stored = database.value("SELECT status FROM model_state WHERE model = $model", model=model)
+    return ModelStatus.model_validate_json(stored) if stored else None
+
+
 def save_state(
     database: Database,
     name: str,

@@ -1,0 +1,59 @@
+"""``cutline policy``: what people have approved, for the system that serves a model.
+
+It reads only the settings. So it follows ``apply`` at once, and no advice can reach it unapproved.
+"""
+
+import json
+from dataclasses import asdict, dataclass
+from datetime import date
+from pathlib import Path
+
+from cutline.settings import load_settings
+
+_DECIDING = {"threshold", "thresholds", "score", "retrained"}
+
+
+@dataclass(frozen=True)
+class Served:
+    """The policy on one day. ``start``, ``by`` and ``note`` are its latest dated change's.
+
+    ``threshold`` is None if nobody has set a cut.
+    """
+
+    model: str
+    start: date | None
+    score: str
+    threshold: float | None
+    thresholds: dict[str, dict[str, float]] | None
+    review_threshold: float | None
+    low_is_positive: bool
+    by: str | None
+    note: str | None
+
+    def as_json(self) -> str:
+        values = {"from" if name == "start" else name: v for name, v in asdict(self).items()}
+        return json.dumps(values, default=str, indent=2)
+
+
+def policy(model: str, config: str | Path = "cutline.toml", *, on: date | None = None) -> Served:
+    """The policy in force today, or on another day."""
+    settings = load_settings(config)
+    own, day = settings.model_named(model), on or settings.today
+    rule, score = own.policy_on(day), own.score
+    deciding = (
+        change
+        for change in reversed(own.changes)
+        if change.altered.keys() & _DECIDING or "threshold" in change.altered.get("review", ())
+    )
+    last = next((change for change in deciding if change.start <= day), None)
+    return Served(
+        model=model,
+        start=last.start if last else None,
+        score=score.column,
+        threshold=None if rule.assumed and rule.is_one_cut else rule.threshold,
+        thresholds={rule.column: dict(rule.thresholds)} if rule.column else None,
+        review_threshold=rule.review_threshold,
+        low_is_positive=score.scale.low_is_positive,
+        by=last.by if last else None,
+        note=last.note if last else None,
+    )

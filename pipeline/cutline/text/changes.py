@@ -1,0 +1,34 @@
+"""A dated change in words."""
+
+from datetime import date, timedelta
+from typing import Any
+
+from cutline.settings.schema import Change, Model
+from cutline.text.format import cut
+
+
+def what_changed(model: Model, change: Change) -> str:
+    """Each setting that the change gives, with its value on the day before."""
+    before = model.terms_on(max(change.start, date(1, 1, 2)) - timedelta(1)).settings
+    old = _flat(before)
+    parts = [
+        "retrained"
+        if name == "retrained"
+        else f"{name} {f'from {_value(old[name])} ' if name in old else ''}to {_value(value)}"
+        for name, value in _flat(change.altered).items()
+    ]
+    return "; ".join(parts) or "a new baseline"
+
+
+def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name, value in values.items():
+        if isinstance(value, dict):
+            flat |= _flat(value, f"{prefix}{name}.")
+        elif value is not None:
+            flat[prefix + name] = value
+    return flat
+
+
+def _value(value: object) -> str:
+    return cut(value) if isinstance(value, float) else str(value)
