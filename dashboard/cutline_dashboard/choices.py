@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cutline.core.arrays import divide
+from cutline.core.capacity import REVIEWS
 from cutline.core.histogram import Histogram
 from cutline.core.scale import Scale
-from cutline.settings import Model, Terms
+from cutline.settings import Costs, Model, Terms
 from cutline.text.units import Units
 
 # For each cost that can be typed: the cost of the right decision, and the squares of their gap.
@@ -34,7 +35,8 @@ class Multiple:
     column: str
 
     def __str__(self) -> str:
-        return self.column if self.factor == 1 else f"{self.factor:g} * {self.column}"
+        whole = self.column if self.column.isidentifier() else f"({self.column})"
+        return self.column if self.factor == 1 else f"{self.factor:g} * {whole}"
 
 
 @dataclass(frozen=True)
@@ -45,18 +47,41 @@ class Choices:
     threshold: float | None = None
     max_flag_rate: float | None = None
     problems: list[str] = field(default_factory=list)
+    rows_per_day: float = 1.0
 
-    def applied(
-        self, bins: Histogram, model: Model, terms: Terms
-    ) -> tuple[Histogram, Model, Terms]:
-        """The same rows under these costs and this capacity. The cut in use stays as it is."""
+    def applied(self, model: Model, terms: Terms) -> tuple[Model, Terms]:
+        """The settings with these costs and this capacity. The cuts in use stay as they are."""
+        costs = terms.costs
+        for cell, cost in self.costs.items():
+            costs = costs if isinstance(cost, Multiple) else costs.with_cell(cell, cost)
+        setting, size = self.limit(model, terms)
+        if size and costs.review:
+            costs = replace(costs, review=replace(costs.review, capacity=size))
+        elif size:
+            model = model.model_copy(update={setting: size})
+        return model, replace(terms, costs=costs)
+
+    def limit(self, model: Model, terms: Terms) -> tuple[str, float | None]:
+        """The setting that the capacity box stands for, and the value that was typed for it."""
+        if not (terms.costs.review or model.max_flagged):
+            return "max_flag_rate", self.max_flag_rate
+        rows = self.max_flag_rate and float(f"{self.max_flag_rate * self.rows_per_day:.12g}")
+        return REVIEWS if terms.costs.review else "max_flagged", rows
+
+    def priced(self, bins: Histogram, costs: Costs) -> Histogram:
+        """The rows with the costs that vary by row multiplied, and with all that follows."""
+        # Where it varies by row, a treated positive's cost is made again from its two parts.
+        share = costs.unprevented if costs.columns else None
+        treatment = bins.cost_tp - (share or 0) * bins.cost_fn
         for cell, cost in self.costs.items():
             if isinstance(cost, Multiple):
                 bins = _scaled(bins, cell, cost.factor)
+                treatment = treatment * (cost.factor if cell == "cost_fp" else 1)
+            elif cell == "cost_fp":
+                treatment = cost * bins.positive_weight
             else:
-                terms = replace(terms, costs=terms.costs.with_cell(cell, cost))
-        limit = self.max_flag_rate or model.max_flag_rate
-        return bins, model.model_copy(update={"max_flag_rate": limit}), terms
+                bins = replace(bins, cost_fn=cost * bins.positive_weight) if share else bins
+        return bins if share is None else replace(bins, cost_tp=treatment + share * bins.cost_fn)
 
 
 def read_choices(
@@ -76,7 +101,7 @@ def read_choices(
             except ValueError as error:
                 problems.append(f"{label}: {error}.")
     costs = {cell: read[cell] for cell in _CELLS if cell in read}
-    return Choices(costs, read.get("threshold"), read.get("capacity"), problems)
+    return Choices(costs, read.get("threshold"), read.get("capacity"), problems, rows_per_day)
 
 
 def _number(text: str, example: str) -> float:
@@ -109,7 +134,11 @@ def _cost(text: str, cell: str, terms: Terms, units: Units) -> float | Multiple:
         )
     if factor is not None and isinstance(now, str):
         return Multiple(factor, now)
-    if not isinstance(right, str) and cost <= right:
+    if terms.costs.unprevented is not None:
+        cells = terms.costs.with_cell(cell, cost)
+        if not cells.columns and float(cells.cost_tp) >= float(cells.cost_fn):
+            raise ValueError("flagging would then cost more than it prevents")
+    elif not isinstance(right, str) and cost <= right:
         raise ValueError(f"it must be above {units.money(right)}, which the right decision costs")
     return cost
 

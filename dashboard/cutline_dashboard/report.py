@@ -19,7 +19,7 @@ from cutline_dashboard.blocks import Badge, Block, Chart, IncidentCard, Lead, No
 from cutline_dashboard.figures import cuts
 from cutline_dashboard.figures.style import CONFIG
 from cutline_dashboard.pages import PAGES, calibration, notices, overview, what_if
-from cutline_dashboard.pages.common import BLIND_NOTICE, costs_sentence
+from cutline_dashboard.pages.common import blind_notice, costs_sentence
 from cutline_dashboard.scope import Scope
 from cutline_dashboard.snapshot import Published
 
@@ -106,12 +106,10 @@ def analysis_report(result: Analysis, window: Window, name: str) -> str:
     page += [Notice("What was assumed", _assumptions(window))]
     page += [Notice("Warning", warning) for warning in result.warnings]
     if window.blind:
-        page.append(BLIND_NOTICE)
+        page.append(blind_notice(result.recommended))
     elif result.labelled:
-        page += [
-            _point_table(result),
-            what_if.cost_chart(window, result.recommended),
-        ]
+        page.append(_point_table(result))
+        page += [] if window.several else [what_if.cost_chart(window, result.recommended)]
     if result.calibration.auc is not None:
         page += calibration.window_blocks(window, result.calibration)
         page += [

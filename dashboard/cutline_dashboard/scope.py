@@ -1,9 +1,9 @@
 """What a page is about: a model, a segment and a range of days, as the URL gives them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import cached_property
 from typing import Any
@@ -11,13 +11,17 @@ from urllib.parse import urlencode
 
 import polars as pl
 
+from cutline.core.advice import ReasonCode
+from cutline.core.capacity import Recent, last_weeks
 from cutline.core.histogram import Histogram
 from cutline.errors import UsageError
 from cutline.evaluate.calendar import comparable
+from cutline.evaluate.series import Series
+from cutline.evaluate.together import together
 from cutline.evaluate.window import Window, judge_days
 from cutline.results.advice import ALL, Recommendation
 from cutline.results.status import Incident, ModelStatus, Nowcast, Standing
-from cutline.settings import Model, Terms
+from cutline.settings import Model, Policy, Terms
 from cutline.store.windows import window_bins
 from cutline.text.format import listed
 from cutline.text.units import Units
@@ -25,6 +29,7 @@ from cutline_dashboard.snapshot import Snapshot
 from cutline_sql import query
 
 _DEFAULT_DAYS = 180
+_SCORED = "SELECT day FROM day_advice WHERE model = $model AND segment = $all ORDER BY day"
 # The columns of the daily and advice views that hold the fields of a recommendation.
 _ADVICE = {
     "advice": "advice",
@@ -37,6 +42,7 @@ _ADVICE = {
     "binding_limit": "binding_limit",
     "limit_cost_per_day": "limit_cost",
     "provisional": "provisional",
+    "recommended_review": "review_threshold",
 }
 _NIGHTLY = {f"nightly{end}": f"recommended{end}" for end in ("", "_low", "_high")}
 _NIGHTLY |= {"nightly_advice": "advice"}
@@ -110,13 +116,17 @@ class Scope:
         return self.model.terms_on(self.last)
 
     @property
+    def policy(self) -> Policy:
+        return self.terms.policy.within(self.segment)
+
+    @property
     def threshold(self) -> float | None:
-        return self.terms.policy.threshold
+        return self.policy.threshold
 
     @property
     def assumed(self) -> bool:
         """Whether no threshold is set, and the naive cut stands in."""
-        return self.terms.policy.assumed and self.threshold is not None
+        return self.policy.assumed and self.threshold is not None
 
     @cached_property
     def standing(self) -> Standing:
@@ -126,14 +136,16 @@ class Scope:
         blind = bool(self.window and self.window.blind)
         for row in self._settled.filter(day=self.last).to_dicts():
             return Standing(
-                recommended=_recommendation(row),
+                recommended=self._recommendation(row, "daily", day=self.last),
                 window_from=row["window_from"],
                 window_to=row["day"],
                 diagnosis=row["diagnosis"],
                 blind=blind,
             )
         for row in self.view("advice").filter("provisional", as_of=self.last).to_dicts():
-            return Standing(recommended=_recommendation(row), blind=blind)
+            return Standing(
+                recommended=self._recommendation(row, "advice", as_of=self.last), blind=blind
+            )
         return Standing()
 
     @property
@@ -178,12 +190,60 @@ class Scope:
 
     @cached_property
     def window(self) -> Window | None:
-        return self.judge(self.bins, self.model, self.terms) if self.window_days else None
+        return self.judge(self.model, self.terms)[self.segment] if self.window_days else None
 
-    def judge(self, bins: Histogram, model: Model, terms: Terms) -> Window:
-        """Judge the window's days as the job would, whatever their prices and limits."""
-        doubt = self.frame(query("nowcast_bins"))["doubt"][0] if self.nowcast else 0.0
-        return judge_days(bins, self.window_days, model, terms, doubt)
+    def judge(
+        self,
+        model: Model,
+        terms: Terms,
+        priced: Callable[[Histogram], Histogram] = lambda bins: bins,
+    ) -> dict[str, Window]:
+        """Judge the window's days as the job would, whatever their prices and limits.
+
+        The other segments are there too, if the advice for this one depends on them.
+        """
+        names = [ALL, *self.status.segments] if model.advises_jointly else [self.segment]
+        scopes = (self if name == self.segment else replace(self, segment=name) for name in names)
+        windows = {}
+        for each in (each for each in scopes if each.window_days):
+            doubt = each.frame(query("nowcast_bins"))["doubt"][0] if each.nowcast else 0.0
+            windows[each.segment] = judge_days(
+                priced(each.bins),
+                each.window_days,
+                model,
+                terms,
+                doubt,
+                segment=each.segment,
+                recent=each.recent_scores() if model.advises_jointly else None,
+                suspected=self._suspected(each.segment),
+            )
+        return together(windows)
+
+    def recent_scores(self) -> Recent | None:
+        scored = self.snapshot.frame(_SCORED, model=self.name, all=ALL)["day"].to_list()
+        days = tuple(last_weeks(comparable(self.model, scored, date.min, self.last)))
+        bins = self.frame(query("day_bins"), days=days, segments=(self.segment,)) if days else None
+        return None if bins is None else Series(bins.sort("day", "edge")).recent(days)
+
+    def _suspected(self, segment: str) -> ReasonCode | None:
+        """An effect of flagging that the whole model shows tonight holds for its segments too."""
+        if segment == ALL or self.past or not self.status.blind or self.model.hides_outcomes:
+            return None
+        stepped = self.status.recommended.reason_code == "undeclared_step"
+        return "undeclared_step" if stepped else "blind"
+
+    def _recommendation(self, row: Mapping[str, Any], view: str, **when: date) -> Recommendation:
+        """The advice in a row of a view, with the other cuts that were advised along with it."""
+        values = {name: row[column] for column, name in _ADVICE.items() if column in row}
+        if (column := self.policy.column) and self.segment == ALL:
+            rows = self.frame(f"FROM {view} WHERE model = $model").filter(**when)
+            moving = rows.filter(pl.col("advice").is_in(["move", "flag_nobody"]))
+            cuts = {
+                self.policy.value_of(n): c
+                for n, c in moving.select("segment", "recommended").rows()
+            }
+            values["thresholds"] = {column: {v: c for v, c in cuts.items() if v is not None}}
+        return Recommendation(**values, review_in_use=self.policy.review_threshold)
 
     def view(self, name: str) -> pl.DataFrame:
         return self.frame(f"SELECT * FROM {name} WHERE model = $model AND segment = $segment")
@@ -200,12 +260,6 @@ class Scope:
     @cached_property
     def _settled(self) -> pl.DataFrame:
         return self.view("daily").filter("settled", pl.col("day") <= self.last)
-
-
-def _recommendation(row: Mapping[str, Any]) -> Recommendation:
-    return Recommendation(
-        **{name: row[column] for column, name in _ADVICE.items() if column in row}
-    )
 
 
 def _day(label: str, text: str) -> date | None:

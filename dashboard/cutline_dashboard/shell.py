@@ -87,7 +87,7 @@ def controls(page: Page, snapshot: Snapshot, values: Mapping[str, str]) -> list[
         now = {
             name: f"now {value if isinstance(value, str) else cut(value)}"
             for name, value in scope.terms.settings.items()
-            if value is not None
+            if isinstance(value, str | float)
         }
         hints = {name: f"{now[name]}; try 2x" for name in ("cost_fn", "cost_fp")}
         hints["threshold"] = (

@@ -37,6 +37,14 @@ SHAPES = {
     "margin": (ROWS.with_columns(score=pl.col("score").log() + 2), {"score_kind": "margin"}),
     "flag nobody": (ROWS, {"cost_fp": 10_000}),
     "conflicting limits": (ROWS, {"max_flag_rate": 0.01, "min_recall": 0.9}),
+    "every policy": (
+        ROWS.with_columns(
+            g=pl.col("id") % 3, h=pl.col("id") % 2, amount=9, action=pl.col("score") > 0.3
+        ),
+        {"cost_fn": "amount + 15", "prevents": 0.5, "threshold": 0.3, "segments": ["h"]}
+        | {"thresholds": {"g": {"1": 0.2}}, "review": {"threshold": 0.1, "cost": 0.5}}
+        | {"decision": {"column": "action", "flag": "true"}, "max_flagged": 50},
+    ),
     "blocked": (blocked_rows(0.03, let_through=False), {"threshold": 0.03}),
 }
 

@@ -8,6 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from tests.late import World, lognormal
+from tests.policy.test_pricing import logged_rows, settings_for
 from tests.project import day, simulated_days
 from tests.spark.twins import Twins
 
@@ -193,3 +194,16 @@ def test_young_days_give_the_same_advice_and_alerts(twins, dated):
     assert not dated or any(each.provisional for each in status.incidents)
     for name in ("advice", "incidents"):
         assert_frame_equal(twins.spark.table(name), twins.duckdb.table(name), rel_tol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["everything", "blocks"])
+def test_a_whole_policy_is_priced_alike(twins, name):
+    rows, settings = logged_rows(), settings_for(name) | {"segments": []}
+    if name == "blocks":
+        settings |= {"weight": "w", "cost_fn": "max(amount, 1) / w", "decision": None}
+        rows = rows.with_columns(w=pl.col("w") - (pl.col("id") % 5 == 0))
+    twins.configure(**{key: value for key, value in settings.items() if value is not None})
+    twins.write("scores/a", rows.with_columns(amount=pl.when(pl.col("id") > 0).then("amount")))
+    assert twins.run().rows_rejected > 0
+    ours, theirs = twins.reasons()
+    assert {reason for _, reason in ours} == {reason for _, reason in theirs}

@@ -44,7 +44,18 @@ def cuts(daily: pl.DataFrame, model: Model, incidents: list[Incident], assumed: 
         line("Advice", day, daily["recommended"], style.ADVICE, width=2.5),
         line("Provisional advice", day, daily["nightly"], style.ADVICE, dash="dash"),
     ]
-    main = [naive, *daily["threshold"], *days["recommended"], *daily["bayes_threshold"]]
+    if daily["review_threshold"].count():
+        traces += [
+            line("Review cut", day, daily["review_threshold"], style.IN_USE, width=1.5, shape="hv"),
+            line("Advised review cut", day, daily["recommended_review"], style.ADVICE, width=1.5),
+        ]
+    main = [
+        naive,
+        *daily["threshold"],
+        *daily["recommended_review"],
+        *days["recommended"],
+        *daily["bayes_threshold"],
+    ]
     axis = style.cut_axis(main)
     if 0 in daily["best_threshold"].to_list() or 0 in daily["recommended_low"].to_list():
         axis = style.cut_axis([0])

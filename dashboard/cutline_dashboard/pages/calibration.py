@@ -12,7 +12,7 @@ from cutline.text.verdict import flagged_side
 from cutline_dashboard.blocks import Block, Chart, Lead, Notice, Stat, Stats, Table
 from cutline_dashboard.figures import reliability, timeline
 from cutline_dashboard.figures.resample import days_to_pool, pooled, pooling_note
-from cutline_dashboard.pages.common import BLIND_NOTICE, nothing_settled, too_thin, window_phrase
+from cutline_dashboard.pages.common import blind_notice, nothing_settled, too_thin, window_phrase
 from cutline_dashboard.scope import Scope
 from cutline_sql import query
 
@@ -32,7 +32,7 @@ def blocks(scope: Scope) -> list[Block]:
     days = scope.view("calibration").join(scope.daily, on="day", how="semi", maintain_order="left")
     page: list[Block] = [
         Lead(_gap_sentence(scope, gaps), detail),
-        *([BLIND_NOTICE] if window.blind else []),
+        *([blind_notice(scope.standing.recommended)] if window.blind else []),
     ]
     page += window_blocks(window, gaps)
     if scope.nowcast and days.height:

@@ -7,14 +7,13 @@ from cutline.evaluate.arrivals import CLASSES
 from cutline.results.advice import Recommendation
 from cutline.settings import Terms
 from cutline.text.advice import BLIND, capital, cut_label, interval
-from cutline.text.format import cut, period
+from cutline.text.format import count, cut, period
+from cutline.text.policy import policy_sentences
 from cutline.text.units import Units
 from cutline.text.verdict import flagged_side, young_days_phrase
 from cutline_dashboard.blocks import Lead, Notice, Stat
 from cutline_dashboard.figures import style
 from cutline_dashboard.scope import Scope
-
-BLIND_NOTICE = Notice("Flagged rows get no outcome", BLIND, "attention")
 
 _MISTAKES = {
     "cost_fn": "a miss",
@@ -22,6 +21,13 @@ _MISTAKES = {
     "cost_tp": "a caught positive",
     "cost_tn": "a passed negative",
 }
+
+
+def blind_notice(advice: Recommendation) -> Notice:
+    if advice.reason_code == "undeclared_step":
+        text = "Until the settings say how, flagged rows do not show what another cut would cost."
+        return Notice("Flagging seems to change outcomes", text, "attention")
+    return Notice("Flagged rows get no outcome", BLIND, "attention")
 
 
 def nothing_settled(scope: Scope) -> Lead:
@@ -56,10 +62,11 @@ def costs_sentence(terms: Terms, units: Units, typed: dict[str, str] | None = No
     prices = {
         cell: f"its {cost}" if isinstance(cost, str) else units.money(cost)
         for cell, cost in terms.costs.cells.items()
-        if cost
+        if cost and (cell != "cost_tp" or terms.costs.unprevented is None)
     }
     *most, last = (f"{_MISTAKES[cell]} costs {p}" for cell, p in (prices | (typed or {})).items())
-    return capital(f"{', '.join(most)}, and {last}.")
+    listed = capital(f"{', '.join(most)}, and {last}." if most else f"{last}.")
+    return " ".join([listed, *policy_sentences(terms, units)])
 
 
 def cut_stats(scope: Scope) -> list[Stat]:
@@ -71,10 +78,21 @@ def cut_stats(scope: Scope) -> list[Stat]:
     then = f" on {scope.last}" if scope.past else ""
     in_use = "Not set" if threshold is None else cut(threshold)
     side = f"flags scores {flagged_side(scope.model.low_is_positive)} it"
-    return [
+    if column := scope.policy.column:
+        in_use, side = f"By {column}", f"see Segments; other rows use {cut(threshold)}"
+    if column and advice.thresholds:
+        moves = len(advice.thresholds[column])
+        advised, note = f"Move {count(moves, 'cut')}" if moves else "Keep", "see Segments"
+    stats = [
         Stat(cut_label(scope.assumed) + then, in_use, side, style.IN_USE),
         Stat(f"Advice{then}", advised, note, style.ADVICE),
     ]
+    if (review := scope.policy.review_threshold) is not None:
+        best = (
+            "no advice" if advice.advice == "none" else f"advised: {cut(advice.review_threshold)}"
+        )
+        stats.append(Stat(f"Review cut{then}", cut(review), best, style.IN_USE))
+    return stats
 
 
 def delays(scope: Scope) -> dict[str, Delay]:

@@ -12,11 +12,12 @@ from cutline.text.advice import (
     the_cut,
 )
 from cutline.text.format import cut, percent, period
+from cutline.text.policy import effect_sentence, overrides_sentence
 from cutline.text.verdict import action, assumed_sentence, estimate_sentence
 from cutline_dashboard.blocks import MONEY, Block, Chart, Lead, Notice, Stat, Stats, Table
 from cutline_dashboard.figures import cuts, timeline
 from cutline_dashboard.figures.resample import days_to_pool, latest_advice, pooled, pooling_note
-from cutline_dashboard.pages.common import BLIND_NOTICE, cut_stats, window_phrase
+from cutline_dashboard.pages.common import blind_notice, cut_stats, window_phrase
 from cutline_dashboard.scope import Scope
 
 _COSTS = ["cost", "cost_naive", "cost_recommended"]
@@ -28,6 +29,7 @@ _NIGHTLY = (
     "The dashed line is what was advised each night, from the outcomes that had come by then. The "
     "solid line is what the days showed once they had settled."
 )
+_SINGLE = " The advice drawn here is the best single cut; choose a segment to see its own."
 # Advice that stays within this share of its latest value has not moved to speak of.
 _STEADY = 0.25
 
@@ -41,7 +43,7 @@ def blocks(scope: Scope) -> list[Block]:
         Chart(
             trend(latest_advice(daily)),
             f"{_NIGHTLY if daily['nightly'].count() else _SETTLED} A day's own optimum is "
-            "hindsight, and mostly noise.",
+            f"hindsight, and mostly noise.{_SINGLE if scope.policy.column else ''}",
             timeline.cuts(daily, scope.model, scope.incidents, scope.assumed),
             wide=True,
         ),
@@ -54,7 +56,7 @@ def blocks(scope: Scope) -> list[Block]:
     elif settled.is_empty():
         page.append(Notice("No settled outcomes in these dates", "Costs show once a day is final."))
     elif blind:
-        page.append(BLIND_NOTICE)
+        page.append(blind_notice(scope.standing.recommended))
     elif settled["cost"].count():
         page += [*_money(scope, settled), *_curves(scope, settled)]
     return [*page, *_tables(scope)]
@@ -77,6 +79,9 @@ def _lead(scope: Scope) -> Lead:
     if scope.past:
         detail.append("Clear To for today's advice.")
         return Lead(f"As things stood on {scope.last}: {answer}", " ".join(detail))
+    if scope.segment == ALL:
+        detail += overrides_sentence(scope.status.overrides, units)
+        detail += effect_sentence(scope.status.effect)
     detail += change_sentence(
         change if scope.segment == ALL else None, per=units.per, gap=units.gap
     )

@@ -15,7 +15,7 @@ from cutline_dashboard.scope import Scope
 from cutline_sql import query
 
 _DRAWN = 20
-_FORMATS = dict.fromkeys(["recommended", "low", "high"], ".6~g")
+_FORMATS = dict.fromkeys(["threshold", "recommended", "low", "high"], ".6~g")
 _FORMATS |= {"rows": ",", "excess_cost_a_day": MONEY, "auc": ".3f"}
 _ADVICE = {
     "advice": "advice",
@@ -37,11 +37,17 @@ def blocks(scope: Scope) -> list[Block]:
     table = _advice(scope).sort(
         "excess_cost_a_day", "segment", descending=[True, False], nulls_last=True
     )
+    if scope.policy.column:
+        own = (scope.policy.within(name) for name in table["segment"])
+        in_use = [None if each.column else each.threshold for each in own]
+        table.insert_column(2, pl.Series("threshold", in_use, pl.Float64))
     page: list[Block] = [_lead(scope)]
     advised = table.drop_nulls("recommended").head(_DRAWN)
     if advised.height:
         note = f"Those that lose most come first. {side_sentence(scope)}"
-        figure = cuts.segment_intervals(advised, scope.threshold, scope.assumed)
+        figure = cuts.segment_intervals(
+            advised, None if scope.policy.column else scope.threshold, scope.assumed
+        )
         page.append(Chart(_fit(scope, table), note, figure, wide=True))
     when = f"Advice as of {scope.last}" if scope.past else "The latest advice"
     when += ", which is provisional" if scope.standing.recommended.provisional else ""
@@ -93,6 +99,7 @@ def _fit(scope: Scope, table: pl.DataFrame) -> str:
     if scope.threshold is None:
         return "Each segment's best cut"
     name = f"{capital(the_cut(scope.assumed))}, {cut(scope.threshold)},"
+    name = "The policy in use" if scope.policy.column else name
     verb = ("was", "suited") if scope.past else ("is", "suits")
     if moving := table.filter(pl.col("advice").is_in(["move", "flag_nobody"])).height:
         return f"{name} {verb[0]} off for {moving} of {table.height} segments"

@@ -6,18 +6,19 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from cutline.evaluate.cuts import compare_cuts
+from cutline.evaluate.cuts import compare_cuts, compare_policies
 from cutline.evaluate.window import Window
 from cutline.results.advice import ALL, Recommendation
 from cutline.results.cuts import CutResult
 from cutline.text.advice import limit_sentence, rounded, the_cut
 from cutline.text.format import cut, percent
+from cutline.text.policy import cuts_name
 from cutline.text.verdict import action, assumed_sentence, cut_name, estimate_sentence
 from cutline_dashboard.blocks import MONEY, Block, Chart, Command, Lead, Notice, Stat, Stats, Table
 from cutline_dashboard.choices import Choices, Multiple, labels, read_choices
 from cutline_dashboard.figures import cuts, style
 from cutline_dashboard.pages.common import (
-    BLIND_NOTICE,
+    blind_notice,
     costs_sentence,
     nothing_settled,
     side_sentence,
@@ -45,18 +46,22 @@ def blocks(scope: Scope) -> list[Block]:
     if choices.problems:
         problems = Notice("Change or clear these", "\n".join(choices.problems), "bad")
         return [Lead("These values cannot be used."), problems]
-    window = scope.judge(*choices.applied(scope.bins, scope.model, scope.terms))
-    advice = _with_labels(window, labels(units)["capacity"]).recommendation(days)
+    model, terms = choices.applied(scope.model, scope.terms)
+    windows = scope.judge(model, terms, lambda bins: choices.priced(bins, scope.terms.costs))
+    window, limit = windows[scope.segment], choices.limit(scope.model, scope.terms)[0]
+    advice = _with_label(window, limit, labels(units)["capacity"]).recommendation(days)
     named = scope.threshold, advice, choices.threshold
     results = [] if window.blind else compare_cuts(window.bins, scope.model.scale, days, *named)
+    if window.several:
+        results = compare_policies(scope.segment, windows, choices.threshold)
     page: list[Block] = [_lead(scope, window, advice, choices, results, rows)]
     if window.blind:
-        return [*page, BLIND_NOTICE]
+        return [*page, blind_notice(advice)]
     doubts = _doubts_about_the_cut(window, choices)
     page += doubts
     if results:
-        chart = cost_chart(window, advice, choices.threshold)
-        page += [_stats(scope, results), chart, _table(scope, results)]
+        chart = [] if window.several else [cost_chart(window, advice, choices.threshold)]
+        page += [_stats(scope, results), *chart, _table(scope, results)]
     page += ratio_charts(window) if window.advice.curve else [too_thin(advice)]
     # Advice for one segment, or for the past, is not advice for the model now.
     if doubts or scope.segment != ALL or scope.past:
@@ -67,9 +72,9 @@ def blocks(scope: Scope) -> list[Block]:
     return [*page, *_command(scope, advice, choices)]
 
 
-def _with_labels(window: Window, label: str) -> Window:
+def _with_label(window: Window, limit: str, label: str) -> Window:
     """Call the limit on volume by the label of its box."""
-    advice, names = window.advice, {"max_flag_rate": f'"{label}"'}
+    advice, names = window.advice, {limit: f'"{label}"'}
     reason = replace(advice.reason, limits=tuple(names.get(n, n) for n in advice.reason.limits))
     binding = " and ".join(names.get(n, n) for n in (advice.binding or "").split(" and "))
     return replace(window, advice=replace(advice, reason=reason, binding=binding or None))
@@ -117,7 +122,7 @@ def _against_the_cut_in_use(scope: Scope, results: list[CutResult]) -> list[str]
         return [f"{start} {units.money(yours.cost_per_day)}{units.per}."]
     gap, rival = yours.cost_per_day - now.cost_per_day, the_cut(scope.assumed)
     size = f"{units.about(abs(gap))}{units.per} {'more' if gap > 0 else 'less'} than"
-    return [f"{start} {size if gap else 'the same as'} {rival}, {cut(now.threshold)}."]
+    return [f"{start} {size if gap else 'the same as'} {rival}, {_cuts_of(now)}."]
 
 
 def _doubts_about_the_cut(window: Window, choices: Choices) -> list[Block]:
@@ -140,15 +145,23 @@ def _doubts_about_the_cut(window: Window, choices: Choices) -> list[Block]:
     return []
 
 
+def _cuts_of(result: CutResult) -> str:
+    return cuts_name(result.threshold, result.column, result.review_threshold)
+
+
+def _what_it_flags(result: CutResult) -> str:
+    if (cuts := _cuts_of(result)) == cut(None):
+        return "flagging nobody"
+    return f"{'' if result.column else 'at '}{cuts}, flagging {percent(result.flag_rate)}"
+
+
 def _stats(scope: Scope, results: list[CutResult]) -> Stats:
     return Stats(
         [
             Stat(
                 f"{cut_name(each.name, scope.assumed)}: cost{scope.units.per}",
                 scope.units.money(each.cost_per_day),
-                "flagging nobody"
-                if each.threshold is None
-                else f"at {cut(each.threshold)}, flagging {percent(each.flag_rate)}",
+                _what_it_flags(each),
                 _COLOURS[each.name],
             )
             for each in results
@@ -181,7 +194,7 @@ def cost_chart(window: Window, advice: Recommendation, chosen: float | None = No
 
 
 def ratio_charts(window: Window) -> list[Block]:
-    if len(window.bins) < 3:
+    if len(window.bins) < 3 or window.several:
         return []
     best, benefit = cuts.by_ratio(window)
     return [
@@ -199,18 +212,22 @@ def ratio_charts(window: Window) -> list[Block]:
 
 
 def _command(scope: Scope, advice: Recommendation, choices: Choices) -> list[Block]:
-    values: dict[str, float | None] = {}
-    for cell, cost in choices.costs.items():
-        if not isinstance(cost, Multiple):
-            values[cell] = cost
-        elif cost.factor != 1:
-            option = f"--{cell.replace('_', '-')}"
-            text = f"Add a column of {cost} to the scores, and name it in `cutline apply {option}`."
-            return [Notice("To record this choice", text)]
-    if choices.threshold is not None or advice.advice == "move":
-        values["threshold"] = advice.threshold if choices.threshold is None else choices.threshold
-    options = " ".join(f"--{name.replace('_', '-')} {value!r}" for name, value in values.items())
-    lines = [f"cutline apply {shlex.quote(scope.name)} {options}"] if values else []
-    if choices.max_flag_rate:
-        lines.append(f"# In cutline.toml, set max_flag_rate = {choices.max_flag_rate:.4g}")
+    """Cuts by segment are too many for one line, so the next run's advice gives them."""
+    values: dict[str, object] = {
+        cell: str(cost) if isinstance(cost, Multiple) else cost
+        for cell, cost in choices.costs.items()
+        if not isinstance(cost, Multiple) or cost.factor != 1
+    }
+    moving = advice.advice == "move" and choices.threshold is None
+    threshold = advice.threshold if moving else choices.threshold
+    if scope.policy.column is None and threshold is not None:
+        values["threshold"] = threshold
+    if moving and advice.review_threshold is not None:
+        values["review_threshold"] = advice.review_threshold
+    options = "".join(f" --{k.replace('_', '-')} {shlex.quote(str(v))}" for k, v in values.items())
+    apply = f"cutline apply {shlex.quote(scope.name)}"
+    lines = [apply + options] if values else []
+    setting, size = choices.limit(scope.model, scope.terms)
+    lines += [f"# In cutline.toml, set {setting} = {size:.4g}"] if size else []
+    lines += ["cutline run", apply] if moving and scope.policy.column else []
     return [Command("To record this choice", "\n".join(lines))] if lines else []

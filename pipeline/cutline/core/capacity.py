@@ -12,7 +12,7 @@ from cutline.core.histogram import Histogram
 # Calendar days. A whole week evens out the weekdays.
 WEEK, _RECENT_DAYS = 7, 28
 # The standard errors of a mean count that a plan leaves spare.
-_MARGIN = 1.5
+_MARGIN = 1.0
 REVIEWS = "review.capacity"
 
 
@@ -56,7 +56,7 @@ class Recent:
         return floats(np.sqrt(self.lately(daily).clip(0) / self.week))
 
     def planned(self, daily: Floats) -> Floats:
-        """The rows a day to plan for: at least the week's mean, and rarely under the true mean.
+        """The rows a day to plan for: at least the week's mean, and seldom under the true mean.
 
         It is the mean of all the days plus a margin, held between the week's mean and that plus
         its own margin. So it is steady while the scores are, and follows them within a week.

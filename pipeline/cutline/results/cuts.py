@@ -8,7 +8,10 @@ CutName = Literal["in_use", "chosen", "advice", "naive"]
 
 
 class CutResult(Record):
-    """Weighted totals in hindsight over some ``days``. No ``threshold`` means "flag nobody"."""
+    """Weighted totals in hindsight over some ``days``. No ``threshold`` means "flag nobody".
+
+    With a ``column``, each of its values has a cut of its own instead.
+    """
 
     name: CutName
     threshold: float | None
@@ -18,6 +21,9 @@ class CutResult(Record):
     fp: float
     fn: float
     tn: float
+    column: str | None = None
+    review_threshold: float | None = None
+    reviewed: float | None = None
 
     @property
     def cost_per_day(self) -> float:

@@ -71,7 +71,8 @@ def policy_estimates(advice: Recommendation) -> list[str]:
     if advice.review_in_use is None:
         return []
     band = advice.model_copy(update={"low": advice.review_low, "high": advice.review_high})
-    ends = [f"to review from {cut(advice.review_threshold)} ({interval(band)})"]
+    spread = "" if band.low is None and band.high is None else f" ({interval(band)})"
+    ends = [f"to review from {cut(advice.review_threshold)}{spread}"]
     if advice.thresholds is None:
         flag = "nobody" if advice.threshold is None else f"from {cut(advice.threshold)}"
         ends.append(f"to flag {flag} ({interval(advice)})")

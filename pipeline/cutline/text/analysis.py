@@ -12,7 +12,7 @@ from cutline.text.advice import (
     separate_sentence,
 )
 from cutline.text.format import amount, columns, count, cut, paragraphs, percent
-from cutline.text.policy import effect_sentence, overrides_sentence
+from cutline.text.policy import cuts_name, effect_sentence, overrides_sentence
 from cutline.text.units import Units
 
 
@@ -44,8 +44,7 @@ def cut_rows(result: Figures) -> list[list[str]]:
 def _cells(point: Point) -> list[str]:
     shares = (point.precision, point.recall, point.flag_rate)
     counts = ["-" if value is None else amount(value) for value in (point.cost, point.fn, point.fp)]
-    cuts = f"by {point.column}" if point.column else cut(point.threshold)
-    cuts += "" if point.reviewed is None else f", review from {cut(point.review_threshold)}"
+    cuts = cuts_name(point.threshold, point.column, point.review_threshold)
     return [cuts, *counts, *("-" if s is None else percent(s) for s in shares)]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from cutline.core.effect import Step
 from cutline.results.advice import Effect, Overrides, Recommendation
-from cutline.settings.policy import Policy
+from cutline.settings.policy import Policy, Terms
 from cutline.text.fixes import set_to, set_values
 from cutline.text.format import count, cut, listed, percent
 from cutline.text.units import Units
@@ -139,3 +139,24 @@ def overflow_sentence(advice: Recommendation) -> list[str]:
         return []
     days = f"{advice.overflow_days or 'none'} of the last {count(advice.recent_days, 'day')}"
     return [f"The advice would have gone over the limit on {days} with scores."]
+
+
+def cuts_name(threshold: float | None, column: str | None, review_threshold: float | None) -> str:
+    """A policy's cuts in a few words."""
+    band = "" if review_threshold is None else f", review from {cut(review_threshold)}"
+    return (f"by {column}" if column else cut(threshold)) + band
+
+
+def policy_sentences(terms: Terms, units: Units) -> list[str]:
+    """The parts of the terms that a plain cut does not have."""
+    policy, review, lines = terms.policy, terms.costs.review, []
+    if policy.column:
+        lines.append(f"Each {policy.column} can have its own cut.")
+    if review:
+        lines.append(
+            f"A review costs {units.money(review.cost)} and catches {percent(review.catches)} of "
+            "positives."
+        )
+    if terms.costs.unprevented is not None:
+        lines.append(f"Flagging prevents {percent(1 - terms.costs.unprevented)} of positives.")
+    return lines

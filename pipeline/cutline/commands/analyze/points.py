@@ -2,12 +2,10 @@
 
 from collections.abc import Mapping
 
-import numpy as np
 import polars as pl
 
-from cutline.evaluate.out_of_sample import Rule, price_advice
+from cutline.evaluate.cuts import compare_policies
 from cutline.evaluate.window import Window
-from cutline.results.advice import ALL
 from cutline.results.analysis import Point
 from cutline.settings import Policy
 
@@ -32,23 +30,10 @@ def done_point(results: pl.DataFrame, policy: Policy, *, hidden: bool) -> Point 
 
 def advised_point(name: str, windows: Mapping[str, Window]) -> Point | None:
     """With cuts by segment, the whole model's is the sum of its segments' at their own advice."""
-    own, policy = windows[name], windows[name].terms.policy
-    column = policy.column if name == ALL else None
-    parts = (
-        [each for n, each in windows.items() if policy.value_of(n) is not None] if column else [own]
-    )
-    if any(each.advice.cut is None or each.blind for each in (own, *parts)):
+    found = next((each for each in compare_policies(name, windows) if each.name == "advice"), None)
+    if found is None:
         return None
-    counts, cost, reviewed = np.zeros(4), 0.0, 0.0
-    for each in parts:
-        bins, rule = each.bins, Rule.of(each)
-        flagged, looked_at = (bins.flagged_by(cut) for cut in rule.cuts)
-        weights = bins.positive_weight, bins.negative_weight
-        counts += [weight @ side for side in (flagged, ~flagged) for weight in weights]
-        reviewed += float(bins.rows @ (looked_at & ~flagged))
-        cost += sum(result.cost for result in price_advice(bins, None, rule, each.question.review))
-    advice = own.recommendation()
-    point = Point.of(advice.threshold, *counts.tolist(), cost=cost)
-    return point.with_policy(
-        column, advice.review_threshold, int(reviewed) if own.advice.band else None
-    )
+    threshold = windows[name].recommendation().threshold
+    point = Point.of(threshold, found.tp, found.fp, found.fn, found.tn, cost=found.cost)
+    reviewed = None if found.reviewed is None else round(found.reviewed)
+    return point.with_policy(found.column, found.review_threshold, reviewed)
