@@ -215,3 +215,13 @@ def test_a_feed_that_always_lags_is_still_tested(project, shift):
         status = project.run(last)
     assert [each.topic for each in status.incidents if not each.part_of] == ["drift"] * bool(shift)
     assert status.recommended.low <= (0.0265 if shift else CUT) <= status.recommended.high
+
+
+def test_a_weekly_file_of_daily_dates_is_no_stall_once_it_has_been_seen(project):
+    world = replace(QUICK, rows=300, delay=lognormal(2), settle_days=8)
+    rows = world.draw(34, 0).with_columns(filed=pl.col("night") + -pl.col("night") % 7)
+    project.configure(**world.settings())
+    for first, last in [(0, 21), (22, 27), (28, 28), (29, 33)]:
+        write_nights(project, rows, first, last, by="filed")
+        status = project.run(last)
+    assert status.incidents == []

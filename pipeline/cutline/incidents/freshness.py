@@ -102,8 +102,18 @@ def _feed_quiet(night: Night, arrivals: pl.DataFrame) -> tuple[date, QuietFeed] 
     gaps = [(later - earlier).days for earlier, later in pairwise(dates)]
     # With few arrivals to go by, allow for a weekly feed.
     patience = max(_QUIET_DAYS, 2 * max(gaps)) if len(gaps) >= 4 else 2 * max([7, *gaps])
-    quiet = (night.as_of - dates[-1]).days
+    quiet, patience = (night.as_of - dates[-1]).days, max(patience, 2 * _usual_lag(night, reports))
     return (dates[-1], QuietFeed(quiet)) if quiet >= patience else None
+
+
+def _usual_lag(night: Night, reports: pl.DataFrame) -> int:
+    """How far behind its dates the feed has lately been, on nights after which it went on."""
+    newest = dict(reports.drop_nulls().group_by("seen").agg(pl.max("known_on")).iter_rows())
+    lags, reached = [0], date.min
+    for run in range(min(newest, default=0), max(newest, default=0)):
+        reached = max(reached, newest.get(run, reached))
+        lags += [(night.run_days[run] - reached).days] if run in night.run_days else []
+    return max(lags[-_RECENT_DAYS:])
 
 
 def _coverage_gone(night: Night, days: pl.DataFrame) -> tuple[date, LowCoverage] | None:
