@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
+import polars as pl
+
+from cutline.evaluate.challengers import compare
 from cutline.evaluate.changes import savings_by_change
 from cutline.evaluate.inputs import ModelHistory, Night
 from cutline.evaluate.provisional import Provisional, replay_nights
@@ -23,7 +26,13 @@ from cutline.settings.staleness import Redo
 from cutline.store.changes import save_changes
 from cutline.store.database import Database
 from cutline.store.days import save_reduced
-from cutline.store.evaluation import load_history, save_days, save_nights
+from cutline.store.evaluation import (
+    load_history,
+    save_contests,
+    save_days,
+    save_nights,
+    with_challengers,
+)
 from cutline.store.history import read_status, save_incidents
 from cutline.store.model_state import last_status, save_state
 from cutline.store.rejected import save_rejections
@@ -38,6 +47,7 @@ class Evaluation:
     walked: Walked
     status: ModelStatus
     incidents: list[Incident]
+    contests: pl.DataFrame
 
 
 def run(config: str | Path = "cutline.toml", *, as_of: date | None = None) -> Status:
@@ -67,9 +77,13 @@ def conclude(
     database, name = run.database, request.name
     night = take_in(database, request, reduction, journal)
     history = load_history(database, journal)
+    if challenged := request.model.challengers_on(night.today) or request.model.promotions:
+        history = with_challengers(history, database, name)
     found = assess(night, history, topics)
     save_days(database, name, found.settlement, found.walked)
     save_nights(database, night, found.provisional, found.walked.standings)
+    if challenged or request.stale.edits:
+        save_contests(database, name, found.contests)
     save_incidents(database, name, history.incidents, found.incidents)
     saved = savings_by_change(night, history, found.settlement, found.walked)
     edited = any(edit.setting == "changes" for edit in request.stale.edits)
@@ -87,7 +101,9 @@ def assess(night: Night, history: ModelHistory, topics: Collection[str] = NIGHTL
     calendars = calendars_of(night, history, settlement)
     provisional = replay_nights(night, history, settlement, calendars)
     walked = walk_forward(night, history, settlement, calendars, provisional)
+    challengers, contests = compare(night, history, calendars, walked)
     status = summarise(night, history, settlement, provisional, walked)
+    status = status.model_copy(update={"challengers": challengers})
     episodes = find_episodes(night, history, settlement, provisional, walked, status)
     incidents = reconcile(
         night.name,
@@ -97,8 +113,9 @@ def assess(night: Night, history: ModelHistory, topics: Collection[str] = NIGHTL
         as_of=night.as_of,
         last_id=history.last_incident,
         last_run=max((day for day in history.given if day < night.as_of), default=None),
+        promoted_on=max((each.start for each in night.model.promotions), default=date.min),
     )
-    return Evaluation(settlement, provisional, walked, status, incidents)
+    return Evaluation(settlement, provisional, walked, status, incidents, contests)
 
 
 def take_in(database: Database, request: Request, reduction: Reduction, journal: Journal) -> Night:

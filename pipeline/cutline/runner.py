@@ -95,7 +95,8 @@ class Run:
 
     def request(self, name: str, journal: Journal) -> Request:
         """A model under tonight's settings. Records their edits, and says what those restate."""
-        model, state = self.settings.models[name], load_state(self.database, name)
+        model = self.settings.models[name].until(self.dates.as_of + timedelta(1))
+        state = load_state(self.database, name)
         if state is None:
             return Request(
                 name, model, self.settings, self.dates, Manifest(methods=METHODS), Stale()

@@ -61,6 +61,9 @@ def apply(
     retrained: Annotated[
         bool, typer.Option("--retrained", help="The scores come from a new model.")
     ] = False,
+    promote: Annotated[
+        str | None, typer.Option(metavar="CHALLENGER", help="Make this the score in use.")
+    ] = None,
     start: Annotated[date | None, day_option("--from", help="Default: today.")] = None,
     note: Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for the record.")] = None,
     by: Annotated[
@@ -68,7 +71,7 @@ def apply(
     ] = None,
     config: Config = DEFAULT_CONFIG,
 ) -> None:
-    """Record new cuts, new costs or a retrain in the settings. With no option, the advice.
+    """Record new cuts, new costs, a retrain or a promotion. With no option, the advice.
 
     Example: cutline apply card_fraud --threshold 0.05
     """
@@ -86,6 +89,7 @@ def apply(
         start=start,
         note=note,
         by=by,
+        promote=promote,
     )
     show(
         f"Added to {config}:\n\n{lines}\nThe next run takes it up. Make the same "

@@ -8,7 +8,8 @@ from dataclasses import asdict, dataclass
 from datetime import date
 from pathlib import Path
 
-from cutline.settings import load_settings
+from cutline.settings import Costs, Score, load_settings
+from cutline.settings.policy import adjusted_formula
 
 _DECIDING = {"threshold", "thresholds", "score", "retrained"}
 
@@ -17,7 +18,8 @@ _DECIDING = {"threshold", "thresholds", "score", "retrained"}
 class Served:
     """The policy on one day. ``start``, ``by`` and ``note`` are its latest dated change's.
 
-    ``threshold`` is None if nobody has set a cut.
+    ``threshold`` is None if nobody has set a cut. The cost-adjusted score is no column, and
+    comes with the ``formula`` that gives it.
     """
 
     model: str
@@ -29,6 +31,8 @@ class Served:
     low_is_positive: bool
     by: str | None
     note: str | None
+    version: str | None
+    formula: str | None
 
     def as_json(self) -> str:
         values = {"from" if name == "start" else name: v for name, v in asdict(self).items()}
@@ -39,7 +43,7 @@ def policy(model: str, config: str | Path = "cutline.toml", *, on: date | None =
     """The policy in force today, or on another day."""
     settings = load_settings(config)
     own, day = settings.model_named(model), on or settings.today
-    rule, score = own.policy_on(day), own.score
+    rule, score = own.policy_on(day), own.score_on(day)
     deciding = (
         change
         for change in reversed(own.changes)
@@ -56,4 +60,15 @@ def policy(model: str, config: str | Path = "cutline.toml", *, on: date | None =
         low_is_positive=score.scale.low_is_positive,
         by=last.by if last else None,
         note=last.note if last else None,
+        version=(score.adjusts or score).version,
+        formula=_formula(score.adjusts, own.costs_on(day)) if score.adjusts else None,
     )
+
+
+def _formula(score: Score, costs: Costs) -> str:
+    cells = {
+        cell: f"({cost})" if isinstance(cost, str) else repr(cost).removesuffix(".0")
+        for cell, cost in costs.cells.items()
+    }
+    column = score.column if score.column.isidentifier() else f"`{score.column}`"
+    return adjusted_formula(score.scale, column, cells)

@@ -47,6 +47,16 @@ def fixed_grid(scale: Scale) -> Grid | None:
     return grid.mirrored() if scale.low_is_positive else grid
 
 
+def grid_for(scale: Scale) -> Grid:
+    """A grid that needs no data. Unbounded scores get edges of about three significant digits."""
+    if fixed := fixed_grid(scale):
+        return fixed
+    bounds = (0.0, 1e-3, 1e-2, 1e-1, *(4.0**power for power in range(17)))
+    per = (1e5, 2e4, 2e3, 2e2, *(64 / bound for bound in bounds[4:-1]))
+    negative = Grid(bounds, per).mirrored()
+    return Grid(negative.bounds + bounds[1:], negative.per + per)
+
+
 def grid_from_data(quantiles: Floats) -> Grid:
     """A grid for inward scores with these ``QUANTILES``, reaching well past their range."""
     marks = np.unique(quantiles)

@@ -10,9 +10,12 @@ import polars as pl
 from cutline.core.histogram import Histogram
 from cutline.evaluate.series import Series
 from cutline.log import Refusal
-from cutline.results.status import Incident
+from cutline.results.status import Incident, ModelStatus
 from cutline.settings import Model
 from cutline.settings.policy import COST_CELLS
+
+# One score's histograms, by segment.
+BySegment = dict[str, Series]
 
 _DAY = {"segment": pl.String(), "day": pl.Date()}
 
@@ -35,6 +38,11 @@ NIGHTS = pl.Schema(
     | {"cut": pl.Float64(), "flag_all_is_cheaper": pl.Boolean(), "review_cut": pl.Float64()}
 )
 COSTS = pl.Schema(_DAY | {"policy": pl.String(), "cost": pl.Float64()})
+SCORED = pl.Schema({"score": pl.String(), "day": pl.Date(), "rows": pl.Int64()})
+CONTESTS = pl.Schema(
+    {"score": pl.String(), "day": pl.Date()}
+    | dict.fromkeys(["cost", "cost_in_use", "stakes"], pl.Float64())
+)
 EVENTS = pl.Schema(
     _DAY | {"topic": pl.String(), "opened": pl.Boolean(), "since": pl.Date(), "facts": pl.String()}
 )
@@ -94,6 +102,9 @@ class Archive(Protocol):
     def pooled(self, segment: str, days: Sequence[date]) -> Histogram:
         """The sum of a segment's histograms on these days."""
 
+    def challenged(self, score: str, days: Sequence[date]) -> tuple[BySegment, BySegment]:
+        """A challenger's histograms on these days, and the model's own on the same rows."""
+
     def logged(self, days: Sequence[date]) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The whole model's results by action on these days, and every day's hold-out terms."""
 
@@ -118,6 +129,9 @@ class ModelHistory:
         last_night: The latest night that has advice, provisional or not.
         given: The nights whose advice a run gave at the time.
         accepted: The dates from which the user has accepted a new baseline.
+        scored: The ``rows`` of each ``day`` that have each challenger's ``score``.
+        contests: What each of the latest days cost under a challenger, and under the score in use.
+        last: The status after the run before, for a model that has challengers.
         last_incident: The highest incident id in the store, among all models.
     """
 
@@ -134,3 +148,6 @@ class ModelHistory:
     accepted: Sequence[date] = ()
     incidents: Sequence[Incident] = ()
     last_incident: int = 0
+    scored: pl.DataFrame = field(default_factory=SCORED.to_frame)
+    contests: pl.DataFrame = field(default_factory=CONTESTS.to_frame)
+    last: ModelStatus | None = None

@@ -91,9 +91,11 @@ def replay_nights(
     night: Night, history: ModelHistory, settlement: Settlement, calendars: Mapping[str, Calendar]
 ) -> Provisional:
     """Work through the nights that have no advice yet, ending with tonight."""
-    first = _first_night(night, history)
+    first = max(_first_night(night, history), night.model.scaled_from)
     given = [] if night.readvise else [day for day in history.given if day < night.as_of]
     kept = (pl.col("as_of") < first) | pl.col("as_of").is_in(given)
+    # What was advised for a score that has since been displaced cannot price the new one's bins.
+    kept &= ~pl.col("as_of").is_in([day for day in given if night.model.in_handover(day)])
     found = Provisional(first, given, history.nights.filter(kept))
     reporting = settlement.reporting
     if reporting is None or not (reporting.may_be_late or history.nights.height):

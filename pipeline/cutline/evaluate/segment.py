@@ -18,7 +18,7 @@ from cutline.evaluate.window import Window
 from cutline.results.advice import ALL, Gaps, Recommendation
 from cutline.results.status import Standing
 from cutline.settings import Terms
-from cutline.text.reasons import reason_text
+from cutline.text.reasons import OTHER_SCALE, reason_text
 from cutline.text.settling import not_settled
 
 Row = dict[str, object]
@@ -121,6 +121,9 @@ class SegmentWalk:
                 "unseen": latest and latest.unseen.code,
             }
         )
+
+    def unfitted_day(self, day: date) -> None:
+        self.advice.append(self._key(day) | {"advice": "none", "advice_reason": OTHER_SCALE})
 
     def latest(self, day: date, scores_to: date | None = None) -> Window | None:
         """The last settled window under this day's terms, if its scores still mean the same.

@@ -153,7 +153,7 @@ def _states(night: Night, days: pl.DataFrame, before: pl.DataFrame, age: int) ->
 
 
 def _terms(night: Night, day: date) -> tuple[float | str | None, ...]:
-    scale, terms = night.model.scale, night.model.terms_on(day)
+    scale, terms = night.model.score_on(day).scale, night.model.terms_on(day)
     bayes = scale.outward(terms.costs.bayes_cut(scale))
     return terms.policy.threshold, bayes, *map(str, terms.costs.cells.values())
 

@@ -60,6 +60,7 @@ def summarise(
         provisional_cost_low=nowcast and nowcast.low,
         provisional_cost_high=nowcast and nowcast.high,
         model=night.name,
+        score=model.score_on(night.today).column,
         thresholds={policy.column: dict(policy.thresholds)} if policy.column else None,
         review_threshold=policy.review_threshold,
         overrides=overrides,
@@ -144,7 +145,7 @@ def _window_costs(
     # The cut in use may lie between two edges and beat them both.
     policies = {night.model.policy_on(day) for day in days}
     single = len(policies) == 1 and policies.pop().is_one_cut and not night.model.decision
-    if single and totals.get("in_use", np.inf) < best_cost:
+    if single and not night.model.in_handover(days[0]) and totals.get("in_use", np.inf) < best_cost:
         best_threshold, best_cost = window["threshold"][0], totals["in_use"]
     return WindowCosts(
         first_day=days[0],
@@ -169,6 +170,8 @@ def _last_change(
     before = {start: model.policy_on(start - timedelta(1)).threshold for start in starts}
     start = max((start for start in starts if before[start] != threshold), default=None)
     if start is None or threshold is None or model.comparable_from(night.today) >= start:
+        return None
+    if any(each.start >= start for each in model.promotions):
         return None
     if (previous := before[start]) is None or not model.policy_on(night.today).is_one_cut:
         return None

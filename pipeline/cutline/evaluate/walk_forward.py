@@ -49,6 +49,13 @@ def walk_forward(
 ) -> Walked:
     """Treat each stale day as if it were the latest, so that a backfill equals its nights."""
     first, nightly = _first_stale(night, settlement, provisional), provisional.rules()
+    earlier = pl.col("day") < (scaled_from := night.model.scaled_from)
+    if (
+        first < scaled_from
+        and history.advice.filter(earlier).height == history.totals.filter(earlier).height
+    ):
+        # Days on another scale cannot be fitted again, and keep the advice that they have.
+        first = scaled_from
     kept = pl.col("day") < first
     given = _given(history.advice.filter(kept), calendars)
     stored = history.archive.memories(first)
@@ -67,7 +74,12 @@ def walk_forward(
             watcher = Watcher(calendars[name], series, memories[name], provisional.turns(name))
             walks[name] = SegmentWalk(name, watcher, given[name], given[ALL], nightly)
         _walk(
-            walks, {name: set(calendars[name].days) for name in walks}, first, reasons, segments_on
+            walks,
+            {name: set(calendars[name].days) for name in walks},
+            first,
+            reasons,
+            segments_on,
+            scaled_from,
         )
         latest = {name: walk.latest(night.today, night.as_of) for name, walk in walks.items()}
         windows = together({name: window for name, window in latest.items() if window})
@@ -110,6 +122,7 @@ def _walk(
     first: date,
     reasons: dict[date, str | None],
     segments_on: Counter[date],
+    scaled_from: date,
 ) -> None:
     """Take a group of segments through their days side by side. ``reasons`` mark the unsettled."""
     for day in sorted(day for day in set().union(*days.values()) if day >= first):
@@ -117,6 +130,10 @@ def _walk(
         streams = {
             name: 1 if name == ALL else segments_on[day] for name in walks if day in days[name]
         }
+        if day < scaled_from:
+            for name in streams:
+                walks[name].unfitted_day(day)
+            continue
         if reason := reasons[day]:
             for name in streams:
                 walks[name].unsettled_day(day, reason)

@@ -233,18 +233,25 @@ def judge_days(
     segment: str = ALL,
     recent: Recent | None = None,
     suspected: ReasonCode | None = None,
+    seen: bool = False,
 ) -> Window:
     """Judge the sum of a segment's days, which were decided by the cuts then in force.
 
     ``suspected`` is what the whole model has shown of an effect of flagging that is not declared.
+    With ``seen``, every outcome is known to show, and no such effect is looked for.
     A model that advises jointly has the last word on its segments in ``together``.
     """
     scale, own = model.scale, terms.within(segment)
     bins, policy, review = bins.repriced(terms.costs.cells).evened(), own.policy, terms.costs.review
     policies = {model.policy_on(day) for day in (days if model.changes else days[:1])}
-    cuts = {cut for each in policies for cut in each.within(segment).cuts(scale)}
+    if model.in_handover(days[0]):
+        # Another score decided these days, so its cuts mark nothing on this one.
+        policies = {model.policy_on(day) for day in days if not model.in_handover(day)}
+        seen = seen or not (policies or model.hides_outcomes)
+    cuts = {cut for each in policies or {terms.policy} for cut in each.within(segment).cuts(scale)}
     seek_step = not policy.column and (segment == ALL or own is not terms)
-    unseen = inherited(find_unseen(bins, model, policy, cuts, seek_step=seek_step), suspected, cuts)
+    found = Unseen() if seen else find_unseen(bins, model, policy, cuts, seek_step=seek_step)
+    unseen = inherited(found, suspected, cuts)
     capacity = replace(model.limits.capacity, max_reviewed=review.capacity if review else None)
     weighted = model.weight is not None
     if recent and weighted and not sample_stands_for_the_rest(bins):

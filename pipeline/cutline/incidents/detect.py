@@ -16,7 +16,7 @@ from cutline.incidents.statistical import costly_change, limit_episodes, tested_
 from cutline.incidents.volume import volume_episodes
 from cutline.log import Refusal
 from cutline.results.advice import ALL
-from cutline.results.facts import Refused
+from cutline.results.facts import Better, Refused
 from cutline.results.status import Incident, ModelStatus
 
 # The whole model's topics that explain a segment's, where that is more than the same topic.
@@ -43,13 +43,35 @@ def find_episodes(
         replace(each, raised_on=settled_on.get(each.opened_on))
         for each in limit_episodes(night.model, walked.advice)
     ]
+    # On a promoted score's earlier days, these tests set its bins against another score's cut.
+    episodes = [each for each in episodes if not night.model.in_handover(each.opened_on)]
     episodes += _refusals(night, history.incidents)
+    episodes += _better_challengers(night, history, status)
     episodes += costly_change(night, status, episodes)
     if not whole.is_empty():
         episodes += missing_scores(dict(whole.select("day", "rows").iter_rows()), due)
         episodes += stalled_outcomes(night, whole, history.arrivals, late=bool(provisional.judged))
         episodes += volume_episodes(totals.filter(pl.col("day") <= due), night.model)
     return _fold_segments(episodes, timedelta(night.model.window_days), night.as_of)
+
+
+def _better_challengers(night: Night, history: ModelHistory, status: ModelStatus) -> list[Episode]:
+    """Each is announced once, and stays open until it is taken up or has lost its lead."""
+    found, before = [], history.last.challengers if history.last else {}
+    for name, each in status.challengers.items():
+        facts = Better(name, each, night.model.currency, status.days_between_scores)
+        episode = Episode(ALL, "challenger", night.as_of, night.as_of, facts)
+        told = [
+            i for i in history.incidents if i.topic == "challenger" and i.covers(episode.causes)
+        ]
+        if told:
+            stands = not told[-1].closed_on and each.verdict in ("better", "undecided")
+        else:
+            # Nobody asked about a built-in one, so only its becoming better is news.
+            turned = name in before and before[name].verdict != "better"
+            stands = each.verdict == "better" and (name in night.model.challengers or turned)
+        found += [episode] if stands else []
+    return found
 
 
 def _refusals(night: Night, incidents: Sequence[Incident]) -> list[Episode]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from cutline.results.facts import Facts, Failed, Refused, Resolution
+from cutline.results.facts import Better, Facts, Failed, Refused, Resolution
 
 # Each topic is one test, and reports under one kind.
 KINDS = {
@@ -29,10 +29,11 @@ KINDS = {
     "stalled": "data",
     "refused": "data",
     "failed": "job",
+    "challenger": "challenger",
 }
 
 # These describe the moment of a run, and cannot be replayed from the history.
-MOMENTARY = {"change", "stalled", "refused", "failed"}
+MOMENTARY = {"change", "stalled", "refused", "failed", "challenger"}
 REPLAYED = KINDS.keys() - MOMENTARY
 NIGHTLY = KINDS.keys() - {"failed"}
 
@@ -56,12 +57,14 @@ class Episode:
 
     @property
     def causes(self) -> list[str]:
-        """Digests of the refused files' names or of the error, to tell it from another."""
+        """Digests of the refused files, the error or the challenger, to tell it from another."""
         if isinstance(self.facts, Refused):
             return [digest(refusal.name) for refusal in self.facts.refusals]
         if isinstance(self.facts, Failed):
             # Dates, counts and ids in an error change from night to night while its cause lasts.
             return [digest(re.sub(r"\w*\d\w*", "", self.facts.cause))]
+        if isinstance(self.facts, Better):
+            return [digest(f"{self.facts.name} {self.facts.challenger.score}")]
         return []
 
 

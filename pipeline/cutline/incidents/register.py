@@ -24,6 +24,7 @@ def reconcile(
     as_of: date,
     last_id: int,
     last_run: date | None = None,
+    promoted_on: date = date.min,
 ) -> list[Incident]:
     """The model's incidents, with those of these topics brought in line with the episodes.
 
@@ -54,7 +55,7 @@ def reconcile(
         values = {name: getattr(known, name) for name in kept} | _closing(known, found, as_of)
         after.append(found.model_copy(update=values))
     for incident in unmatched:
-        resolution = RESOLUTIONS[_why_gone(incident, episodes)]
+        resolution = RESOLUTIONS[_why_gone(incident, episodes, promoted_on)]
         closed = {"closed_on": max(as_of, incident.opened_on), "resolution": resolution}
         after.append(incident if incident.closed_on else incident.model_copy(update=closed))
     return sorted((_with_cause(incident, after) for incident in after), key=lambda each: each.id)
@@ -98,7 +99,11 @@ def _same(known: Incident, found: Incident) -> bool:
     return known.since == found.since or max(known.since, found.since) < min(ends)
 
 
-def _why_gone(incident: Incident, episodes: Sequence[Episode]) -> Resolution:
+def _why_gone(incident: Incident, episodes: Sequence[Episode], promoted_on: date) -> Resolution:
+    if incident.topic == "challenger":
+        return "decided"
+    if incident.topic not in MOMENTARY and incident.opened_on < promoted_on:
+        return "changed"
     if incident.topic == "change":
         return "superseded"
     if incident.topic == "failed" and any(each.topic == "failed" for each in episodes):

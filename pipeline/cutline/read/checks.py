@@ -5,6 +5,7 @@ Each engine decodes a source into typed fields, and then applies the one list of
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 
 from cutline.core.scale import Scale
 from cutline.errors import InputError
@@ -77,22 +78,33 @@ def _score_rules(layout: Layout) -> list[Rule]:
     infinite = _outside("score", -HUGE, HUGE)
     reason = "is neither positive nor negative"
     unread = Rule("predicted", "predicted IS NULL", layout.predicted, reason, "Check that column")
-    rules = [unread, Rule("score", infinite, layout.score, "is not a finite number", fix)]
+    needed = "".join(f" AND NOT ({_between(*days)})" for days in layout.score_idle)
+    rules = [unread, Rule("score", infinite + needed, layout.score, "is not a finite number", fix)]
     if top := Scale(layout.score_kind).top:
         kinds = 'what the scores are, such as "logit", "margin" or "rank"'
         fix = set_to("score_kind", kinds, capital=True)
         reason = f"is outside 0 to {top:g}"
-        rules.append(Rule("score", _outside("score", 0, top), layout.score, reason, fix))
+        rules.append(Rule("score", _outside("score", 0, top) + needed, layout.score, reason, fix))
     return rules
 
 
 def _amount_rule(amount: Amount) -> Rule:
     field = amount_field(amount.column)
+    if amount.score_kind:
+        top = Scale(amount.score_kind).top
+        broken = _outside(field, 0 if top else -HUGE, top or HUGE)
+        reason = f"is not a number from 0 to {top:g}" if top else "is not a finite number"
+        needed = f"{broken} AND {_between(amount.start, amount.end)}"
+        return Rule(field, needed, amount.column, reason, "Check the dated change of score")
     broken = _outside(field, -HUGE if amount.signed else 0, HUGE)
     if amount != Amount(amount.column, amount.signed):
-        broken += f" AND day >= DATE '{amount.start}' AND day < DATE '{amount.end}'"
+        broken += f" AND {_between(amount.start, amount.end)}"
     reason = "is not a finite number" if amount.signed else "is not a number of 0 or more"
     return Rule(field, broken, amount.column, reason, "Check the cost and weight settings")
+
+
+def _between(start: date, end: date) -> str:
+    return f"day >= DATE '{start}' AND day < DATE '{end}'"
 
 
 def _outside(field: str, low: float, high: float) -> str:

@@ -7,7 +7,7 @@ segment and amount.
 
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import polars as pl
@@ -27,11 +27,11 @@ from cutline.read.labels import NEGATIVE, POSITIVE, read_labels
 from cutline.read.numbers import read_number_columns, with_typed_percentages
 from cutline.read.table import Table
 from cutline.read.times import BLANK_TIMES, read_times
-from cutline.read.values import as_text, canonical_text, read_ids, read_segments
+from cutline.read.values import as_text, read_ids, read_segments
+from cutline.read.versions import live_rows
 from cutline.settings.columns import Layout, amount_field, segment_field
 from cutline.settings.formula import Formula, evaluate, names_in
 from cutline.text.fixes import set_to
-from cutline.text.format import listed
 
 REJECTED_SCHEMA = pl.Schema({"line": pl.Int64, "reason": pl.String, "day": pl.Date})
 
@@ -61,7 +61,12 @@ class Rows:
 
 def clean_rows(table: Table, layout: Layout) -> Rows:
     """Decode the table and apply the row rules. Refuses a table that is mostly wrong."""
-    table, none_live = _live_rows(table, layout)
+    table, none_live = live_rows(table, layout)
+    if layout.score and layout.score not in table.columns:
+        blank = pl.repeat(
+            None, len(next(iter(table.columns.values()))), dtype=pl.Float64, eager=True
+        )
+        table = replace(table, columns=table.columns | {layout.score: blank})
     columns = table.columns
     fields = {} if table.shifted is None else {"shifted": table.shifted}
     if layout.id:
@@ -94,21 +99,6 @@ def clean_rows(table: Table, layout: Layout) -> Rows:
             [(table.first_line, none_live, None)], REJECTED_SCHEMA, orient="row"
         )
     return Rows(frame, rejected, label_values, segment_values, zoned, table.from_path)
-
-
-def _live_rows(table: Table, layout: Layout) -> tuple[Table, str | None]:
-    """The rows of the live version and, if a whole table has none, a report that says so."""
-    if not layout.live or layout.version not in table.columns:
-        return table, None
-    versions = canonical_text(table.columns[layout.version], layout.version)
-    wanted = canonical_text(pl.Series(layout.live), "live").str.to_lowercase()
-    live = versions.str.to_lowercase().is_in(wanted.implode()).fill_null(False)
-    if live.any() or live.is_empty() or table.offset:
-        return table.only(live), None
-    found = listed(versions.unique().sort().to_list())
-    return table.only(
-        live
-    ), f"no row is live: {layout.version} is {found}, not {listed(layout.live)}"
 
 
 def _from_confidence(scores: pl.Series, raw: pl.Series, layout: Layout) -> dict[str, pl.Series]:

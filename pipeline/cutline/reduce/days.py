@@ -6,6 +6,7 @@ from datetime import date
 import polars as pl
 
 from cutline.core.grid import Grid, fixed_grid
+from cutline.reduce.challengers import challenger_bins, check_handover
 from cutline.reduce.engine import Reduced
 from cutline.reduce.queries import Queries, SqlEngine, grid_of
 from cutline.reduce.tally import reports, tally
@@ -21,6 +22,7 @@ def day_tables(
 
     An engine whose rows do not say which run first saw them works that out in ``by_run``.
     """
+    check_handover(queries)
     counted = tally(queries)
     arrivals = by_run(queries.engine.frame(query("arrivals").format(rows=queries.table)))
     tables = {
@@ -29,6 +31,8 @@ def day_tables(
         "day_results": counted.results,
         "day_arrivals": arrivals,
     }
+    if (others := challenger_bins(queries, counted.totals)) is not None:
+        tables["challenger_bins"] = others
     if counted.hold_out is not None:
         tables["day_hold_outs"] = counted.hold_out
     if _come_late(queries.model, counted.totals, arrivals):
@@ -57,12 +61,12 @@ def record_days(
 
 
 def stored_grid(model: Model, manifest: Manifest) -> Grid | None:
-    return fixed_grid(model.scale) or manifest.grid
+    return fixed_grid(model.score.scale) or manifest.grid
 
 
 def grid_is_due(model: Model, manifest: Manifest, rows: int) -> bool:
     """Unbounded scores get a new grid when their meaning changes, or a small history doubles."""
-    if not rows or fixed_grid(model.scale):
+    if not rows or fixed_grid(model.score.scale):
         return False
     changed = manifest.grid_basis != _grid_basis(model, rows)
     return manifest.grid is None or (changed and not manifest.frozen_to)
@@ -72,7 +76,7 @@ def renew_grid(
     model: Model, manifest: Manifest, engine: SqlEngine, scores: str, rows: int, **values: object
 ) -> None:
     """Every day must be counted again if this changes the manifest's grid."""
-    manifest.grid = grid_of(engine, scores, rows, model.scale, **values)
+    manifest.grid = grid_of(engine, scores, rows, model.score.scale, **values)
     manifest.grid_basis = _grid_basis(model, rows)
 
 

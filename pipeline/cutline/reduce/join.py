@@ -138,7 +138,7 @@ def _may_repeat(chunk: Chunk) -> bool:
 
 def _fields(model: Model, days: list[date]) -> list[str]:
     costs = (column for day in days for column in model.costs_on(day).columns.values())
-    amounts = {*costs, model.weight}
+    amounts = {*costs, model.weight, *(score.source for score in model.other_scores)}
     return [*map(segment_field, model.text_columns), *(amount_field(a) for a in amounts if a)]
 
 

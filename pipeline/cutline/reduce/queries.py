@@ -8,11 +8,12 @@ from typing import Protocol
 import numpy as np
 import polars as pl
 
-from cutline.core.grid import QUANTILES, Grid, grid_from_data
+from cutline.core.grid import QUANTILES, Grid, grid_for, grid_from_data
 from cutline.core.scale import Scale
-from cutline.settings import Model, Terms
+from cutline.read.checks import HUGE
+from cutline.settings import Model, Score, Terms
 from cutline.settings.columns import amount_field, segment_field
-from cutline.settings.policy import COST_CELLS
+from cutline.settings.policy import COST_CELLS, adjusted_formula
 from cutline_sql import query
 
 _QUANTILE_SAMPLE = 1_000_000
@@ -44,7 +45,8 @@ def grid_of(engine: SqlEngine, scores: str, rows: int, scale: Scale, **values: o
 class Queries:
     """Queries of ``table``, each split by one segment column, or by none.
 
-    With ``narrow``, the engine sorts the contenders itself, and returns two rows a bin.
+    ``grid`` is that of the model's first score. With ``narrow``, the engine sorts the contenders
+    itself, and returns two rows a bin.
     """
 
     engine: SqlEngine
@@ -53,6 +55,19 @@ class Queries:
     terms: Terms
     grid: Grid
     narrow: bool = False
+
+    @property
+    def scale(self) -> Scale:
+        """That of the score in the histograms."""
+        return (self.terms.binned or self.model.score).scale
+
+    @property
+    def decider(self) -> Score:
+        return self.terms.score or self.model.score
+
+    def has(self, score: Score) -> str:
+        """A condition that holds for the rows that have this score."""
+        return f"coalesce(abs({self._field(score.adjusts or score)}) <= {HUGE:e}, FALSE)"
 
     def histogram(self, column: str | None) -> pl.DataFrame:
         rows = self.decided(column)
@@ -88,8 +103,8 @@ class Queries:
     def decided(self, column: str | None, also: str = "") -> str:
         """A query of the rows with their actions, and the outcomes that they would have had."""
         model, policy = self.model, self.terms.policy
-        band = " WHEN score >= $review_cut THEN 1" if self.terms.costs.review else ""
-        rule, action = f"CASE WHEN score >= cut THEN 2{band} ELSE 0 END", "rule"
+        band = " WHEN decider >= $review_cut THEN 1" if self.terms.costs.review else ""
+        rule, action = f"CASE WHEN decider >= cut THEN 2{band} ELSE 0 END", "rule"
         if model.decision:
             action = self._logged(otherwise=rule)
             # With no cut declared, the log is all that is known of the policy.
@@ -136,35 +151,57 @@ class Queries:
         return f"CASE {segment_field(policy.column)} {cases} ELSE $cut END"
 
     def _binned(self, column: str | None, also: str) -> str:
-        stretches = zip(self.grid.bounds[1:], self.grid.per, strict=True)
+        stretches = zip(self._grid.bounds[1:], self._grid.per, strict=True)
         per = " ".join(f"WHEN score < {high:.17e} THEN {per:.17e}" for high, per in stretches)
-        columns = self.terms.costs.columns
-        costs = {c: amount_field(columns[c]) if c in columns else f"${c}" for c in COST_CELLS}
-        if columns and self.terms.costs.unprevented is not None:
-            costs["cost_tp"] = f"{costs['cost_fp']} + $unprevented * {costs['cost_fn']}"
+        binned = self.terms.binned or self.model.score
+        score = self._field(binned)
+        if binned != self.decider:
+            # The odd row that a promoted score lacks in its history is one that it would pass.
+            score = f"CASE WHEN {self.has(binned)} THEN {score} ELSE $lowest * $sign END"
         return query("binned").format(
             rows=self.table,
             also=also,
+            score=score,
+            decider=self._field(self.decider),
             cut=self._cut(),
             decision=self._decision(),
             per=f"CASE {per} ELSE 1e0 END",
             segment=f"coalesce({segment_field(column)}, '(not recorded)')" if column else "''",
             weight=amount_field(self.model.weight) if self.model.weight else "1e0",
-            **costs,
+            **self._costs(),
         )
+
+    @property
+    def _grid(self) -> Grid:
+        return grid_for(self.scale) if self.terms.binned else self.grid
+
+    def _costs(self) -> dict[str, str]:
+        columns = self.terms.costs.columns
+        costs = {c: amount_field(columns[c]) if c in columns else f"${c}" for c in COST_CELLS}
+        if columns and self.terms.costs.unprevented is not None:
+            costs["cost_tp"] = f"({costs['cost_fp']} + $unprevented * {costs['cost_fn']})"
+        return costs
+
+    def _field(self, score: Score) -> str:
+        if base := score.adjusts:
+            formula = adjusted_formula(
+                base.scale, self._field(base), self._costs(), "greatest", "least"
+            )
+            return f"({formula})"
+        return "score" if score == self.model.score else amount_field(score.source)
 
     def _flagged_bayes(self) -> str:
         """With per-row costs, the Bayes rule as odds times stakes, which needs no division."""
-        scale = self.model.scale
+        scale = self.decider.scale
         if not (self.terms.costs.columns and scale.has_probability):
-            return "score >= $bayes"
-        yes, no = "exp(least(score, 500))", "1"
+            return "decider >= $bayes"
+        yes, no = "exp(least(decider, 500))", "1"
         if scale.top:
-            yes, no = "(score - $lowest)", "($highest - score) * $trained_weight"
+            yes, no = "(decider - $impossible)", "($certain - decider) * $trained_weight"
         return f"{yes} * (cost_fn - cost_tp) >= {no} * (cost_fp - cost_tn)"
 
     def _values(self) -> dict[str, object]:
-        model, scale, policy = self.model, self.model.scale, self.terms.policy
+        model, scale, policy = self.model, self.decider.scale, self.terms.policy
         logged = model.decision.actions if model.decision else {}
         return {
             **self.terms.costs.cells,
@@ -178,9 +215,12 @@ class Queries:
             "gain": 1.0 if model.hides_outcomes else 1 / (1 - (model.prevents or 0.0)),
             "naive": scale.inward(scale.naive or 0.0),
             "bayes": self.terms.costs.bayes_cut(scale) or 0.0,
-            "sign": float(scale.sign),
+            "sign": float(self.scale.sign),
+            "decider_sign": float(scale.sign),
+            "impossible": -(scale.top or 0.0) * scale.low_is_positive,
+            "certain": (scale.top or 0.0) * (not scale.low_is_positive),
             "trained_weight": scale.trained_weight,
-            "lowest": self.grid.bounds[0],
-            "highest": self.grid.bounds[-1],
+            "lowest": self._grid.bounds[0],
+            "highest": self._grid.bounds[-1],
             "silence": 0 if self.model.outcomes.missing == "negative" else None,
         }

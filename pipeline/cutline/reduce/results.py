@@ -40,7 +40,7 @@ def realised(sums: pl.DataFrame, totals: pl.DataFrame, queries: Queries) -> pl.D
 
     ``sums`` is by segment, day, the policy's ``rule`` and the ``action`` taken.
     """
-    model, scale = queries.model, queries.model.scale
+    model, scale = queries.model, queries.decider.scale
     sums = sums.with_columns(cost=_price("action", queries), ruled=_price("rule", queries))
     frames = []
     if queries.terms.policy.threshold is not None or model.decision:

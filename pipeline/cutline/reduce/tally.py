@@ -1,5 +1,6 @@
 """Histograms, costs and exact optima for a table of labelled rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,8 +59,8 @@ def tally(queries: Queries) -> Tally:
     return Tally(bins.select(text, "day", "edge", *SUMS), totals, results, held_out)
 
 
-def histograms(queries: Queries) -> Histograms:
-    columns = queries.model.segments or (None,)
+def histograms(queries: Queries, columns: Sequence[str | None] = ()) -> Histograms:
+    columns = columns or queries.model.segments or (None,)
     splits = {column: queries.histogram(column).rename({"segment": "value"}) for column in columns}
     names = {
         column: {value: f"{column}={value}" if column else ALL for value in split["value"].unique()}
@@ -130,7 +131,7 @@ def _optima(
         for sweep, rows in slices(merged["sweep"]).items()
     }
     return pl.DataFrame(
-        [(sweep, queries.model.scale.outward(o.cut), o.cost) for sweep, o in best.items()],
+        [(sweep, queries.scale.outward(o.cut), o.cost) for sweep, o in best.items()],
         schema={
             "sweep": bins["sweep"].dtype,
             "best_threshold": pl.Float64,

@@ -11,7 +11,7 @@ from pydantic import ConfigDict
 
 from cutline.log import Refusal
 from cutline.results.advice import Recommendation, Record
-from cutline.results.status import LastChange
+from cutline.results.status import Challenger, LastChange
 
 Resolution = Literal[
     "normal",
@@ -22,6 +22,7 @@ Resolution = Literal[
     "withdrawn",
     "superseded",
     "other",
+    "decided",
     "rise_unconfirmed",
     "fall_unconfirmed",
     "loss_unconfirmed",
@@ -117,6 +118,14 @@ class CostlyChange:
 
 
 @dataclass(frozen=True)
+class Better:
+    name: str
+    challenger: Challenger
+    currency: str | None
+    days_between_scores: int
+
+
+@dataclass(frozen=True)
 class MissingScores:
     last_day: date
 
@@ -174,6 +183,7 @@ Facts = (
     | Worded
     | PastLimit
     | CostlyChange
+    | Better
     | MissingScores
     | QuietFeed
     | LowCoverage

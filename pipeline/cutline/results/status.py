@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from datetime import date, datetime
+from typing import Literal
 
 from pydantic import Field
 
 from cutline.core.diagnosis import Diagnosis
+from cutline.core.paired import Outcome
 from cutline.results.advice import (
     Effect,
     Gaps,
@@ -123,6 +125,31 @@ class Incident(Record):
         return not self.causes or any(cause in self.causes for cause in causes)
 
 
+class Challenger(Record):
+    """How another ``score`` compares with the one in use, each at its own advised policy.
+
+    ``saving`` is a day's worth over the compared ``days``, with a 95% interval that holds however
+    often it is looked at, and ``saving_share`` is its share of the cost. ``coverage`` is the share
+    of the latest rows that have the score. ``reason_code`` says why there is no verdict.
+    The cuts are its advice, and a promotion takes its days from ``history_from`` along.
+    """
+
+    score: str
+    verdict: Outcome = "undecided"
+    reason_code: Literal["no_scores", "out_of_range", "blocked", "partial", "early"] | None = None
+    advised: bool = False
+    threshold: float | None = None
+    thresholds: dict[str, dict[str, float | None]] | None = None
+    review_threshold: float | None = None
+    saving: float | None = None
+    low: float | None = None
+    high: float | None = None
+    saving_share: float | None = None
+    days: int = 0
+    coverage: float = 0.0
+    history_from: date | None = None
+
+
 class ModelStatus(Standing):
     """One model's advice, costs and data as of the last run.
 
@@ -133,6 +160,8 @@ class ModelStatus(Standing):
     """
 
     model: str
+    score: str | None = None
+    challengers: dict[str, Challenger] = {}
     threshold_assumed: bool = False
     thresholds: dict[str, dict[str, float]] | None = None
     review_threshold: float | None = None
@@ -176,4 +205,5 @@ class Status(Record):
 
     @property
     def alerting(self) -> bool:
-        return any(model.incidents for model in self.models)
+        """A better challenger is good news, and no alert."""
+        return any(each.kind != "challenger" for model in self.models for each in model.incidents)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from cutline.core.scale import ScoreKind
 from cutline.errors import InputError
-from cutline.settings import Model
+from cutline.settings import Model, Score
 from cutline.settings.formula import Formula, FormulaError, columns_in, parse
 
 Role = Literal["scores", "outcomes"]
@@ -18,7 +18,7 @@ DEFAULT_ID = ("id",)
 
 @dataclass(frozen=True)
 class Amount:
-    """A column of costs or weights, and the days (first, past the last) that need it.
+    """A column of costs, weights or other scores, and the days (first, past the last) that need it.
 
     Where the rows have no such column, a cost's text is arithmetic on its ``operands``.
     """
@@ -27,6 +27,7 @@ class Amount:
     signed: bool = False
     start: date = date.min
     end: date = date.max
+    score_kind: ScoreKind | None = None
 
     @property
     def operands(self) -> list[str]:
@@ -36,7 +37,8 @@ class Amount:
         """How to work the amount out from rows that have these columns."""
         if self.column in columns:
             return self.column
-        lacking = f"it has no column {self.column!r}, named as a cost or as the weight"
+        role = "the score in use" if self.score_kind else "a cost or as the weight"
+        lacking = f"it has no column {self.column!r}, named as {role}"
         try:
             formula = parse(self.column)
         except FormulaError as error:
@@ -71,6 +73,10 @@ class Layout:
     predicted: str | None = None
     version: str | None = None
     live: tuple[str, ...] = ()
+    # Each other version's score: the name it is read under, its column, and the version.
+    versions: tuple[tuple[str, str, str], ...] = ()
+    # The days (first, past the last) that another score decides, and that need not have this one.
+    score_idle: tuple[tuple[date, date], ...] = ()
 
     @property
     def has_labels(self) -> bool:
@@ -80,7 +86,11 @@ class Layout:
     def required(self) -> dict[str, str]:
         """The columns a file must have, each with the setting that names it."""
         ids = dict.fromkeys(self.id, "id")
-        named = [(self.time, "time"), (self.score, "score"), (self.label, "label")]
+        named = [
+            (self.time, "time"),
+            (None if self.score_idle else self.score, "score"),
+            (self.label, "label"),
+        ]
         named += [(self.known_at, "outcomes.time"), (self.predicted, "predicted_label")]
         named.append((self.version, "live"))
         return ids | {column: setting for column, setting in named if column}
@@ -88,7 +98,9 @@ class Layout:
     @property
     def optional(self) -> list[str]:
         amounts = (name for each in self.amounts for name in (each.column, *each.operands))
-        return [*self.segments, *dict.fromkeys(amounts)]
+        scores = [column for _, column, _ in self.versions]
+        scores += [self.score] if self.score and self.score_idle else []
+        return [*self.segments, *dict.fromkeys([*amounts, *scores])]
 
 
 def segment_field(column: str) -> str:
@@ -111,13 +123,15 @@ def layouts(model: Model, timezone: str) -> dict[Role, Layout]:
         score=scores.score,
         score_kind=model.score_kind,
         segments=model.text_columns,
-        amounts=_amounts(model),
+        amounts=_amounts(model) + _other_scores(model),
         timezone=timezone,
         encoding=scores.encoding,
         sheet=scores.sheet,
         format=scores.format,
         version=version,
         live=live,
+        versions=tuple((s.source, s.column, s.version) for s in model.other_scores if s.version),
+        score_idle=tuple((start, end) for start, end, s in _reigns(model) if s != model.score),
     )
     if scores.predicted_label:
         score_layout = replace(
@@ -149,6 +163,25 @@ def layouts(model: Model, timezone: str) -> dict[Role, Layout]:
         "scores": score_layout,
         "outcomes": replace(labelled, id=outcomes.id or score_layout.id),
     }
+
+
+def _reigns(model: Model) -> list[tuple[date, date, Score]]:
+    """The days (first, past the last) of each score in use, by the score that is read for it."""
+    starts = sorted({date.min, *(change.start for change in model.promotions)})
+    scores = (model.score_on(start) for start in starts)
+    return [
+        (start, end, score.adjusts or score)
+        for (start, end), score in zip(pairwise([*starts, date.max]), scores, strict=True)
+    ]
+
+
+def _other_scores(model: Model) -> tuple[Amount, ...]:
+    """A row needs one only on the days that it decides."""
+    return tuple(
+        Amount(score.source, True, start, end, score.scale.kind)
+        for score in model.other_scores
+        for start, end in [(a, b) for a, b, s in _reigns(model) if s == score] or [(date.max,) * 2]
+    )
 
 
 def _amounts(model: Model) -> tuple[Amount, ...]:

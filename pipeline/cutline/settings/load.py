@@ -13,6 +13,7 @@ from cutline.errors import UsageError
 from cutline.settings.schema import (
     Alerts,
     Band,
+    Challenger,
     Change,
     Dashboard,
     Decision,
@@ -32,6 +33,7 @@ _TABLES: dict[str, type[Table]] = {
     "[models.NAME.scores]": Scores,
     "[models.NAME.outcomes]": Outcomes,
     "[[models.NAME.changes]]": Change,
+    "[models.NAME.challengers.NAME]": Challenger,
     "[models.NAME.alerts]": Alerts,
     "[models.NAME.review]": Band,
     "[models.NAME.decision]": Decision,
@@ -131,6 +133,8 @@ def _suggestion(place: tuple[str | int, ...]) -> str:
 def _table_at(place: tuple[str | int, ...]) -> type[Table]:
     if len(place) == 2 and place[0] == "models":
         return Model
+    if len(place) == 4 and place[2] == "challengers":
+        return Challenger
     names = [name for name in place if isinstance(name, str)]
     nested = (table for title, table in _TABLES.items() if names and f"{names[-1]}]" in title)
     return next(nested, Settings)

@@ -1,6 +1,6 @@
 """The three things that a decision rests on: a score, a policy and the costs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,14 +9,64 @@ from cutline.core.review import Review
 from cutline.core.scale import Scale
 
 COST_CELLS = ("cost_fn", "cost_fp", "cost_tp", "cost_tn")
+# The challengers that need no setting: each row decided by its own costs, and a displaced score.
+COST_ADJUSTED, PREVIOUS = "cost_adjusted", "previous"
 
 
 @dataclass(frozen=True)
 class Score:
-    """A column of the input, and the scale that says what its values mean."""
+    """A column of the input, and the scale that says what its values mean.
+
+    With a ``version``, it is that column on the rows so marked. The cost-adjusted score has no
+    column, and is worked out from the one that it ``adjusts``.
+    """
 
     column: str
     scale: Scale
+    version: str | None = None
+    adjusts: "Score | None" = None
+
+    @property
+    def source(self) -> str:
+        """The name under which the values that it needs are read."""
+        if self.adjusts:
+            return self.adjusts.source
+        return self.column if self.version is None else f"{self.column} of {self.version}"
+
+    @property
+    def key(self) -> str:
+        """What the store files its figures under, so that a challenger can be renamed."""
+        scale = self.scale
+        own = f"{scale.kind} {scale.sign} {scale.trained_weight:g} {self.source}"
+        return f"{self.column} {self.adjusts.key}" if self.adjusts else own
+
+    def adjusted(self) -> "Score":
+        return Score(COST_ADJUSTED, Scale("rank"), adjusts=self)
+
+
+def adjusted_formula(
+    scale: Scale, score: str, costs: Mapping[str, str], most: str = "max", least: str = "min"
+) -> str:
+    """The cost-adjusted score as arithmetic, in one wording for the engines and for serving.
+
+    It is ``A / (A + B)``, where ``A = p * (cost_fn - cost_tp)`` is what flagging should gain and
+    ``B = (1 - p) * (cost_fp - cost_tn)`` what it should lose. Only the odds of ``p`` matter.
+
+    >>> costs = {"cost_fn": "amount", "cost_fp": "5", "cost_tp": "0", "cost_tn": "0"}
+    >>> adjusted_formula(Scale(), "p", costs)
+    'max(p * amount, 0) / max(max(p * amount, 0) + max((1 - p) * 5, 0), 1e-300)'
+    """
+    if scale.top is None:
+        yes, no = f"exp({least}({'-' * scale.low_is_positive}{score}, 500))", "1"
+    else:
+        yes, no = [score, f"({scale.top:g} - {score})"][:: scale.sign]
+        no += "" if scale.trained_weight == 1 else f" * {scale.trained_weight:.17e}"
+    miss, alarm = (
+        costs[wrong] if costs[right] == "0" else f"({costs[wrong]} - {costs[right]})"
+        for wrong, right in (("cost_fn", "cost_tp"), ("cost_fp", "cost_tn"))
+    )
+    gain, loss = f"{most}({yes} * {miss}, 0)", f"{most}({no} * {alarm}, 0)"
+    return f"{gain} / {most}({gain} + {loss}, 1e-300)"
 
 
 @dataclass(frozen=True)
@@ -130,14 +180,20 @@ def treated_cost(cost_fn: float | str, cost_fp: float | str, unprevented: float)
 
 @dataclass(frozen=True)
 class Terms:
-    """The policy and the costs that are in force together on one day."""
+    """The policy and the costs that are in force together on one day.
+
+    The policy cuts ``score``, and the histograms are of ``binned``. Each is None for the model's
+    own score. They differ on the days that a promoted challenger brings along as its history.
+    """
 
     policy: Policy
     costs: Costs
+    score: Score | None = None
+    binned: Score | None = None
 
     def within(self, segment: str) -> "Terms":
         policy = self.policy.within(segment)
-        return self if policy is self.policy else Terms(policy, self.costs)
+        return self if policy is self.policy else replace(self, policy=policy)
 
     @property
     def settings(self) -> dict[str, Any]:

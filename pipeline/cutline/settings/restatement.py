@@ -14,6 +14,7 @@ def restatement(name: str, stale: Stale, days: list[date]) -> str | None:
     """Say that the edits rewrite these days, and how to date them instead."""
     moved = any(map(stale.terms_differ, days))
     rewriting = stale.edited(_RESTATING | Redo.DATED if moved else _RESTATING)
+    rewriting = [edit for edit in rewriting if not edit.setting.startswith("challengers")]
     if not rewriting or not days:
         return None
     changes = "; ".join(
@@ -40,5 +41,10 @@ def guard_frozen_days(stale: Stale, frozen_to: date | None) -> str | None:
         raise CutlineError(
             f"The rows up to {frozen_to} are no longer kept, so their days cannot "
             f"follow the edit of {listed(clashing)}. Undo it, or give the model a new name."
+        )
+    if any(start <= frozen_to for start, _ in stale.rebinned):
+        raise CutlineError(
+            f"The rows up to {frozen_to} are no longer kept, so those days cannot take another "
+            "score. Give the change of score a later from and history_from."
         )
     return f"Days up to {frozen_to} keep their old numbers: their rows are gone."

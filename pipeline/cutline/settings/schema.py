@@ -27,7 +27,16 @@ from cutline.core.surrogates import LossName
 from cutline.deadline import RUN_MINUTES, SOURCE_MINUTES
 from cutline.errors import UsageError
 from cutline.settings.cron import next_run
-from cutline.settings.policy import COST_CELLS, Costs, Policy, Score, Terms, treated_cost
+from cutline.settings.policy import (
+    COST_ADJUSTED,
+    COST_CELLS,
+    PREVIOUS,
+    Costs,
+    Policy,
+    Score,
+    Terms,
+    treated_cost,
+)
 from cutline.variables import Expanded, as_written
 
 OVERLAP_DAYS = 7
@@ -252,7 +261,17 @@ class Decision(Table):
         return self
 
 
-class Change(Table):
+class Challenger(Table):
+    """Another score on the same rows: a column, or the rows that are marked with a version."""
+
+    score: str | None = Field(default=None, min_length=1)
+    version: Annotated[str, BeforeValidator(str)] | None = None
+    score_kind: ScoreKind | None = None
+    low_is_positive: bool | None = None
+    trained_weight: float | None = Field(default=None, ge=1e-9, le=1e9)
+
+
+class Change(Challenger):
     """What holds from a date on. ``by``, ``note`` and ``recorded_at`` are only for the record."""
 
     start: date = Field(alias="from")
@@ -264,9 +283,30 @@ class Change(Table):
     cost_tp: Cost | None = None
     cost_tn: Cost | None = None
     retrained: bool = False
+    history_from: date | None = None
     by: str | None = None
     note: str | None = None
     recorded_at: datetime | None = None
+
+    @property
+    def promotes(self) -> bool:
+        return self.score is not None or self.version is not None
+
+    @property
+    def binned_from(self) -> date:
+        """The first day that advice on a promoted score may learn from."""
+        return self.history_from or self.start
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        about_score = self.altered.keys() & {*Challenger.model_fields, "history_from"}
+        if about_score and not self.promotes:
+            raise ValueError(f"{min(about_score)} goes with a new score, so give score too")
+        if self.promotes and self.threshold is None:
+            raise ValueError("a new score needs its own threshold")
+        if self.binned_from > self.start:
+            raise ValueError("history_from must not be after from")
+        return self
 
     @property
     def altered(self) -> dict[str, Any]:
@@ -329,6 +369,7 @@ class Model(Table):
     min_precision: Share | None = None
     loss: LossName = "logistic"
     currency: str | None = Field(default=None, min_length=1, max_length=12)
+    challengers: dict[str, Challenger] = {}
     changes: tuple[Change, ...] = ()
     scores: Scores
     outcomes: Outcomes = Field(default_factory=Outcomes)
@@ -389,21 +430,128 @@ class Model(Table):
                 raise ValueError("review needs both a threshold and a cost")
             if band and self.min_recall:
                 raise ValueError("min_recall counts only flagged rows, so it cannot go with review")
-            _check_terms(self.terms_on(day), self.scale)
+            _check_terms(self.terms_on(day), self.score_on(day).scale)
+        return self
+
+    @model_validator(mode="after")
+    def _check_scores(self) -> Self:
+        for name, each in self.challengers.items():
+            if name in (COST_ADJUSTED, PREVIOUS):
+                raise ValueError(f"the challenger {name} is built in, so choose another name")
+            if each.score is None and each.version is None:
+                raise ValueError(f"challengers.{name} needs a score column, or a version")
+        for each in (*self.challengers.values(), *self.promotions):
+            self._score_of(each, self.score)
+            if each.version is not None and not self.scores.live:
+                raise ValueError("a version needs scores.live, to name the column that marks it")
+            if each.version is not None and (self.scores.id == () or self.scores.predicted_label):
+                raise ValueError("a version needs an id, and cannot go with predicted_label")
+        for before, change in zip([None, *self.promotions], self.promotions, strict=False):
+            if before and change.binned_from < before.start:
+                raise ValueError(f"history_from must not be before the promotion of {before.start}")
+            adjusts = self.score_on(change.start).adjusts
+            if adjusts and not adjusts.scale.has_probability:
+                raise ValueError("cost_adjusted needs a score in use that gives a probability")
+            band = self._band_on(change.start)
+            if band and not (change.review and change.review.threshold is not None):
+                raise ValueError("a new score needs its own review.threshold")
         return self
 
     @property
+    def score(self) -> Score:
+        """The score that the model began with."""
+        scale = self._scale_of(self.score_kind, self.low_is_positive, self.trained_weight)
+        return Score(self.scores.score, scale)
+
+    @property
     def scale(self) -> Scale:
-        weight = self.trained_weight or 1.0
-        if self.score_kind == "cost_adjusted" and self.trained_weight is None:
+        """That of the latest score, which is the one that advice is about."""
+        return self.score_on(date.max).scale
+
+    @property
+    def promotions(self) -> list[Change]:
+        return [change for change in self.changes if change.promotes]
+
+    def score_on(self, day: date) -> Score:
+        """The score that decides this day's rows."""
+        return self._promoted([each for each in self.promotions if each.start <= day])[-1]
+
+    def challengers_on(self, day: date) -> dict[str, Score]:
+        """The scores to compare with the one that this day's histograms are of."""
+        *earlier, own = self._promoted([e for e in self.promotions if e.binned_from <= day])
+        found = {name: self._score_of(each, own) for name, each in self.challengers.items()}
+        if own.scale.has_probability and self.costs_on(day).columns:
+            found[COST_ADJUSTED] = own.adjusted()
+        if earlier and earlier[-1] not in found.values():
+            found[PREVIOUS] = earlier[-1]
+        return {name: score for name, score in found.items() if score != own}
+
+    @property
+    def other_scores(self) -> list[Score]:
+        """The scores besides the first that are read from the rows."""
+        declared = [self._score_of(each, self.score) for each in self.challengers.values()]
+        every = (each.adjusts or each for each in (*declared, *self._promoted(self.promotions)))
+        return [each for each in dict.fromkeys(every) if each != self.score]
+
+    def in_handover(self, day: date) -> bool:
+        """Whether the day was decided by one score, and is part of the next one's history."""
+        return any(each.binned_from <= day < each.start for each in self.promotions)
+
+    @property
+    def scaled_from(self) -> date:
+        """The day from which all histograms are on the latest scale."""
+        scores = self._promoted(self.promotions)
+        steps = zip(self.promotions, scores, scores[1:], strict=False)
+        return max((c.binned_from for c, a, b in steps if a.scale != b.scale), default=date.min)
+
+    def until(self, day: date) -> "Model":
+        """The model without a promotion that is still to come, and the changes that follow it."""
+        due = min((each.start for each in self.promotions if each.start > day), default=None)
+        if due is None:
+            return self
+        return self.model_copy(update={"changes": tuple(c for c in self.changes if c.start < due)})
+
+    def on_scale(self, scale: Scale) -> "Model":
+        """The same costs and limits, for judging the histograms of a score on this scale."""
+        kind = {"score_kind": scale.kind, "low_is_positive": scale.low_is_positive}
+        weight = scale.trained_weight if scale.kind == "cost_adjusted" else None
+        trial = {"from": date.max, "score": " ", "threshold": 0, "trained_weight": weight, **kind}
+        return self.model_copy(update={"changes": (*self.changes, Change.model_validate(trial))})
+
+    def _promoted(self, promotions: list[Change]) -> list[Score]:
+        """The first score, and the one in use after each of these promotions."""
+        scores = [self.score]
+        for change in promotions:
+            scores.append(self._score_of(change, scores[-1]))
+        return scores
+
+    def _score_of(self, given: Challenger, in_use: Score) -> Score:
+        """A change may name a challenger, or its column. Otherwise the kind is the model's own."""
+        if isinstance(given, Change):
+            if given.score == COST_ADJUSTED:
+                return (in_use.adjusts or in_use).adjusted()
+            for name, each in () if given.score_kind else self.challengers.items():
+                if name == given.score or (each.score, each.version) == (
+                    given.score,
+                    given.version,
+                ):
+                    given = each
+                    break
+        kind, low = given.score_kind or self.score_kind, given.low_is_positive
+        weight = given.trained_weight or (self.trained_weight if kind == self.score_kind else None)
+        if weight and kind != "cost_adjusted":
+            raise ValueError('trained_weight applies only to score_kind = "cost_adjusted"')
+        # Another kind of score says nothing of its direction by the model's.
+        low = (self.low_is_positive and kind == self.score_kind) if low is None else low
+        scale = self._scale_of(kind, low, weight)
+        return Score(given.score or self.scores.score, scale, given.version)
+
+    def _scale_of(self, kind: ScoreKind, low_is_positive: bool, weight: float | None) -> Scale:
+        if kind == "cost_adjusted" and weight is None:
             if isinstance(self.cost_fn, str) or isinstance(self.cost_fp, str):
                 raise ValueError("cost_adjusted scores with a cost column need trained_weight")
             weight = self.cost_fn / self.cost_fp
-        return Scale(self.score_kind, self.low_is_positive, weight)
-
-    @property
-    def score(self) -> Score:
-        return Score(self.scores.score, self.scale)
+        return Scale(kind, low_is_positive, weight or 1.0)
 
     @property
     def limits(self) -> Limits:
@@ -448,7 +596,8 @@ class Model(Table):
                 return old.within(segment) != new.within(segment)
             return old.threshold != new.threshold or len({*new.thresholds} - {*old.thresholds}) > 1
 
-        return [change.start for change in self.changes if concerns(change)]
+        starts = [change.start for change in self.changes if concerns(change)]
+        return sorted([*starts, *(c.history_from for c in self.promotions if c.history_from)])
 
     def comparable_from(self, day: date) -> date:
         """The first day whose scores and cost columns mean what they mean on ``day``."""
@@ -462,14 +611,19 @@ class Model(Table):
                 != self.costs_on(change.start - timedelta(1)).varying
             )
         ]
+        starts += [each.binned_from for each in self.promotions if each.binned_from <= day]
         return max(starts, default=date.min)
 
     def policy_on(self, day: date) -> Policy:
         threshold, band = self._in_force("threshold", day), self._band_on(day) or {}
         tables = [table for each in self._so_far(day) for table in (each.thresholds or {}).items()]
-        own = {value: cut for _, cuts in tables for value, cut in cuts.items()}
+        own: dict[str, float] = {}
+        for each in self._so_far(day):
+            # One score's cuts mean nothing for the next.
+            own = {} if isinstance(each, Change) and each.promotes else own
+            own |= next(iter((each.thresholds or {}).values()), {})
         return Policy(
-            self.scale.naive if threshold is None else threshold,
+            self.score.scale.naive if threshold is None else threshold,
             assumed=threshold is None,
             review_threshold=band.get("threshold"),
             column=tables[0][0] if tables else None,
@@ -488,7 +642,11 @@ class Model(Table):
         return Costs(cost_fn, cost_fp, cost_tp, cost_tn, review, unprevented)
 
     def terms_on(self, day: date) -> Terms:
-        return Terms(self.policy_on(day), self.costs_on(day))
+        if not self.promotions:
+            return Terms(self.policy_on(day), self.costs_on(day))
+        binned = self._promoted([each for each in self.promotions if each.binned_from <= day])[-1]
+        scores = (None if each == self.score else each for each in (self.score_on(day), binned))
+        return Terms(self.policy_on(day), self.costs_on(day), *scores)
 
     def _in_force(self, setting: str, day: date) -> Any:
         """The setting's value in the latest dated change that gives one, or its plain value."""

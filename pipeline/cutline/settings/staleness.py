@@ -5,7 +5,7 @@ compares both with its own, and does again only the work that they invalidate.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from enum import Flag, auto
 from itertools import pairwise
@@ -33,7 +33,7 @@ _NAMES = {
     Redo.NOTHING: "currency keep_rows_days scores.rewritten outcomes.rewritten",
     Redo.FETCH: "scores.path scores.database scores.query scores.table scores.overlap_days "
     "outcomes.path outcomes.database outcomes.query outcomes.table outcomes.overlap_days",
-    _ROWS: "segments decision "
+    _ROWS: "segments decision challengers "
     "scores.id scores.time_format scores.encoding scores.sheet scores.format "
     "outcomes.format outcomes.time outcomes.time_format outcomes.encoding outcomes.sheet",
     _ROWS | Redo.SETTLE: "outcomes.id outcomes.separate",
@@ -58,6 +58,7 @@ class Stale:
     """``edits`` are the user's, and ``redo`` is what they and any upgrade invalidate.
 
     ``spans`` are the days (first, and past the last) whose policy or costs are different now.
+    ``rebinned`` are those whose histograms are now of another score.
     Advice holds up to the day before ``refit_from``.
     """
 
@@ -65,12 +66,14 @@ class Stale:
     redo: Redo = Redo.NOTHING
     spans: list[tuple[date, date]] = field(default_factory=list)
     refit_from: date = date.max
+    rebinned: list[tuple[date, date]] = field(default_factory=list)
 
     def terms_differ(self, day: date) -> bool:
         return any(start <= day < end for start, end in self.spans)
 
     def must_reduce(self, day: date) -> bool:
-        return Redo.REDUCE in self.redo or self.terms_differ(day)
+        rebinned = any(start <= day < end for start, end in self.rebinned)
+        return Redo.REDUCE in self.redo or self.terms_differ(day) or rebinned
 
     def edited(self, redo: Redo) -> list[Edit]:
         """The edits that invalidate any of this work."""
@@ -95,16 +98,22 @@ def find_stale(stored: str, methods: Mapping[str, int], model: Model, timezone: 
         redo |= Redo[stage] if methods.get(stage, 1) != version else Redo.NOTHING
     if old.outcomes.separate != model.outcomes.separate:
         redo |= INVALIDATES["outcomes.separate"]
-    if old.scale != model.scale:
+    # A challenger's histograms are split by the column that has cuts, on every day.
+    split = old.policy_on(date.max).column != model.policy_on(date.max).column
+    if old.score.scale != model.score.scale or (split and model.challengers_on(date.max)):
         redo |= Redo.REDUCE
-    starts = sorted({date.min, *(change.start for change in (*old.changes, *model.changes))})
-    spans = [
-        (start, end)
-        for start, end in pairwise([*starts, date.max])
-        if Redo.DATED in redo and old.terms_on(start) != model.terms_on(start)
-    ]
+    changes = (*old.changes, *model.changes)
+    starts = sorted({date.min, *(day for c in changes for day in (c.start, c.binned_from))})
+    spans, rebinned = [], []
+    for start, end in pairwise([*starts, date.max]) if edits else ():
+        was, now = old.terms_on(start), model.terms_on(start)
+        if replace(was, binned=now.binned) != now:
+            spans.append((start, end))
+        if was.binned != now.binned:
+            rebinned.append((start, end))
     # Every dated change starts a new baseline, even one that leaves the terms as they were.
     baselines = [{(each.start, each.retrained) for each in side.changes} for side in (old, model)]
-    firsts = [start for start, _ in (*spans, *(baselines[0] ^ baselines[1]))]
+    firsts = [start for start, _ in (*spans, *rebinned, *(baselines[0] ^ baselines[1]))]
     everything = redo & (Redo.REDUCE | Redo.SETTLE | Redo.ADVISE | Redo.WATCH)
-    return Stale(edits, redo, spans, date.min if everything else min(firsts, default=date.max))
+    refit_from = date.min if everything else min(firsts, default=date.max)
+    return Stale(edits, redo, spans, refit_from, rebinned)

@@ -142,7 +142,8 @@ class Reader:
             instant = columns[layout.time].instant
             fields |= {"instant": instant, "day": instant.cast("date")}
         if layout.score:
-            fields["score"] = columns[layout.score].score(layout.score_kind)
+            raw_score = columns.get(layout.score)
+            fields["score"] = raw_score.score(layout.score_kind) if raw_score else _blank()
         fields |= {amount_field(each.column): self._amount(each) for each in layout.amounts}
         if layout.known_at:
             raw = columns[layout.known_at]
@@ -171,6 +172,10 @@ class Reader:
 
     def _amount(self, amount: Amount) -> Column:
         operations = {"/": f.try_divide, "min": _whole(f.least), "max": _whole(f.greatest)}
+        if amount.score_kind and amount.column in self.columns:
+            return self.columns[amount.column].score(amount.score_kind)
+        if amount.score_kind and not amount.operands:
+            return _blank()
         formula = amount.formula(self.columns)
         found: Column = evaluate(formula, lambda name: self.columns[name].number, f.lit, operations)
         return found
@@ -189,6 +194,10 @@ class Reader:
         start = f.substring(text, 1, QUOTED_LENGTH)
         quoted = f.concat(f.lit(f"{rule.column} '"), start, f.lit(f"' {rule.reason}"))
         return f.when(text != "", quoted).otherwise(f"{rule.column} is empty")
+
+
+def _blank() -> Column:
+    return f.lit(None).cast("double")
 
 
 def _whole(pick: Callable[..., Column]) -> Callable[[Column, Column], Column]:
@@ -214,7 +223,7 @@ def _columns(source: Opened, layout: Layout) -> tuple[dict[str, Raw], Column]:
         columns.setdefault(column, replace(own[place], name=column))
     if missing := [column for column in layout.segments if column not in columns]:
         raise InputError(f"it has no column {missing[0]!r}, named as a segment or as the decision")
-    for amount in layout.amounts:
+    for amount in (each for each in layout.amounts if each.operands or not each.score_kind):
         amount.formula(columns)  # Refuses a cost that these columns cannot give.
     if not (time := layout.time or layout.known_at):
         return columns, f.lit(None).cast("date")

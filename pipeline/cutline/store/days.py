@@ -7,7 +7,15 @@ import polars as pl
 
 from cutline.store.database import Database
 
-_TABLES = ("day_bins", "day_totals", "day_results", "day_arrivals", "day_reports", "day_hold_outs")
+_TABLES = (
+    "day_bins",
+    "day_totals",
+    "day_results",
+    "day_arrivals",
+    "day_reports",
+    "day_hold_outs",
+    "challenger_bins",
+)
 
 
 def save_reduced(

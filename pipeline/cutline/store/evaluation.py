@@ -1,13 +1,22 @@
 """Loading what a model's evaluation starts from, and storing what it finds."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import polars as pl
 
 from cutline.core.histogram import SUMS, Histogram
-from cutline.evaluate.inputs import ADVICE, EVENTS, NIGHTS, STATES, ModelHistory, Night
+from cutline.evaluate.inputs import (
+    ADVICE,
+    CONTESTS,
+    EVENTS,
+    NIGHTS,
+    STATES,
+    BySegment,
+    ModelHistory,
+    Night,
+)
 from cutline.evaluate.out_of_sample import ADVISED
 from cutline.evaluate.provisional import Provisional
 from cutline.evaluate.segment import advice_columns
@@ -20,6 +29,7 @@ from cutline.results.advice import ALL
 from cutline.results.status import Standing
 from cutline.store.database import Database
 from cutline.store.history import last_incident, load_incidents
+from cutline.store.model_state import last_status
 from cutline_sql import query
 
 # Segments are read in groups of about this many day histograms, to bound memory.
@@ -53,6 +63,14 @@ class StoredArchive:
             query("pooled_bins"), model=self.journal.model, segment=segment, **span
         )
         return Histogram(*(column.to_numpy() for column in sums))
+
+    def challenged(self, score: str, days: Sequence[date]) -> tuple[BySegment, BySegment]:
+        where = {"model": self.journal.model, "score": score, "days": days}
+        bins = self.database.frame(query("challenger_bins"), **where)
+        sides: tuple[BySegment, BySegment] = {}, {}
+        for (paired, segment), part in bins.partition_by("paired", "segment", as_dict=True).items():
+            sides[bool(paired)][str(segment)] = Series(part)
+        return sides
 
     def logged(self, days: Sequence[date]) -> tuple[pl.DataFrame, pl.DataFrame]:
         model = self.journal.model
@@ -109,8 +127,24 @@ def load_history(database: Database, journal: Journal) -> ModelHistory:
         archive=StoredArchive(database, journal),
         incidents=load_incidents(database, model),
         last_incident=last_incident(database),
+        last=None,
         **frames,
     )
+
+
+def with_challengers(history: ModelHistory, database: Database, model: str) -> ModelHistory:
+    contests = f"SELECT {', '.join(CONTESTS)} FROM challenger_days WHERE model = $model"
+    return replace(
+        history,
+        scored=database.frame(query("challenger_rows"), model=model, all=ALL),
+        contests=database.frame(contests, model=model),
+        last=last_status(database, model),
+    )
+
+
+def save_contests(database: Database, model: str, contests: pl.DataFrame) -> None:
+    database.run("DELETE FROM challenger_days WHERE model = $model", model=model)
+    database.insert("challenger_days", contests, model=model)
 
 
 def save_days(database: Database, model: str, settlement: Settlement, walked: Walked) -> None:
@@ -160,7 +194,7 @@ def save_nights(
         model=model,
         first=first,
         last=tonight,
-        retrains=[change.start for change in night.model.changes if change.retrained],
+        retrains=[c.binned_from for c in night.model.changes if c.retrained or c.promotes],
         unsettled=Standing().recommended.reason,
     )
     database.run(f"DELETE FROM night_memories {stale}", model=model, first=first)

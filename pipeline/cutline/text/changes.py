@@ -9,13 +9,15 @@ from cutline.text.format import cut
 
 def what_changed(model: Model, change: Change) -> str:
     """Each setting that the change gives, with its value on the day before."""
-    before = model.terms_on(max(change.start, date(1, 1, 2)) - timedelta(1)).settings
-    old = _flat(before)
+    eve = max(change.start, date(1, 1, 2)) - timedelta(1)
+    before = model.terms_on(eve).settings
+    old = _flat(before) | {"score": model.score_on(eve).column}
     parts = [
         "retrained"
         if name == "retrained"
         else f"{name} {f'from {_value(old[name])} ' if name in old else ''}to {_value(value)}"
         for name, value in _flat(change.altered).items()
+        if name not in ("score_kind", "low_is_positive", "trained_weight", "history_from")
     ]
     return "; ".join(parts) or "a new baseline"
 

@@ -8,6 +8,7 @@ from datetime import date
 from cutline.results import facts as f
 from cutline.results.advice import ALL
 from cutline.text.advice import capital, rounded, the_cut
+from cutline.text.challengers import challenger_sentence
 from cutline.text.format import amount, count, cut, listed, percent
 from cutline.text.policy import policy_moves
 from cutline.text.units import Units
@@ -32,6 +33,7 @@ RESOLUTIONS: dict[f.Resolution, str] = {
     "fall_unconfirmed": f"{_UNCONFIRMED}: positives were only reported later than usual",
     "loss_unconfirmed": f"{_UNCONFIRMED}: on those days the cut did as well as the advice",
     "superseded": "the cut or the advice has changed, or its own days have settled",
+    "decided": "the challenger was promoted or removed, or is no longer ahead",
     "other": "the run now fails for another reason",
 }
 
@@ -203,6 +205,9 @@ def _other(about: Subject, facts: f.Facts) -> str:
                 f"{setting} is {amount(facts.limit)}. Likely cause: more rows, or higher scores. "
                 "The advice in `cutline status` keeps to the limit on the latest scores."
             )
+        case f.Better():
+            units = Units(facts.currency, facts.days_between_scores)
+            return challenger_sentence(about.model, facts.name, facts.challenger, units)
         case f.MissingScores():
             return (
                 f"No scores have arrived for {about.since} or after, though this model's rhythm "

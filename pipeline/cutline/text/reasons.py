@@ -34,3 +34,6 @@ def reason_text(
         "not_borne_out": "moving would have saved nothing on these rows",
         "outside_interval": f"{in_use} is outside the interval and costs over 1% more",
     }[reason.code]
+
+
+OTHER_SCALE = "a score of another kind was in use then"

@@ -21,3 +21,18 @@ SELECT
     saving, settled_days, settings
 FROM change_log
 ORDER BY model, start, place;
+
+-- The histograms of each challenger's score. Paired ones are the model's own, on the same rows.
+CREATE TABLE challenger_bins AS
+SELECT *, CAST(NULL AS VARCHAR) AS score, CAST(NULL AS BOOLEAN) AS paired FROM day_bins LIMIT 0;
+
+-- What a settled day cost under each side's earlier advice. stakes is the mean square of what a
+-- miss costs plus that of a false alarm.
+CREATE TABLE challenger_days (
+    model VARCHAR NOT NULL,
+    score VARCHAR NOT NULL,
+    day DATE NOT NULL,
+    cost DOUBLE NOT NULL,
+    cost_in_use DOUBLE NOT NULL,
+    stakes DOUBLE NOT NULL
+);

@@ -3,7 +3,7 @@
 SELECT
     *,
     {action} AS action,
-    score >= $naive AS flagged_naive,
+    decider >= $naive AS flagged_naive,
     {flagged_bayes} AS flagged_bayes,
     TRUE AS learnt,
     FALSE AS held_out,
