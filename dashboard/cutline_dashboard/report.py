@@ -24,7 +24,7 @@ from cutline_dashboard.scope import Scope
 from cutline_dashboard.snapshot import Published
 
 # Day-by-day tables belong in an export, and would bury the findings.
-_TABLES = ("confusion", "segments")
+_TABLES = ("confusion", "segments", "challengers", "changes")
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from polars.testing import assert_frame_equal
 import cutline
 from cutline.core.arrays import expit, logit
 from cutline.core.paired import compare_paired
+from cutline_dashboard.report import history_report
 from tests.project import Project, day
 
 V2 = {"v2": {"score": "v2"}}
@@ -190,3 +191,48 @@ def test_rows_marked_with_a_version_equal_a_second_column(project, tmp_path):
         cutline.apply("m", each.config, promote="v2", start=day(12))
         assert not each.run(13).errors
     assert_frame_equal(project.daily()["rows", "cost"], wide.daily()["rows", "cost"])
+
+
+def test_promotion_while_outcomes_are_still_arriving(project):
+    rows = two_models(50, 1000)
+    delays = pl.Series(np.random.default_rng(0).integers(0, 10, rows.height))
+    reports = rows.with_columns(at=pl.col("time") + pl.duration(days=delays)).filter("label")
+    late = {"path": "outcomes", "time": "at", "missing": "negative", "settle_days": 10}
+    project.configure(threshold=0.4, window_days=14, challengers=V2, outcomes=late)
+
+    def night(first, last):
+        project.write(f"scores/{first}.parquet", on(rows, first, last).drop("label"))
+        known = reports.filter(pl.col("at").is_between(day(first), day(last)))
+        project.write(f"outcomes/{first}.parquet", known["id", "at", "label"])
+        return project.run(last)
+
+    advised = night(0, 39).challengers["v2"].threshold
+    cutline.apply("m", project.config, promote="v2", start=day(40))
+    for status in (night(40, 40), night(41, 49)):
+        assert (status.errors, status.incidents, status.recommended.provisional) == ([], [], True)
+        assert status.recommended.threshold == pytest.approx(advised, rel=0.3)
+    assert project.daily()["cost"][35] == cost(on(rows, 35), "score", 0.4)
+
+
+def test_the_pages_and_the_report_show_challengers_and_changes(project):
+    project.write("scores/a.parquet", two_models(16).with_columns(v3="v2"))
+    project.configure(cost_fn="amount", challengers=V2 | {"v3": {"score": "v3"}})
+    project.run(13)
+    assert "Challenger v2 is" in project.cli("status").stdout
+    cutline.apply("m", project.config, promote="cost_adjusted", start=day(14), note="<b>why</b>")
+    project.run(15)
+    report = history_report(project.config, None)
+    for text in ("Changes on record", "&lt;b&gt;why", "score from score to cost_adjusted", "v3"):
+        assert text in report
+
+
+@pytest.mark.slow
+def test_real_forecasters(project, real_data):
+    source = {"path": str(real_data / "flares/c1_flares.csv"), "time": "date", "label": "flare"}
+    rival = {"noaa": {"score": "NOAA"}}
+    project.configure(
+        cost_fn=2, window_days=365, challengers=rival, scores=source | {"score": "ASSA"}
+    )
+    found = project.run().challengers["noaa"]
+    assert found.saving > 0
+    assert found.verdict in ("better", "undecided")

@@ -14,7 +14,7 @@ TWO_DAYS = {"time": [day(0), day(1)], "score": 0.3, "label": 1}
         ({"cost_fn": 0}, "models.m.cost_fn: must be above 0"),
         ({"cost_fp": -1}, "must be above 0"),
         ({"cost_fp": float("nan")}, "finite"),
-        ({"cost_fn": True}, "a number or the name of a column"),
+        ({"cost_fn": True}, "a number, the name of a column"),
         ({"cost_tp": 10}, "cost_fn must be above cost_tp"),
         ({"treshold": 0.1}, r"did you mean threshold\?"),
         ({"scores": {"scor": "p"}}, r"did you mean score\?"),

@@ -7,7 +7,9 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+import cutline
 from tests.late import World, lognormal
+from tests.policy.test_challengers import V2, on, two_models
 from tests.policy.test_pricing import logged_rows, settings_for
 from tests.project import day, simulated_days
 from tests.spark.twins import Twins
@@ -207,3 +209,17 @@ def test_a_whole_policy_is_priced_alike(twins, name):
     assert twins.run().rows_rejected > 0
     ours, theirs = twins.reasons()
     assert {reason for _, reason in ours} == {reason for _, reason in theirs}
+
+
+def test_challengers_and_a_promotion(twins):
+    rows = two_models(6).with_columns(v2=pl.when(ROW % 100 > 0).then("v2"))
+    twins.write("scores/a", on(rows, 0, 3))
+    twins.configure(cost_fn="amount", threshold=0.1, challengers=V2)
+    found = twins.run(3).challengers
+    for name, theirs in twins.duckdb.last.models[0].challengers.items():
+        assert found[name].threshold == theirs.threshold
+        assert found[name].saving == pytest.approx(theirs.saving)
+    for project in (twins.duckdb, twins.spark):
+        cutline.apply("m", project.config, promote="v2", start=day(4))
+    twins.write("scores/b", on(rows, 4, 5).drop("score"))
+    assert twins.run(5).rows_rejected == 30

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from cutline_dashboard.blocks import Block
 from cutline_dashboard.pages import (
     calibration,
+    changes,
     data,
     incidents,
     notices,
@@ -49,6 +50,7 @@ PAGES = {
         WHAT_IF,
         Page("/calibration", "Calibration", calibration.blocks),
         Page("/segments", "Segments", segments.blocks),
+        Page("/changes", "Changes", changes.blocks, needs_days=False),
         Page("/incidents", "Incidents", incidents.blocks, needs_days=False),
         Page("/data", "Data", data.blocks, needs_days=False),
     )

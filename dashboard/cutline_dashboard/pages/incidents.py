@@ -25,6 +25,7 @@ _TITLES = {
     "calibration": "Calibration or ranking changed",
     "data": "The data is off",
     "job": "A run failed",
+    "challenger": "A challenger is better",
 }
 _COLUMNS = ["id", "kind", "segment", "since", "raised_on", "closed_on", "message"]
 

@@ -3,6 +3,7 @@
 from cutline.results.advice import ALL
 from cutline.results.status import ModelStatus
 from cutline.text.advice import change_sentence, doubt_sentence
+from cutline.text.challengers import challenger_sentences
 from cutline.text.format import count, cut
 from cutline.text.status import data_facts
 from cutline.text.units import Units
@@ -77,6 +78,7 @@ def _card(scope: Scope) -> ModelCard:
         action(model.recommended, model.threshold, units),
         *assumed_sentence(model.threshold, scope.assumed),
         *change_sentence(model.last_change, per=units.per, gap=units.gap),
+        *challenger_sentences(model, units),
     ]
     named = [headline(each) for each in model.incidents[:_INCIDENTS_NAMED]]
     if unnamed := len(model.incidents) - len(named):

@@ -15,6 +15,8 @@ from cutline.core.arrays import Floats, expit, floats, logit
 from cutline.core.costs import cost_adjusted, invert_cost_adjusted
 
 ScoreKind = Literal["probability", "percent", "logit", "margin", "cost_adjusted", "rank"]
+# The challengers that need no setting: each row decided by its own costs, and a displaced score.
+COST_ADJUSTED, PREVIOUS = "cost_adjusted", "previous"
 
 _TOP = {"probability": 1.0, "cost_adjusted": 1.0, "percent": 100.0}
 

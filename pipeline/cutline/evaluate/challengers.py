@@ -10,6 +10,7 @@ import polars as pl
 from cutline.core.arrays import divide
 from cutline.core.histogram import Histogram
 from cutline.core.paired import compare_paired
+from cutline.core.scale import PREVIOUS
 from cutline.core.sweep import cheapest
 from cutline.evaluate.calendar import Calendar
 from cutline.evaluate.inputs import CONTESTS, BySegment, ModelHistory, Night
@@ -20,7 +21,6 @@ from cutline.evaluate.window import Window, judge_days
 from cutline.results.advice import ALL
 from cutline.results.status import Challenger
 from cutline.settings import Policy, Score, Terms
-from cutline.settings.policy import PREVIOUS
 
 # A verdict rests on up to this many windows of days, so that it can follow a change.
 _WINDOWS = 3

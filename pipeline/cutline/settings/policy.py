@@ -6,11 +6,9 @@ from typing import Any
 
 from cutline.core.costs import bayes_threshold
 from cutline.core.review import Review
-from cutline.core.scale import Scale
+from cutline.core.scale import COST_ADJUSTED, Scale
 
 COST_CELLS = ("cost_fn", "cost_fp", "cost_tp", "cost_tn")
-# The challengers that need no setting: each row decided by its own costs, and a displaced score.
-COST_ADJUSTED, PREVIOUS = "cost_adjusted", "previous"
 
 
 @dataclass(frozen=True)

@@ -22,15 +22,13 @@ from pydantic import (
 from cutline.core.capacity import Capacity
 from cutline.core.limits import Limits
 from cutline.core.review import Review
-from cutline.core.scale import Scale, ScoreKind
+from cutline.core.scale import COST_ADJUSTED, PREVIOUS, Scale, ScoreKind
 from cutline.core.surrogates import LossName
 from cutline.deadline import RUN_MINUTES, SOURCE_MINUTES
 from cutline.errors import UsageError
 from cutline.settings.cron import next_run
 from cutline.settings.policy import (
-    COST_ADJUSTED,
     COST_CELLS,
-    PREVIOUS,
     Costs,
     Policy,
     Score,

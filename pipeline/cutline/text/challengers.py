@@ -2,8 +2,8 @@
 
 import shlex
 
+from cutline.core.scale import COST_ADJUSTED, PREVIOUS
 from cutline.results.status import Challenger, ModelStatus
-from cutline.settings.policy import COST_ADJUSTED, PREVIOUS
 from cutline.text.format import cut, percent
 from cutline.text.units import Units
 

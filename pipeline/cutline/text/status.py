@@ -2,6 +2,7 @@
 
 from datetime import date
 
+from cutline.core.scale import COST_ADJUSTED
 from cutline.results.advice import ALL
 from cutline.results.status import Incident, ModelStatus, WindowCosts
 from cutline.text.advice import savings_clause, the_cut
@@ -43,7 +44,10 @@ def money_sentences(model: ModelStatus, units: Units) -> list[str]:
         lines.append(
             f"Following each {units.period}'s advice for {days} would have {clause}{timing}."
         )
-        if model.per_row_costs and walked.against_bayes is not None:
+        # Once it is better, the challenger's own sentence says so, and how to adopt it.
+        adjusted = model.challengers.get(COST_ADJUSTED)
+        told = adjusted and adjusted.verdict == "better"
+        if model.per_row_costs and walked.against_bayes is not None and not told:
             lines.append(
                 "Deciding each row by its own Bayes threshold would have "
                 f"{units.saved(-walked.against_bayes)} against that advice."

@@ -21,6 +21,7 @@ from cutline.text.advice import (
     rounded,
     separate_sentence,
 )
+from cutline.text.challengers import challenger_sentences
 from cutline.text.format import columns, cut, paragraphs, percent, period
 from cutline.text.policy import effect_sentence, kept_policy, overrides_sentence, policy_moves
 from cutline.text.status import data_facts, data_faults, incident_name, money_sentences
@@ -153,6 +154,7 @@ def _brief(model: ModelStatus, units: Units, as_of: date) -> list[str]:
     if model.recommended.binding_limit or model.recommended.overflow_days:
         lines += limit_sentence(model.recommended, per=units.per)
     lines += overrides_sentence(model.overrides, units) + effect_sentence(model.effect)
+    lines += challenger_sentences(model, units)
     if model.diagnosis == "retrain":
         lines += diagnosis_sentence(model.diagnosis, None)
     if model.thresholds is None:
@@ -172,6 +174,7 @@ def _details(model: ModelStatus, units: Units, as_of: date) -> list[str]:
     lines += change_sentence(model.last_change, per=units.per, gap=units.gap)
     lines += overrides_sentence(model.overrides, units) + effect_sentence(model.effect)
     lines += [] if model.blind else money_sentences(model, units)
+    lines += challenger_sentences(model, units)
     lines += diagnosis_sentence(model.diagnosis, (model.nowcast or model).calibration)
     lines += [separate_sentence(each) for each in model.separate_cuts]
     if model.thresholds or any(each.pays for each in model.separate_cuts):

@@ -1,0 +1,45 @@
+"""The challengers to the score in use, and the record of what has been changed."""
+
+import polars as pl
+
+from cutline.text.challengers import challenger_sentence
+from cutline.text.format import count
+from cutline_dashboard.blocks import MONEY, Block, Lead, Table
+from cutline_dashboard.scope import Scope
+
+_FIGURES = {"verdict", "threshold", "saving", "low", "high", "days"}
+_FORMATS = dict.fromkeys(["saving", "low", "high"], MONEY)
+_FORMATS |= dict.fromkeys(["threshold", "recommended"], ".6~g")
+
+
+def blocks(scope: Scope) -> list[Block]:
+    challengers, units = scope.status.challengers, scope.units
+    changes = scope.frame("SELECT * EXCLUDE (model, settings) FROM changes WHERE model = $model")
+    better = [name for name, each in challengers.items() if each.verdict == "better"]
+    answer = f"{count(changes.height, 'change')} on record."
+    if better:
+        answer = f"{' and '.join(better)} would do better than the score in use."
+    elif changes.is_empty():
+        answer = "No change is on record."
+    detail = [challenger_sentence(scope.name, *each, units) for each in challengers.items()]
+    page: list[Block] = [Lead(answer, " ".join(detail))]
+    if challengers:
+        rows = [{"challenger": n, **c.model_dump(include=_FIGURES)} for n, c in challengers.items()]
+        note = "Each score is priced at its own advice, on days that the advice had not seen."
+        headings = {"threshold": "Its advised cut", "saving": f"Saving{units.per}"}
+        page.append(
+            Table(
+                "challengers", "Challengers", _filled(pl.DataFrame(rows)), _FORMATS, note, headings
+            )
+        )
+    if changes.height:
+        shown = changes.reverse().with_columns(pl.col("recorded_at").dt.strftime("%F %R"))
+        note = "A saving is against the policy before, over the settled days until the next change."
+        headings = {"recorded_at": "Recorded (UTC)", "advice": "Advice then"}
+        headings |= {"recommended": "Best cut then", "saving": "Saved since"}
+        page.append(Table("changes", "Changes on record", _filled(shown), _FORMATS, note, headings))
+    return page
+
+
+def _filled(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame[[column.name for column in frame if column.count()]]
