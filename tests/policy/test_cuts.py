@@ -265,3 +265,20 @@ def test_a_cut_for_a_value_that_no_row_has_is_pointed_out(project):
     project.write("scores/a.parquet", labelled(COUNTRIES.draw(1)))
     project.configure(threshold=0.091, thresholds={"country": {"de": 0.2}})
     assert "has a cut for 'de', which no row has" in project.run().warnings[0]
+
+
+def test_a_segment_that_has_gone_quiet_keeps_a_sound_cut(project):
+    rows = COUNTRIES.draw(34).filter((pl.col("country") != "DE") | (pl.col("time") < day(5)))
+    project.write("scores/a.parquet", labelled(rows))
+    project.configure(threshold=0.091, thresholds={"country": BEST})
+    advice = project.run(33).segments["country=DE"].recommended
+    assert (advice.advice, advice.threshold) == ("keep", pytest.approx(BEST["DE"], rel=0.3))
+
+
+def test_a_segment_of_one_row_holds_no_other_back():
+    rows = labelled(COUNTRIES.draw(3)).sort("score")
+    rows[0, "country"] = "ZZ"
+    options = {"threshold": 0.091, "thresholds": {"country": {}}, "min_precision": 0.2}
+    result = cutline.analyze(rows, **costs_of(COUNTRIES), **options)
+    assert advised_cuts(result)["DE"] == pytest.approx(BEST["DE"], rel=0.3)
+    assert advised_cuts(result)["ZZ"] is None

@@ -87,7 +87,10 @@ class Question:
 
     def tomorrow(self, bins: Histogram) -> Floats:
         """The rows that each bin would have in a window of days like the recent ones."""
-        return self.recent.mix(bins.cuts) * self.days if self.recent else self.population(bins)
+        if self.recent is None:
+            return self.population(bins)
+        # A trace of the window's own rows keeps a cut in its place where no row has come of late.
+        return self.recent.mix(bins.cuts) * self.days + 1e-6 * self.population(bins)
 
     def scores(self, bins: Histogram) -> Recent:
         return self.recent or Recent.like(bins, self.population(bins), self.days)

@@ -103,6 +103,9 @@ def advise_jointly(parts: Sequence[Part], capacity: Capacity, spare: Load) -> Jo
     """
     grid = np.unique(np.concatenate([part.bins.cuts for part in parts]))
     tables = [_Table(part, grid) for part in parts]
+    for table in tables if len(tables) > 1 else ():
+        # A segment that no cut makes precise enough flags nobody, and holds no other back.
+        table.met.get("min_precision", np.ones(1, dtype=bool))[-1] = True
     conflict = [
         name for t in tables if np.isinf(t.allowed(t.fitted).flagging).all() for name in t.met
     ]

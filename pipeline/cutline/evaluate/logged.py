@@ -8,7 +8,7 @@ from cutline.settings import Model
 from cutline.text import policy as words
 
 
-def overrides(results: pl.DataFrame, rows: int) -> Overrides | None:
+def overrides(results: pl.DataFrame, rows: int, days: int | None = None) -> Overrides | None:
     """``results`` are the whole model's, by policy and action, over days with so many ``rows``."""
     found = results.filter(policy="overridden")
     if found.is_empty():
@@ -17,6 +17,7 @@ def overrides(results: pl.DataFrame, rows: int) -> Overrides | None:
     return Overrides(
         rows=int(found["rows"].sum()),
         share=float(found["rows"].sum()) / rows,
+        days=days,
         flagged=int(found.filter(action="flag")["rows"].sum()),
         priced=int(priced["labelled"].sum()),
         cost=float(priced["cost"].sum()) if priced.height else None,

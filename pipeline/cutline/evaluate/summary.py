@@ -102,7 +102,7 @@ def _from_the_log(
     # A value that is new in the log should not wait for its days to settle.
     newest, _ = archive.logged(daily["day"].tail(model.window_days).to_list())
     return (
-        logged.overrides(actions, int(window["rows"].sum())),
+        logged.overrides(actions, int(window["rows"].sum()), window.height),
         effect,
         logged.warnings(newest, model, effect),
     )

@@ -76,10 +76,13 @@ def _summed(whole: Window, joint: Joint, values: list[str]) -> Window:
     def total(a_day: float | None) -> float | None:
         return None if a_day is None else a_day * days
 
+    policy, scale = whole.terms.policy, whole.model.scale
+    in_use = (policy.within(f"{policy.column}={value}").cut(scale) for value in values)
     moves = {
-        value: advice.cut
-        for value, advice in zip(values, joint.parts, strict=True)
-        if found.verdict == "move" and advice.verdict != "keep" and advice.cut is not None
+        value: own.cut
+        for value, own, now in zip(values, joint.parts, in_use, strict=True)
+        if found.verdict == "move" and own.verdict != "keep" and own.cut is not None
+        if own.cut != now
     }
     advice = replace(
         found,

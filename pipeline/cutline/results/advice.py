@@ -158,6 +158,7 @@ class Overrides(Record):
     """The ``rows`` whose logged action was not the policy's, of which some were ``flagged``.
 
     ``cost`` is what they added to the policy's own, on the ``priced`` ones that have an outcome.
+    In a status they are totals over the latest ``days``.
     """
 
     rows: int
@@ -165,6 +166,7 @@ class Overrides(Record):
     flagged: int
     priced: int
     cost: float | None
+    days: int | None = None
 
 
 class Effect(Record):

@@ -31,6 +31,13 @@ def the_cut(assumed: bool) -> str:
     return "the assumed cut" if assumed else "the cut in use"
 
 
+def what_ran(advice: Recommendation, *, assumed: bool, logged: bool) -> str:
+    """What to call the thing whose cost is given: one cut, several, or the logged decisions."""
+    if logged:
+        return "what was done"
+    return "the policy in use" if advice.has_several_cuts else the_cut(assumed)
+
+
 def cut_label(assumed: bool) -> str:
     return capital(the_cut(assumed).removeprefix("the "))
 
@@ -129,10 +136,10 @@ def limit_sentence(advice: Recommendation, *, per: str) -> list[str]:
 
 
 def savings_clause(
-    savings: Savings, naive: float | None, current: float | None, *, assumed: bool
+    savings: Savings, naive: float | None, current: float | None, *, in_use: str
 ) -> str:
     rivals = [
-        (savings.against_current, the_cut(assumed)),
+        (savings.against_current, in_use),
         (None if naive == current else savings.against_naive, cut(naive)),
         (savings.against_trivial, "flagging all or nobody"),
     ]

@@ -10,6 +10,7 @@ from cutline.text.advice import (
     limit_sentence,
     savings_clause,
     separate_sentence,
+    what_ran,
 )
 from cutline.text.format import amount, columns, count, cut, paragraphs, percent
 from cutline.text.policy import cuts_name, effect_sentence, overrides_sentence
@@ -58,7 +59,9 @@ def findings(result: Figures) -> list[str]:
         lines.append(BLIND)
     lines += overrides_sentence(result.overrides, Units()) + effect_sentence(result.effect)
     if result.held_out:
-        clause = savings_clause(result.held_out, naive, current, assumed=result.threshold_assumed)
+        logged = result.overrides is not None
+        ran = what_ran(result.recommended, assumed=result.threshold_assumed, logged=logged)
+        clause = savings_clause(result.held_out, naive, current, in_use=ran)
         lines.append(f"On unseen rows the advice {clause}.")
     if (
         result.cost_bayes is not None

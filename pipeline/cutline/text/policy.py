@@ -98,11 +98,11 @@ def effect_is_off(effect: Effect) -> str:
 def overrides_sentence(overrides: Overrides | None, units: Units) -> list[str]:
     if overrides is None:
         return []
+    start = "The" if overrides.days is None else f"Over {units.periods(overrides.days)} the"
     if not overrides.rows:
-        return ["The policy was never overridden."]
-    often = (
-        f"The policy was overridden on {count(overrides.rows, 'row')} ({percent(overrides.share)})"
-    )
+        return [f"{start} policy was never overridden."]
+    rows = f"{count(overrides.rows, 'row')} ({percent(overrides.share)})"
+    often = f"{start} policy was overridden on {rows}"
     if overrides.cost is None:
         return [f"{often}. None has an outcome, so what that cost is unknown."]
     money = f"{'cost' if overrides.cost > 0 else 'saved'} {units.money(abs(overrides.cost))}"

@@ -5,7 +5,7 @@ from datetime import date
 from cutline.core.scale import COST_ADJUSTED
 from cutline.results.advice import ALL
 from cutline.results.status import Incident, ModelStatus, WindowCosts
-from cutline.text.advice import savings_clause, the_cut
+from cutline.text.advice import savings_clause, what_ran
 from cutline.text.format import count, cut, paragraphs, percent, period
 from cutline.text.units import Units
 
@@ -37,8 +37,7 @@ def money_sentences(model: ModelStatus, units: Units) -> list[str]:
     """What the cut has cost, and what the advice would have saved on days it had not seen."""
     lines = [_cost_sentence(model, model.costs, units)] if model.costs else []
     if walked := model.walk_forward:
-        naive, assumed = model.naive_threshold, model.threshold_assumed
-        clause = savings_clause(walked, naive, model.threshold, assumed=assumed)
+        clause = savings_clause(walked, model.naive_threshold, model.threshold, in_use=_ran(model))
         timing = f" (assuming past {units.period}s settled on time)" if walked.assumed else ""
         days = units.periods(walked.days)
         lines.append(
@@ -57,6 +56,11 @@ def money_sentences(model: ModelStatus, units: Units) -> list[str]:
     return lines
 
 
+def _ran(model: ModelStatus) -> str:
+    logged = model.overrides is not None
+    return what_ran(model.recommended, assumed=model.threshold_assumed, logged=logged)
+
+
 def _cost_sentence(model: ModelStatus, costs: WindowCosts, units: Units) -> str:
     days = units.periods(costs.days, "settled" if costs.settled else "unsettled")
     over = f"Over {days} ({period(costs.first_day, costs.last_day)})"
@@ -65,7 +69,7 @@ def _cost_sentence(model: ModelStatus, costs: WindowCosts, units: Units) -> str:
     best += units.money(costs.best_cost)
     if costs.cost is None:
         return f"{over} no cut was set. {best}."
-    text = f"{over} {the_cut(model.threshold_assumed)} cost {units.money(costs.cost)}."
+    text = f"{over} {_ran(model)} cost {units.money(costs.cost)}."
     if costs.cost_naive is not None and (gap := costs.cost_naive - costs.cost):
         share = f" ({percent(abs(gap) / costs.cost_naive)})" if costs.cost_naive > 0 else ""
         text += f" That is {units.money(abs(gap))}{share} {'less' if gap > 0 else 'more'} than "

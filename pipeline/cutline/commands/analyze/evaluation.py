@@ -136,8 +136,8 @@ def _held_out(reduced: _Reduced, windows: dict[str, Window]) -> pl.DataFrame:
     ]
     rules: dict[str, dict[int, Rule]] = {name: {} for name in names}
     for fold in folds:
-        others = [other for other in folds if other != fold]
-        trained = {name: reduced.folds[name].over(others) for name in names}
+        series = {name: reduced.folds[name] for name in names}
+        trained = {n: own.over(b for b in own.blocks if b != fold) for n, own in series.items()}
         judged = {name: windows[name].on(bins) for name, bins in trained.items() if len(bins)}
         for name, window in together(judged).items():
             rules[name][fold] = Rule.of(window)
