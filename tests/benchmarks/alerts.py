@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from tests.benchmarks import nights
 from tests.benchmarks.advice import raw_optimum
 from tests.benchmarks.peers import peer_python
 from tests.detector import CUT, Scenario, detect
@@ -145,6 +146,8 @@ def main():
                 f"{figures[1]}",
                 flush=True,
             )
+        print("By nights, while outcomes come late")
+        nights.report(pool)
 
 
 if __name__ == "__main__":

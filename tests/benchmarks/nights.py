@@ -53,6 +53,11 @@ VARIED = {
 ATTACK = World(rows=3000, mean=-4.8, amounts=True, attack=25)
 QUICKER = {"new rows": World(quicker=1.5), "the backlog too": World(quicker=1.5, backlog=True)}
 WORLDS = STEADY | VARIED | QUICKER | {"attack": ATTACK}
+# Runs of each change, and years with none, where they are not 5 and 3.
+SIZES = {"daily feed": (21, 12), "real delays": (11, 12), "attack": (21, 0), "cost": (24, 60)}
+SIZES |= dict.fromkeys(["weekdays only", "weekly batches", "six-day stalls"], (3, 8))
+SIZES |= {"50,000 rows": (2, 0), "delays by segment and flag": (1, 1)}
+SIZES |= dict.fromkeys(QUICKER, (7, 0))
 
 
 def run(job):
@@ -111,60 +116,64 @@ def _mean(runs, name):
     return values.mean() if len(values) else np.nan
 
 
-def _coverage(runs):
-    hits = sum(sum(each["cost_covered"]) for each in runs)
-    return f"cut covered {_mean(runs, 'covered'):.1%}, cost covered {hits}/{len(runs)}"
+def _measured(pool, name, shift, days, seeds):
+    return pool.map(run, [(name, shift, days, seed) for seed in seeds], 1)
 
 
-def report(pool, names, runs, years, first_seed):
-    def measured(name, shift, days, count):
-        seeds = range(first_seed, first_seed + count)
-        return pool.map(run, [(name, shift, days, seed) for seed in seeds], 1)
+def _report_world(pool, name, runs, years):
+    if name in QUICKER:
+        found = _measured(pool, name, 0, CHANGE + 90, runs)
+        opened, standing = (sum(each[key] for each in found) for key in ("incidents", "standing"))
+        yield (
+            f"{opened} incidents in {len(runs)} runs, {standing} not withdrawn, the rest after "
+            f"{_mean(found, 'lasted'):.0f} days; the advice cost {_mean(found, 'excess'):.2%} extra"
+        )
+        return
+    for shift in [0] if name == "attack" else [0.7, -0.7]:
+        found = _measured(pool, name, shift, CHANGE + (90 if shift else 30), runs)
+        days = np.median([each["days"] for each in found])
+        line = f"{shift:+}, median {days:g} days, {_mean(found, 'incidents'):.2f} incidents"
+        if shift:
+            won, waited = (1 - _mean(found, k) / found[0]["unmoved"] for k in ("excess", "waited"))
+            line += f", won {won:.0%} (settled days alone {waited:.0%})"
+            line += f", cut covered {_mean(found, 'covered'):.1%}"
+        yield line
+    if years:
+        found = _measured(pool, name, 0, WARM_UP + 365, years)
+        yield (
+            f"steady, {_mean(found, 'incidents'):.2f} false incidents a year in {len(years)}, "
+            f"advice costs {_mean(found, 'excess'):.3%} extra (settled days alone "
+            f"{_mean(found, 'waited'):.3%}), cut covered {_mean(found, 'covered'):.1%}"
+        )
 
+
+def report(pool, names=(*WORLDS, "cost"), scale=1, seed=1000):
+    """``scale`` multiplies the number of runs, whose seeds count up from ``seed``."""
     for name in names:
-        if WORLDS[name].delay is None and "CUTLINE_REAL_DATA" not in os.environ:
+        if name == "real delays" and "CUTLINE_REAL_DATA" not in os.environ:
             continue
-        if name in QUICKER:
-            found = measured(name, 0, CHANGE + 90, runs)
-            totals = [sum(each[key] for each in found) for key in ("incidents", "standing")]
-            print(
-                f"Quicker for {name}: {totals[0]} incidents in {runs} runs, {totals[1]} not "
-                f"withdrawn, the rest after {_mean(found, 'lasted'):.0f} days; the advice cost "
-                f"{_mean(found, 'excess'):.2%} extra",
-                flush=True,
-            )
-            continue
-        for shift in ([0] if name == "attack" else [0.7, -0.7]) if runs else []:
-            found = measured(name, shift, CHANGE + (90 if shift else 30), runs)
-            days = np.median([each["days"] for each in found])
-            line = f"{name}, {shift:+}: median {days:g} days"
-            line += f", {_mean(found, 'incidents'):.2f} incidents"
-            if shift:
-                won, waited = (
-                    1 - _mean(found, k) / found[0]["unmoved"] for k in ("excess", "waited")
-                )
-                line += f", won {won:.0%} (settled days alone {waited:.0%}), {_coverage(found)}"
-            print(line if shift else f"{line}, {_coverage(found).partition(', ')[2]}", flush=True)
-        if years and name != "attack":
-            found = measured(name, 0, WARM_UP + 365, years)
-            print(
-                f"{name}, steady: {_mean(found, 'incidents'):.2f} false incidents a year in "
-                f"{years}, advice costs {_mean(found, 'excess'):.3%} extra (settled days alone "
-                f"{_mean(found, 'waited'):.3%}), {_coverage(found)}",
-                flush=True,
-            )
+        sizes = [range(seed, seed + round(scale * size)) for size in SIZES.get(name, (5, 3))]
+        for line in (
+            _report_cost(pool, *sizes) if name == "cost" else _report_world(pool, name, *sizes)
+        ):
+            print(f"{name}: {line}", flush=True)
+
+
+def _report_cost(pool, changed, steady):
+    """Each run gives one provisional cost, so its interval takes many short runs to judge."""
+    for shift, days, seeds in ((0, 100, steady), (0.7, CHANGE + 15, changed)):
+        found = _measured(pool, "daily feed", shift, days, seeds)
+        yield f"{shift:+}, covered {_mean(found, 'cost_covered'):.1%} of {len(seeds)} runs"
 
 
 def main():
     parser = argparse.ArgumentParser()
-    parser.add_argument("names", nargs="*", default=WORLDS, help="only these worlds")
-    parser.add_argument("--runs", type=int, default=21, help="for each change")
-    parser.add_argument("--years", type=int, default=20, help="for each steady world")
+    parser.add_argument("names", nargs="*", default=[*WORLDS, "cost"], help="only these")
+    parser.add_argument("--scale", type=float, default=1, help="times the usual number of runs")
     parser.add_argument("--seed", type=int, default=1000, help="the first")
-    parser.add_argument("--workers", type=int)
     options = parser.parse_args()
-    with get_context("spawn").Pool(options.workers) as pool:
-        report(pool, options.names, options.runs, options.years, options.seed)
+    with get_context("spawn").Pool() as pool:
+        report(pool, options.names, options.scale, options.seed)
 
 
 if __name__ == "__main__":

@@ -62,8 +62,14 @@ def eventual_cost(
         covariance += price**2 * (
             np.outer(to_come, to_come) * error + np.diag(spread * to_come * level)
         )
+        # The delay is estimated from these positives too, with the errors of any empirical CDF.
+        whole = (to_come + expected) * level
+        share = divide(expected, to_come + expected)
+        bridge = np.minimum.outer(share, share) - np.outer(share, share)
+        grown = price * whole * divide((to_come + expected).sum(), expected.sum())
+        covariance += np.outer(grown, grown) * bridge / (known.rows * side).sum()
         # An error in completeness scales all the days' positives, and falls on those to come.
-        scaled += price * divide(to_come, to_come.sum()) * ((to_come + expected) @ level)
+        scaled += price * divide(to_come, to_come.sum()) * whole.sum()
     return Eventual(cost, covariance + delay_error * np.outer(scaled, scaled))
 
 
