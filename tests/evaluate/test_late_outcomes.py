@@ -103,6 +103,12 @@ def test_a_short_history_that_is_still_filling_gives_no_advice():
     assert (status.recommended.advice, status.last_settled_day) == ("none", None)
 
 
+def test_a_settle_days_that_is_too_short_gives_way_and_the_status_says_so():
+    status = evaluated(replace(QUICK, settle_days=3), 50).status
+    assert 17 <= status.unsettled_days <= 22
+    assert "not at settle_days = 3" in status.warnings[0]
+
+
 def test_a_retrained_model_is_advised_on_before_its_days_settle():
     found = evaluated(RISE, 75, changes=[{"from": day(60), "retrained": True}])
     assert found.status.nowcast.first_day == day(60)

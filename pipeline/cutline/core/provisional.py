@@ -23,7 +23,8 @@ from cutline.core.triangle import Triangle
 
 Topic = Literal["drift", "gap", "losses", "excess"]
 
-# Each probe is a weighted count of positives. The first two weigh each positive by its stake.
+# Each probe is a weighted count of positives. By their stakes: those near the best cut, and those
+# that were passed. Plainly: all of them, those near the best cut, and those among the low scores.
 _NEAR, _MISSED, _OVERALL, _NEAR_COUNT, _LOW, _LOWEST = range(6)
 _STAKED = np.arange(6) < 2
 _LOW_QUANTILES = (0.85, 0.6)
@@ -58,7 +59,13 @@ class Finding:
 
 @dataclass(frozen=True)
 class Evidence:
-    """One probe's sums for each day. ``squares`` over ``first`` is the spread of its terms."""
+    """Sums by probe and day, over the rows that the day's exposure stands for.
+
+    With a probe's weight ``k`` on each row and the baseline's rate ``p``, ``expected`` sums
+    ``k * p``, ``total`` sums ``k`` and ``information`` sums ``k * p * (1 - p)``. ``variance`` is
+    that of ``observed`` if all rows weigh the same. Unequal weights and stakes multiply it by
+    ``squares / first``.
+    """
 
     observed: Floats
     expected: Floats

@@ -169,4 +169,8 @@ def _warning(night: Night, days: pl.DataFrame, age: int) -> str | None:
         return words.cannot_settle(overdue.height, overdue["unsettled_reason"][0])
     if 0 < unsettled.height == days.height and outcomes.settle_days is None:
         return words.none_settled(days["day"][0], days["unsettled_reason"][0])
+    if outcomes.settle_days is not None and age > max(
+        outcomes.settle_days, outcomes.horizon_days or 0
+    ):
+        return words.settles_later(outcomes.settle_days, age)
     return None

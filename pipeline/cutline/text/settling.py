@@ -39,6 +39,13 @@ def tapering(age: int) -> str:
     )
 
 
+def settles_later(declared: int, age: int) -> str:
+    return (
+        f"95% of positives take {count(age, 'day')} to arrive, so days settle at that age and not "
+        f"at settle_days = {declared}. Younger days count for what they have shown so far."
+    )
+
+
 def cannot_settle(days: int, reason: str) -> str:
     return (
         f"{count(days, 'day')} cannot settle, because {reason}. Check that the feed has not "
