@@ -9,6 +9,7 @@ Usage: python -m tests.benchmarks.challengers null|power|time RUNS
 import os
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 from unittest.mock import patch
 
@@ -24,34 +25,43 @@ from tests.project import Project
 ROWS = 5000
 
 
-def nightly_verdicts(days, noise, seed):
-    """The verdict after each settled day, and the challenger's mean share saved."""
+def priced_days(days, noise, seed):
     with tempfile.TemporaryDirectory() as folder, patch.object(challengers, "_WINDOWS", 99):
         project = Project(Path(folder))
         project.configure(threshold=0.09, challengers=V2)
         project.write("scores/a.parquet", two_models(days, ROWS, noise=noise, seed=seed))
         project.run(days - 1)
         with read_history(project.folder / "cutline-data") as database:
-            priced = database.frame("FROM challenger_days ORDER BY day")
-    verdicts = ["undecided"] * (days - priced.height)
-    for count in range(1, priced.height + 1):
-        seen = priced.head(count).tail(84)
-        savings = (seen["cost_in_use"] - seen["cost"]).to_numpy()
-        margin = 0.02 * seen["cost_in_use"].mean()
-        verdicts.append(compare_paired(savings, seen["stakes"].mean(), margin).verdict)
-    return verdicts, 1 - priced["cost"].sum() / priced["cost_in_use"].sum()
+            return database.frame("FROM challenger_days ORDER BY day")
+
+
+def nightly_verdicts(priced):
+    cost, ours, stakes = (priced[name].to_numpy() for name in ("cost", "cost_in_use", "stakes"))
+    spans = (slice(max(0, end - 84), end) for end in range(1, priced.height + 1))
+    return [
+        compare_paired(ours[s] - cost[s], stakes[s].mean(), 0.02 * ours[s].mean()).verdict
+        for s in spans
+    ]
 
 
 def null(runs):
     for seed in range(runs):
-        verdicts, _ = nightly_verdicts(365, (1.0, 1.0), seed)
-        print(seed, {name: verdicts.count(name) for name in sorted(set(verdicts))}, flush=True)
+        priced = priced_days(365, (1.0, 1.0), seed)
+        # The two scores are alike in law, so swapping them on random days gives more such years.
+        pairs, rng, better = priced["cost", "cost_in_use"].to_numpy(), np.random.default_rng(0), 0
+        for _ in range(100):
+            cost, ours = rng.permuted(pairs, axis=1).T
+            better += "better" in nightly_verdicts(priced.with_columns(cost=cost, cost_in_use=ours))
+        print(seed, Counter(nightly_verdicts(priced)), f"swapped: {better} of 100", flush=True)
 
 
 def power(runs):
-    found = [nightly_verdicts(21, (1.0, 0.5), seed) for seed in range(runs)]
-    days = [each.index("better") + 1 if "better" in each else np.inf for each, _ in found]
-    print(f"{np.mean([s for _, s in found]):.1%} cheaper; better after {sorted(days)} days")
+    for seed in range(runs):
+        priced = priced_days(21, (1.0, 0.5), seed)
+        verdicts = ["undecided"] * (21 - priced.height) + nightly_verdicts(priced)
+        days = verdicts.index("better") + 1 if "better" in verdicts else "over 21"
+        share = 1 - priced["cost"].sum() / priced["cost_in_use"].sum()
+        print(f"{share:.1%} cheaper; better after {days} settled days", flush=True)
 
 
 def timing(runs):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -36,11 +37,12 @@ def compare(
     for name, score in night.model.challengers_on(night.today).items():
         scored = history.scored.filter(pl.col("day") <= night.as_of, score=score.key)
         if scored.is_empty() or ALL not in calendars:
-            found[name] = Challenger(score=score.column, reason_code="no_scores")
+            code: Literal["early", "no_scores"] = "early" if score.adjusts else "no_scores"
+            found[name] = Challenger(score=score.column, reason_code=code)
         else:
             contest = _Contest(night, history, calendars[ALL], walked, score, scored)
             found[name], contests[score.key] = contest.run()
-        if name == PREVIOUS and found[name].reason_code == "no_scores":
+        if name == PREVIOUS and not found[name].coverage:
             del found[name]
     return found, pl.concat([CONTESTS.to_frame(), *contests.values()])
 
@@ -82,10 +84,10 @@ class _Contest:
         self._least = _COMPLETE if model.max_flagged or (band and band.capacity) else 0.0
 
     def run(self) -> tuple[Challenger, pl.DataFrame]:
-        latest = list(self._shares.values())[-self._model.window_days :]
+        latest = [each for each in [*self._shares.values()][-self._model.window_days :] if each]
         found = Challenger(score=self._score.column, coverage=float(np.mean(latest or [0])))
         empty, settled = CONTESTS.to_frame(), [day for day in self._settled if day in self._advised]
-        if not any(latest):
+        if not latest:
             return found.model_copy(update={"reason_code": "no_scores"}), empty
         if not settled:
             return found.model_copy(update={"reason_code": "early"}), empty

@@ -130,7 +130,7 @@ class Challenger(Record):
 
     ``saving`` is a day's worth over the compared ``days``, with a 95% interval that holds however
     often it is looked at, and ``saving_share`` is its share of the cost. ``coverage`` is the share
-    of the latest rows that have the score. ``reason_code`` says why there is no verdict.
+    of rows with the score, on its latest days. ``reason_code`` says why there is no verdict.
     The cuts are its advice, and a promotion takes its days from ``history_from`` along.
     """
 

@@ -33,4 +33,4 @@ def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def _value(value: object) -> str:
-    return cut(value) if isinstance(value, float) else str(value)
+    return cut(value) if isinstance(value, float) else repr(value)

@@ -32,8 +32,10 @@ def open_inputs(request: LakeRequest, spark: Spark, journal: Journal) -> Readers
     model, readers = request.model, {}
     for role, layout in layouts(model, request.settings.timezone).items():
         settings = model.scores if role == "scores" else model.outcomes
+        retired = [each.column for each in layout.amounts if each.score_kind]
+        retired += [layout.score] if layout.score and layout.score_idle else []
         with _naming(role):
-            if source := open_source(spark.session, settings, request.settings.folder):
+            if source := open_source(spark.session, settings, request.settings.folder, retired):
                 optional = model.scores.id is None and not model.outcomes.separate
                 absent = not {*map(plain, layout.id)} <= {*map(plain, source.rows.columns)}
                 used = replace(layout, id=()) if optional and absent else layout

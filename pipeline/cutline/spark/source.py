@@ -60,8 +60,10 @@ class Opened:
         return unquote(found) if found else None
 
 
-def open_source(session: SparkSession, source: Scores | Outcomes, folder: Path) -> Opened | None:
-    """None if the path has no files yet."""
+def open_source(
+    session: SparkSession, source: Scores | Outcomes, folder: Path, retired: Iterable[str] = ()
+) -> Opened | None:
+    """None if the path has no files yet. Only older files need have the ``retired`` columns."""
     if source.table:
         return _open_table(session, source.table)
     assert source.path
@@ -79,8 +81,8 @@ def open_source(session: SparkSession, source: Scores | Outcomes, folder: Path) 
     _refuse_table_formats(session, root, paths.values())
     if not paths:
         return None
-    newest, example = list(paths.items())[-1]
-    schema = session.read.parquet(_pattern_of(newest)).schema
+    example = list(paths.values())[-1]
+    schema = _schema(session, list(paths), retired)
     # A partition would hide a file's own column of that name.
     hidden = plain(source.time or "") in {*map(plain, schema.names)} & _keys(example)
     reader = session.read.schema(schema)
@@ -93,6 +95,18 @@ def open_source(session: SparkSession, source: Scores | Outcomes, folder: Path) 
         pl.DataFrame({"file": list(paths), "name": map(str, paths.values())}), "file"
     )
     return Opened(source.path, reader.parquet(*patterns), str(example), files)
+
+
+def _schema(session: SparkSession, files: list[str], retired: Iterable[str]) -> StructType:
+    """The newest file's columns, and any retired ones, sought in ever older files."""
+    schema = session.read.parquet(_pattern_of(files[-1])).schema
+    wanted = {*map(plain, retired)}
+    for power in range((len(files) - 1).bit_length() + 1):
+        if not (lacking := wanted - {*map(plain, schema.names)}):
+            break
+        older = session.read.parquet(_pattern_of(files[max(len(files) - 1 - 2**power, 0)])).schema
+        schema = StructType([*schema, *(each for each in older if plain(each.name) in lacking)])
+    return schema
 
 
 def _open_table(session: SparkSession, name: str) -> Opened:

@@ -12,7 +12,8 @@ _BUILT_IN = {
     PREVIOUS: f"The score that was displaced ({PREVIOUS})",
 }
 _OBSTACLES = {
-    "no_scores": "no recent row has a value for {score!r}. Check its name, or wait for its scores",
+    "no_scores": "no recent row has a value for {score!r}. Check its name, and that it "
+    "comes in the same files as the score in use",
     "out_of_range": "{score!r} runs outside the range of its kind. Set its score_kind",
     "blocked": "the rows that are flagged now get no outcome, so nothing shows what passing some "
     "would cost. Let a weighted sample of them through",
