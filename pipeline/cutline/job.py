@@ -127,6 +127,9 @@ def take_in(database: Database, request: Request, reduction: Reduction, journal:
     outdated = dropped | (counted & before.days.keys())
     save_reduced(database, request.name, outdated, [each.tables for each in reduction.reduced])
     save_rejections(database, request.name, dates.run, reduction.rejections)
+    # A backdated promotion, or one that is taken back, voids the advice given on its days.
+    past = (day for day in before.days if day <= dates.days[dates.run - 1])
+    rescored = bool(request.stale.rebinned) and any(map(request.stale.terms_differ, past))
     return Night(
         name=request.name,
         model=request.model,
@@ -139,6 +142,6 @@ def take_in(database: Database, request: Request, reduction: Reduction, journal:
         changed=frozenset(counted | dropped),
         refit_from=request.stale.refit_from,
         resettle=Redo.SETTLE in request.stale.redo,
-        readvise=Redo.MEANING in request.stale.redo,
+        readvise=Redo.MEANING in request.stale.redo or rescored,
         refusals=journal.refused,
     )
