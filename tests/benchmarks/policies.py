@@ -69,7 +69,7 @@ def steps(repeats):
             print(f"Preventing {prevents:.0%}, {rows:,} rows: found {found / 2 / repeats:.0%}")
 
 
-def main(repeats=20):
+def main(repeats=10):
     steps(2 * repeats)
     for title, case in CASES.items():
         advice(title, *case, repeats)
