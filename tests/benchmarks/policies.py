@@ -69,8 +69,8 @@ def steps(repeats):
             print(f"Preventing {prevents:.0%}, {rows:,} rows: found {found / 2 / repeats:.0%}")
 
 
-def main(repeats=10):
-    steps(2 * repeats)
+def main(repeats=8):
+    steps(20)
     for title, case in CASES.items():
         advice(title, *case, repeats)
 

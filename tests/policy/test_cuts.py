@@ -195,8 +195,8 @@ def test_segments_share_both_capacities(project, late):
     _, flagged, reviewed = world.truth(advised_cuts(status), advice.review_threshold)
     assert (advice.advice, advice.provisional) == ("move", late)
     assert advice.thresholds["country"] == advised_cuts(status)
-    assert 130 < flagged <= 153
-    assert 360 < reviewed <= 404
+    assert 130 < flagged <= 150
+    assert 360 < reviewed <= 400
 
 
 def test_a_limit_can_raise_the_cut_over_blocked_rows(project):

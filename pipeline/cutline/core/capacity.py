@@ -12,7 +12,7 @@ from cutline.core.histogram import Histogram
 # Calendar days. A whole week evens out the weekdays.
 WEEK, _RECENT_DAYS = 7, 28
 # The standard errors of a mean count that a plan leaves spare.
-_MARGIN = 1.0
+_MARGIN = 1.5
 REVIEWS = "review.capacity"
 
 
