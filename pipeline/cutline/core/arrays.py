@@ -16,7 +16,7 @@ def floats(values: ArrayLike) -> Floats:
 
 def logit(probability: ArrayLike, *, clip: float = EPSILON) -> Floats:
     """Log-odds, kept finite by clipping the probability to [clip, 1 - clip]."""
-    clipped = np.clip(floats(probability), clip, 1 - clip)
+    clipped = np.minimum(np.maximum(floats(probability), clip), 1 - clip)
     return floats(np.log(clipped / (1 - clipped)))
 
 
@@ -26,10 +26,11 @@ def expit(log_odds: ArrayLike) -> Floats:
 
 def divide(top: ArrayLike, bottom: ArrayLike, *, otherwise: ArrayLike = 0.0) -> Floats:
     """``top / bottom``, with ``otherwise`` where the bottom is zero."""
-    zero = floats(bottom) == 0
-    if not zero.any():
-        return floats(floats(top) / floats(bottom))
-    return floats(np.where(zero, otherwise, floats(top) / np.where(zero, 1.0, bottom)))
+    top, bottom = floats(top), floats(bottom)
+    if np.count_nonzero(bottom) == bottom.size:
+        return floats(top / bottom)
+    zero = bottom == 0
+    return floats(np.where(zero, otherwise, top / (bottom + zero)))
 
 
 def sums_from(values: Floats) -> Floats:

@@ -100,7 +100,10 @@ def _jump(
         variance = rows * rate * (1 - rate)
         information = design.T * variance @ design + ridge + 1e-9 * np.eye(len(fit))
         gradient = design.T @ (positives - rows * rate) - ridge @ fit
-        fit += np.linalg.solve(information, gradient).clip(-2, 2)
+        step = np.linalg.solve(information, gradient)
+        fit += step.clip(-2, 2)
+        if step @ step < 1e-18:
+            break
     # Where the line fits badly, it is that much less to be trusted.
     group = np.floor(x / width * 4).astype(int) + 4
     errors, spread = (np.bincount(group, each) for each in (positives - rows * rate, variance))

@@ -133,7 +133,7 @@ class FileFeed(Feed):
             gone = {other.number for other in departures.copies}
             self._repeats.refuse(batch, [other for other in others if other.number not in gone])
         self._take_over(batch, departures.before(batch, twin), twin)
-        days = [*(batch.part.days if batch.part else ()), *rejected["day"].drop_nulls()]
+        days = [*(batch.part.days if batch.part else ()), *filter(None, rejected["day"])]
         for version in (other for other in departures.copies if name in other.paths):
             self.rejections.drop(
                 version.number, min(days, default=date.max), max(days, default=date.min)

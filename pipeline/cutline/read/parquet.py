@@ -45,8 +45,9 @@ def open_parquet(path: Path, layout: Layout) -> Sheet:
         return _through_duckdb(path, layout)
     rows = pl.scan_parquet(path, glob=False, hive_partitioning=False)
     schema = rows.collect_schema()
-    uuids = cs.by_name([name for name, _, uuid in types if uuid and schema.get(name) == pl.Binary])
-    rows = rows.with_columns(uuids.bin.encode("hex").str.replace(_UUID_PARTS, "$1-$2-$3-$4-"))
+    if uuids := [name for name, _, uuid in types if uuid and schema.get(name) == pl.Binary]:
+        digits = cs.by_name(uuids).bin.encode("hex")
+        rows = rows.with_columns(digits.str.replace(_UUID_PARTS, "$1-$2-$3-$4-"))
     if any(key.startswith("org.apache.spark") for key in notes):
         # Spark saves instants as nanoseconds with no zone.
         bare = cs.by_name([name for name, kind in schema.items() if kind == _BARE_TIME])

@@ -34,6 +34,7 @@ from cutline.settings.formula import Formula, evaluate, names_in
 from cutline.text.fixes import set_to
 
 REJECTED_SCHEMA = pl.Schema({"line": pl.Int64, "reason": pl.String, "day": pl.Date})
+_NONE_REJECTED = REJECTED_SCHEMA.to_frame()
 
 # A blank on either side stays blank, so that its row is reported.
 _WAYS: dict[str, Callable[[pl.Series, pl.Series], pl.Series]] = {
@@ -176,7 +177,7 @@ def _set_aside(
         if rows.any()
     ]
     if not found:
-        return frame, REJECTED_SCHEMA.to_frame()
+        return frame, _NONE_REJECTED.clone()
     bad = pl.concat(found).unique("row", keep="first").sort("row")
     bad = bad.hstack(table.locate(bad["row"]))
     reported = bad.filter(~pl.col("empty"))

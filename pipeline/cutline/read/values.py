@@ -44,6 +44,8 @@ def read_ids(columns: Sequence[tuple[str, pl.Series]]) -> pl.Series:
             numbers = _whole_numbers(values)
             if numbers is not None:
                 return numbers
+        if values.dtype == pl.String and _is_plain(values):
+            return values
     columns = [(column, _in_full(values)) for column, values in columns]
     for column, values in columns:
         _check_exact(values, column)
@@ -52,6 +54,15 @@ def read_ids(columns: Sequence[tuple[str, pl.Series]]) -> pl.Series:
         return pl.select(pl.concat_str(texts, separator="\x1f")).to_series()
     numbers = _whole_numbers(texts[0])
     return texts[0] if numbers is None else numbers
+
+
+def _is_plain(ids: pl.Series) -> bool:
+    """Whether no id is empty or has a mark that could call for another spelling.
+
+    Searching all the ids as one text is several times faster than searching each.
+    """
+    text = ids.str.join("").item()
+    return ids.str.len_bytes().min() != 0 and not any(mark in text for mark in f"{BLANKS}.:+")
 
 
 def _in_full(values: pl.Series) -> pl.Series:

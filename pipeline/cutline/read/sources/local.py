@@ -49,7 +49,7 @@ def _files_under(top: Path) -> Iterator[Path]:
 
 def _refuse_delta_files(pattern: str, files: set[Path], folder: Path) -> None:
     """A Delta table's Parquet files include rows that it has since replaced or deleted."""
-    holders = {file.parent.resolve() for file in files if file.suffix == ".parquet"}
+    holders = map(Path.resolve, {file.parent for file in files if file.suffix == ".parquet"})
     for place in sorted({above for holder in holders for above in (holder, *holder.parents)}):
         if os.path.isdir(place / "_delta_log"):  # noqa: PTH112
             raise CutlineError(
