@@ -4,6 +4,7 @@ If CUTLINE_BASELINE names another checkout, some of the work is also timed on th
 """
 
 import argparse
+import compileall
 import os
 import shutil
 import sys
@@ -256,6 +257,9 @@ def main():
     parser.add_argument("--repeats", type=int, default=3, help="how many timings make a median")
     parser.add_argument("--scale", type=float, default=1, help="a factor on the rows a day")
     options = parser.parse_args()
+    # An installed package has its bytecode, whether or not Python may write any here.
+    for checkout in filter(None, [HERE.parents[1], BASELINE]):
+        compileall.compile_dir(Path(checkout, "pipeline"), quiet=1)
     if options.data:
         options.data.mkdir(parents=True, exist_ok=True)
     for name in options.work:
