@@ -127,9 +127,16 @@ def _comparable(rows: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
 
 
 def _among(rows: pl.DataFrame, others: pl.DataFrame, key: list[str]) -> pl.Series:
-    keys = rows.select(key).with_row_index("place")
-    found = keys.join(others.select(key), on=key, how="semi", nulls_equal=True)
-    return pl.repeat(False, rows.height, eager=True).scatter(found["place"], True)
+    # A file that grows keeps most rows in their places, and those need no join.
+    both, found = min(rows.height, others.height), pl.repeat(True, rows.height, eager=True)
+    for name in key:
+        same = rows[name].head(both).eq_missing(others[name].head(both))
+        found &= same.extend_constant(False, rows.height - both)
+    moved = rows.select(key).with_row_index("place").filter(~found)
+    if moved.height:
+        elsewhere = moved.join(others.select(key), on=key, how="semi", nulls_equal=True)
+        found.scatter(elsewhere["place"], True)
+    return found
 
 
 def _pair_off(old: pl.DataFrame, new: pl.DataFrame, key: list[str]) -> tuple[pl.Series, pl.Series]:
