@@ -1,7 +1,7 @@
 """Joining a chunk's predictions to their outcomes."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from cutline.reduce.plan import Chunk, parts_by_day
@@ -29,6 +29,9 @@ class Joined:
 
 
 def join_chunk(engine: Database, ledger: Ledger, chunk: Chunk, model: Model) -> Joined:
+    if total_rows(chunk.outcomes) > total_rows(chunk.scores):
+        sharing = ledger.sharing_keys(chunk.outcomes, chunk.scores)
+        chunk = chunk if sharing is None else replace(chunk, outcomes=sharing)
     values = {
         "scores": ledger.patterns(chunk.scores),
         "outcomes": ledger.patterns(chunk.outcomes),
@@ -43,7 +46,7 @@ def join_chunk(engine: Database, ledger: Ledger, chunk: Chunk, model: Model) -> 
     together = [*chunk.scores, *chunk.outcomes]
     scores = f"{scan('scores', together)} WHERE day BETWEEN $first AND $last"
     predictions, count = scores, chunk.ledger_rows
-    repeats = _may_repeat(chunk)
+    repeats = _may_repeat(chunk, ledger)
     if repeats:
         count = create("predictions", query("latest_predictions").format(scores=scores))
         predictions = "SELECT * FROM predictions"
@@ -68,7 +71,10 @@ def join_chunk(engine: Database, ledger: Ledger, chunk: Chunk, model: Model) -> 
 
     matches = dict(engine.run("SELECT day, count(seen) FROM joined GROUP BY day"))
     if size > count:
-        create("joined", _latest(fields, "SELECT * FROM joined", key="batch, row"))
+        # Grouping is dear, and rows with no outcome have nothing to choose among.
+        latest = _latest(fields, "SELECT * FROM joined WHERE seen IS NOT NULL", key="batch, row")
+        unmatched = f"SELECT day, score{_listed(fields)} FROM joined WHERE seen IS NULL"
+        create("joined", f"{latest} UNION ALL BY NAME {unmatched}")
     table = f"joined_{chunk.days[0].toordinal()}"
     engine.run(f"ALTER TABLE joined RENAME TO {table}")
     return Joined(table, chunk.ledger_rows - count, matches)
@@ -129,11 +135,12 @@ def _listed(columns: Iterable[str]) -> str:
     return "".join(f", {column}" for column in columns)
 
 
-def _may_repeat(chunk: Chunk) -> bool:
+def _may_repeat(chunk: Chunk, ledger: Ledger) -> bool:
     if chunk.scores[0].lowest_id is None:
         return False
     by_day = parts_by_day(chunk.scores)
-    return not all(ids_surely_distinct(by_day[day]) for day in chunk.days)
+    by_ranges = all(ids_surely_distinct(by_day[day]) for day in chunk.days)
+    return not (by_ranges or ledger.ids_surely_distinct(chunk.scores))
 
 
 def _fields(model: Model, days: list[date]) -> list[str]:

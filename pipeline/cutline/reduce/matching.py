@@ -18,7 +18,7 @@ from cutline.reduce.plan import grouped
 from cutline.settings import Model
 from cutline.store.database import Database
 from cutline.store.ledger import Ledger, scan
-from cutline.store.manifest import Manifest, Part, ids_surely_distinct, sharing_ids, total_rows
+from cutline.store.manifest import Manifest, Part, sharing_ids, total_rows
 from cutline.text.format import count, listed
 from cutline_sql import query
 
@@ -38,6 +38,11 @@ class Matcher:
 
         def route(outcomes: list[Part], also: str) -> list[date]:
             candidates = sharing_ids(scores, outcomes)
+            if (sharing := self.ledger.sharing_keys(candidates, outcomes)) is not None:
+                # Should two ids share a key, a day is counted again for nothing, and no more.
+                if also == "TRUE" and all(len(part.days) == 1 for part in sharing):
+                    return [day for part in sharing for day in part.days]
+                candidates = sharing
             rows = self._meet("route_outcomes", outcomes, candidates, also) if candidates else []
             return [day for (day,) in rows]
 
@@ -70,15 +75,15 @@ class Matcher:
         )
         if self.model.outcomes.horizon_days is not None:
             return
-        files = {"scores": self.ledger.patterns(scores)}
+        paths = self.ledger.patterns
         if new_scores:
-            manifest.ids_recur = not ids_surely_distinct(scores) and ids_recur(
-                self.duckdb, scan("files", scores), total_rows(scores), files=files["scores"]
+            manifest.ids_recur = not self.ledger.ids_surely_distinct(scores) and ids_recur(
+                self.duckdb, scan("files", scores), total_rows(scores), files=paths(scores)
             )
         if manifest.ids_recur and scores and outcomes and (new_scores or new_outcomes):
             sides = (scan(role, [*scores, *outcomes]) for role in ("scores", "outcomes"))
             refuse_doubled_positives(
-                self.duckdb, *sides, **files, outcomes=self.ledger.patterns(outcomes)
+                self.duckdb, *sides, scores=paths(scores), outcomes=paths(outcomes)
             )
 
     def report_replaced(

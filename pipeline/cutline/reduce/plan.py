@@ -90,10 +90,16 @@ def grouped(
         group.append(item)
         rows += size(item)
         own |= {part.name: part for part in parts_of(item)}
-        if rows >= CHUNK_ROWS and rows * _READ_RATIO >= total_rows(
-            sharing_ids(others, list(own.values()))
-        ):
+        if rows >= CHUNK_ROWS and rows >= _enough(sharing_ids(others, list(own.values())), others):
             yield group
             group, rows, own = [], 0, {}
     if group:
         yield group
+
+
+def _enough(read: list[Part], every: list[Part]) -> float:
+    """The rows that make it worth reading these parts. If all are read, more rows add no more."""
+    reads_all = len(read) == len(every) > 0
+    return max(
+        total_rows(read) / _READ_RATIO, reads_all * (_CHUNKS_COUNTED_TOGETHER - 1) * CHUNK_ROWS
+    )

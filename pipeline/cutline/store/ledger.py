@@ -11,13 +11,20 @@ from typing import Any, cast
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from cutline.errors import CutlineError
 from cutline.settings.columns import Layout, amount_field, segment_field
+from cutline.store.keys import Keys, keys_distinct, sharing_keys, sorted_keys, suffix
 from cutline.store.manifest import Batch, Part, ids_surely_distinct, total_rows
+from cutline.store.publish import flush
 
 # Ids, times and scores compress by only a quarter, which is not worth the time it takes.
 _FORMAT: dict[str, Any] = {"compression": "uncompressed", "row_group_size": 200_000}
+
+# Keys pay for their own files only if the parts are this large, on average.
+KEYED_ROWS = 5_000
+_MOST_KEYS_HELD = 16_000_000
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,13 @@ class Ledger:
             return Part(name, rows.height, days, None, None, ids_distinct=True)
         ids = rows["id"]
         lowest, highest = cast(tuple[int | str, int | str], (ids.min(), ids.max()))
-        return Part(name, rows.height, days, lowest, highest, _all_distinct(ids))
+        if ids.dtype != pl.String:
+            return Part(name, rows.height, days, lowest, highest, _all_distinct(ids.to_numpy()))
+        keys = sorted_keys(ids)
+        if rows.height >= KEYED_ROWS:
+            keys.tofile(path := self.folder / f"{name}{suffix()}")
+            self.flush(path)
+        return Part(name, rows.height, days, lowest, highest, _all_distinct(keys))
 
     def merge(self, parts: list[Part]) -> Part | None:
         """One part with the rows of all, which are never in memory together."""
@@ -59,13 +72,23 @@ class Ledger:
             return Part(name, total_rows(parts), dict(days), None, None, ids_distinct=True)
         span = merged.select(low=pl.min("id"), high=pl.max("id")).collect().row(0)
         return Part(
-            name, total_rows(parts), dict(days), span[0], span[1], ids_surely_distinct(parts)
+            name, total_rows(parts), dict(days), span[0], span[1], self.ids_surely_distinct(parts)
         )
 
     def read(self, part: Part, columns: list[str] | None = None) -> pl.DataFrame:
         return pl.read_parquet(
             self._path(part), columns=columns, glob=False, hive_partitioning=False
         )
+
+    def sharing_keys(self, parts: list[Part], others: list[Part]) -> list[Part] | None:
+        """The parts that may share an id with the others, or None if keys are of no use here."""
+        if not (0 < total_rows(others) <= _MOST_KEYS_HELD and _keyed([*parts, *others])):
+            return None
+        return sharing_keys(parts, others, self._keys)
+
+    def ids_surely_distinct(self, parts: list[Part]) -> bool:
+        """Whether the parts' ranges or their keys prove that no id occurs twice."""
+        return ids_surely_distinct(parts) or (_keyed(parts) and keys_distinct(parts, self._keys))
 
     def keep_only(self, batch: Batch, rows: pl.DataFrame) -> None:
         """Trim the batch to these of its rows."""
@@ -77,9 +100,19 @@ class Ledger:
         return [glob.escape(str(self._path(part))) for part in parts]
 
     def delete_all_but(self, names: set[str]) -> None:
-        for path in self.folder.glob("*.parquet"):
-            if path.name not in names:
+        for path in self.folder.glob("*.parquet*"):
+            if path.name.removesuffix(suffix()) not in names:
                 path.unlink()
+
+    def _keys(self, part: Part) -> Keys:
+        """The part's keys, from a file beside it that is made again whenever it is missing."""
+        path = self.folder / f"{part.name}{suffix()}"
+        if not (path.exists() and path.stat().st_size == 8 * part.rows):
+            draft = path.with_suffix(f".{uuid.uuid4().hex}")
+            sorted_keys(self.read(part, ["id"])["id"]).tofile(draft)
+            flush(draft)
+            draft.replace(path)
+        return np.asarray(np.memmap(path, np.uint64, "r"))
 
     def _path(self, part: Part) -> Path:
         path = self.folder / part.name
@@ -88,9 +121,12 @@ class Ledger:
         return path
 
 
-def _all_distinct(ids: pl.Series) -> bool:
-    # Equal ids hash alike, and numpy sorts numbers several times faster than polars counts them.
-    numbers = (ids.hash() if ids.dtype == pl.String else ids).to_numpy()
+def _keyed(parts: list[Part]) -> bool:
+    return all(part.text_ids for part in parts) and total_rows(parts) >= KEYED_ROWS * len(parts)
+
+
+def _all_distinct(numbers: NDArray[Any]) -> bool:
+    # numpy sorts numbers several times faster than polars counts them.
     return bool((numbers[1:] > numbers[:-1]).all() or np.diff(np.sort(numbers)).all())
 
 
