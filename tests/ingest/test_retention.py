@@ -3,6 +3,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import cutline
+from cutline.store.ledger import Ledger
 from tests.project import Project, day, simulated_days
 
 ROWS = simulated_days(20, 300)
@@ -61,6 +62,19 @@ def test_nothing_is_dropped_before_a_day_has_settled(project):
     project.write("outcomes/a.parquet", ROWS.select("id", "label"))
     project.run(19)
     assert project.daily()["labelled"].sum() == ROWS.height
+
+
+def test_with_random_ids_each_part_is_read_a_few_times(project, monkeypatch):
+    project.configure(keep_rows_days=3, **SEPARATE)
+    rows = ROWS.with_columns(pl.col("id").hash().cast(pl.String))
+    days = rows.partition_by("time")
+    for number, own in enumerate(days):
+        project.write(f"scores/{number}.parquet", own.drop("label"))
+        project.write(f"outcomes/{number}.parquet", own.select("id", "label"))
+    reads, path = [], Ledger._path
+    monkeypatch.setattr(Ledger, "_path", lambda *given: reads.append(1) or path(*given))
+    assert project.run(19).errors == []
+    assert len(reads) <= 4 * 2 * len(days)
 
 
 @pytest.mark.parametrize("name", ["all.parquet", "{}.parquet"])

@@ -15,7 +15,9 @@ from polars.testing import assert_frame_equal
 
 import cutline
 from cutline.ingest import tables
+from cutline.ingest.feed import Feed
 from cutline.store.ledger import Ledger
+from cutline.store.manifest import Batch
 from tests.project import day, simulated_days
 
 ROWS = simulated_days(8, 200)
@@ -355,11 +357,15 @@ def test_a_renamed_model_can_be_let_go(project):
 def test_many_files_in_a_day_with_no_id_are_each_read_a_few_times(project, monkeypatch):
     reads, read = [], Ledger.read
     monkeypatch.setattr(Ledger, "read", lambda *arguments: reads.append(1) or read(*arguments))
+    looks, overlaps, live = [], Batch.overlaps, Feed.live.fget
+    monkeypatch.setattr(Batch, "overlaps", lambda *given: looks.append(1) or overlaps(*given))
+    monkeypatch.setattr(Feed, "live", property(lambda feed: looks.extend(live(feed)) or live(feed)))
     for number in range(40):
         project.write(f"scores/{number}.csv", simulated_days(1, 30, seed=number).drop("id"))
     project.run()
     assert total(project) == 1200
     assert len(reads) <= 80
+    assert len(looks) <= 120
 
 
 @pytest.mark.parametrize("clock", [False, True])

@@ -31,7 +31,7 @@ _BYTES_A_STORED_BYTE, _BYTES_A_ROW = 40, 4000
 
 class FileFeed(Feed):
     def update(self, files: list[InputFile], memory_limit: int) -> None:
-        self._memory_limit, self._repeats = memory_limit, Repeats(self.ledger)
+        self._memory_limit, self._agreed = memory_limit, set[tuple[str, str]]()
         before, held_before = self.source.sightings, self.source.present()
         files = sorted(files, key=lambda file: (file.modified_ns, file.name))
         same = {f.name for f in files if f.name in before and before[f.name].stamp == f.stamp}
@@ -51,6 +51,8 @@ class FileFeed(Feed):
         copies = self.kept_copies()
         left = [batch for batch in copies if batch.number in held_before]
         departures = Departures(self.source, self.dates, copies, left, [*batches.values()])
+        gone = {batch.number for batch in copies}
+        self._repeats = Repeats(self.ledger, (b for b in self.live if b.number not in gone))
         self.source.refused, latest = {}, self.source.latest()
         for (file, batch), result in zip(batches.items(), results, strict=True):
             try:
@@ -127,12 +129,14 @@ class FileFeed(Feed):
         """
         if isinstance(rejected, InputError):
             raise rejected
-        name, others = batch.paths[0], [other for other in self.live if other is not twin]
-        self.check_together(others, batch)
+        name = batch.paths[0]
+        self._check_values(batch, twin)
         if not self.layout.id:
-            gone = {other.number for other in departures.copies}
-            self._repeats.refuse(batch, [other for other in others if other.number not in gone])
-        self._take_over(batch, departures.before(batch, twin), twin)
+            self._repeats.refuse(batch, twin)
+        earlier = departures.before(batch, twin)
+        if earlier or twin:
+            self._agreed.clear()
+        self._take_over(batch, earlier, twin)
         days = [*(batch.part.days if batch.part else ()), *filter(None, rejected["day"])]
         for version in (other for other in departures.copies if name in other.paths):
             self.rejections.drop(
@@ -144,7 +148,16 @@ class FileFeed(Feed):
             self.trim(twin)
             batch.paths = [*(path for path in twin.paths if path != name), name]
         self.source.batches.append(batch)
+        self._repeats.add(batch)
         self.count(batch, rejected)
+
+    def _check_values(self, batch: Batch, twin: Batch | None) -> None:
+        """Labels and segments that have passed with the other files' pass again until one goes."""
+        columns = {"": batch.label_values, **batch.segment_values}
+        values = {(column, value) for column, each in columns.items() for value in each}
+        if not (self._agreed and values <= self._agreed):
+            self.check_together([other for other in self.live if other is not twin], batch)
+            self._agreed |= values
 
     def _take_over(self, batch: Batch, earlier: list[Version], twin: Batch | None) -> None:
         if batch.part and (earlier or (twin and twin.part)):
@@ -165,8 +178,10 @@ class FileFeed(Feed):
                 self.count(batch, rows.rejected)
         self.check_together(live)
         if self.source.layout and self.source.layout.id and not self.layout.id:
-            for place, batch in enumerate(live):
-                self._repeats.refuse(batch, live[:place])
+            repeats = Repeats(self.ledger)
+            for batch in live:
+                repeats.refuse(batch)
+                repeats.add(batch)
         if gone := [batch.paths[-1] for batch in live if batch.digest not in on_disk]:
             self.journal.say(
                 "note",
