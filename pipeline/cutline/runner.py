@@ -13,6 +13,7 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from cutline.deadline import time_limits
 from cutline.engines import LedgerEngine, engine_named
@@ -219,6 +220,8 @@ def running(
         with (
             drafting(store) as draft,
             flushing() as flush,
+            # The matrices are tiny, so further BLAS threads would only spin.
+            threadpool_limits(1, "blas"),
             _duckdb(settings, draft.scratch) as duckdb,
         ):
             database, ledger = draft.database, Ledger(draft.ledger, flush)
