@@ -88,7 +88,15 @@ def _promotion(
     found = Challenger(score=score.column)
     if (settings.store_folder / HISTORY).exists():
         _check_same_score(settings, name, start)
-        found = _status(settings, name).challengers.get(challenger, found)
+        status = _status(settings, name)
+        found = status.challengers.get(challenger, found)
+        if status.nowcast and status.nowcast.since_change and "threshold" not in given:
+            log.warning(
+                "The cut of %s rests on settled days, and things changed on %s. Run `cutline run` "
+                "for advice that allows for that, before you serve it.",
+                challenger,
+                status.nowcast.first_day,
+            )
     if found.advised and found.score == score.column:
         values["threshold"] = _written(scale, found.threshold)
         if found.thresholds and any(found.thresholds.values()) and "threshold" not in given:
