@@ -35,7 +35,6 @@ from cutline.results.advice import ALL
 from cutline.results.facts import Failed
 from cutline.settings import Settings
 from cutline.settings.edits import restore
-from cutline.settings.restatement import guard_frozen_days, restatement
 from cutline.settings.staleness import METHODS, Stale, find_stale
 from cutline.store.database import Database
 from cutline.store.days import last_settled
@@ -47,6 +46,7 @@ from cutline.store.publish import drafting, flushing, locked
 from cutline.store.run_dates import RunDates
 from cutline.store.scrub import scrub
 from cutline.text.format import count
+from cutline.text.restatement import guard_frozen_days, restatement
 from cutline.variables import conceal
 
 _LIBRARY_BYTES = 200 * 10**6

@@ -12,11 +12,11 @@ import polars as pl
 from cutline.errors import CutlineError
 from cutline.log import Journal
 from cutline.settings.columns import Role
-from cutline.settings.restatement import guard_frozen_days
 from cutline.spark.request import LakeRequest
 from cutline.spark.span import Changes, Span
 from cutline.store.manifest import Manifest
 from cutline.text.format import count, period
+from cutline.text.restatement import guard_frozen_days
 
 # In the days that each night reads anyway, smaller losses are taken for corrections.
 _KEPT_SHARE = 0.95
