@@ -20,6 +20,7 @@ from cutline.ingest.stage import ingest
 from cutline.read.streams import zstd
 from cutline.runner import running
 from cutline.settings import load_settings
+from cutline.store.manifest import Manifest
 from tests.benchmarks.workloads import one_day
 from tests.servers import postgres_server, s3_server
 
@@ -111,11 +112,6 @@ def measure(name, days):
         source, read = prepare(name, days, folder, stack)
         (folder / "cutline.toml").write_text(MODEL + source)
 
-        def timed_ingest(work):
-            start = time.perf_counter()
-            ingest(work)
-            ours.append(time.perf_counter() - start)
-
         for repeat in range(1 if name == "sqlite" else 2):
             for path in folder.glob("scores/*"):
                 path.touch()
@@ -127,7 +123,11 @@ def measure(name, days):
             with running(
                 load_settings(folder / "cutline.toml"), "check", store=folder / str(repeat)
             ) as run:
-                run.attempt("m", timed_ingest)
+                settings, engine = run.settings, run.ledger_engine
+                state = Manifest(), run.dates, engine.ledger, engine.scratch, run.journal("m")
+                start = time.perf_counter()
+                ingest(settings.models["m"], settings, *state)
+                ours.append(time.perf_counter() - start)
             assert (run.journals[0].rows_read, run.journals[0].errors) == (count, [])
     print(
         f"{name}: {min(ours):.2f} s against {min(theirs):.2f} s, {min(ours) / min(theirs):.2f}x "
