@@ -32,6 +32,9 @@ def test_every_page_draws_and_users_text_stays_text(page):
     for each in list(PAGES.values())[1:]:
         page.get_by_role("link", name=each.title, exact=True).click()
         expect(page.locator("nav .current")).to_have_text(each.title)
+        if each.path == "/changes":
+            expect(page.get_by_role("heading", name="No change is on record.")).to_be_visible()
+            continue
         expect(page.locator(".js-plotly-plot .main-svg").first).to_be_visible()
         expect(page.locator(".ag-row").first).to_be_visible()
         assert page.locator("#page img, #page svg a").count() == 0

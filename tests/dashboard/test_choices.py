@@ -1,5 +1,7 @@
 """What the text in What if's boxes is taken to mean."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -37,7 +39,7 @@ def test_each_spelling_has_its_meaning(key, meaning, spellings):
     field = {"threshold": "threshold", "capacity": "max_flag_rate"}.get(key)
     expected = Choices(**{field: meaning}) if field else Choices({key: meaning})
     for text in spellings.split("|"):
-        assert read(key, text) == expected, text
+        assert read(key, text) == replace(expected, rows_per_day=6000), text
 
 
 @pytest.mark.parametrize(
@@ -70,6 +72,6 @@ def test_a_multiple_gives_the_histogram_of_the_multiplied_column(tmp_path):
         project.run(1)
         scopes.append(scope_of(project))
     plain, tripled = scopes
-    scaled, *_ = read("cost_fn", "3x").applied(plain.bins, plain.model, plain.terms)
+    scaled = read("cost_fn", "3x").priced(plain.bins, plain.terms.costs)
     for name in SUMS:
         np.testing.assert_allclose(getattr(scaled, name), getattr(tripled.bins, name), err_msg=name)
