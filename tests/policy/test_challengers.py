@@ -47,12 +47,13 @@ def on(rows, first, last=None):
     return rows.filter(pl.col("time").is_between(day(first), day(first if last is None else last)))
 
 
+@pytest.mark.slow
 def test_looking_every_night_rarely_finds_a_saving_that_is_not_there():
     rng, wrong = np.random.default_rng(1), 0
-    for savings in rng.standard_t(4, (200, 365)):
+    for savings in rng.standard_t(4, (800, 365)):
         looks = (compare_paired(savings[max(0, n - 84) : n], 0, 0) for n in range(7, 366))
         wrong += any(each.verdict == "better" for each in looks)
-    assert wrong <= 10
+    assert wrong <= 0.05 * 800
 
 
 def test_the_saving_is_that_of_two_models_listed_apart(project, tmp_path):

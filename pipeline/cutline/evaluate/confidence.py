@@ -10,7 +10,7 @@ from cutline.core.scale import Scale
 from cutline.errors import InputError
 from cutline.text.fixes import set_to, set_values
 
-_FEWEST_ROWS = 50
+_FEWEST_ROWS, _FEWEST_SCORES = 50, 5
 
 
 def check_not_confidence(bins: Histogram, scale: Scale) -> list[str]:
@@ -18,7 +18,7 @@ def check_not_confidence(bins: Histogram, scale: Scale) -> list[str]:
 
     Scores that start at a half can also be those of the flagged rows alone.
     """
-    if not scale.top or bins.labelled.sum() < _FEWEST_ROWS:
+    if not scale.top or bins.labelled.sum() < _FEWEST_ROWS or len(bins) < _FEWEST_SCORES:
         return []
     shares = scale.sign * bins.score / scale.top
     if shares.min() < 0.5:
