@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock --editable
-PYTEST := $(BIN)/pytest -n auto --dist loadgroup
+# Each worker has one core, and the commands that tests start should not compile the source anew.
+PYTEST := PYTHONDONTWRITEBYTECODE= POLARS_MAX_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadgroup
 
 .PHONY: demo dashboard test test-slow check bench bench-all lock
 

@@ -19,6 +19,8 @@ from cutline.settings import schema
 from cutline.settings.columns import Layout
 from tests.project import Project, simulated_days
 
+pytestmark = pytest.mark.slow
+
 TIMES = int(os.environ.get("CUTLINE_FUZZ", 1))
 ODD = [
     "",

@@ -10,6 +10,8 @@ import cutline
 from tests.project import Project
 from tests.reduce.test_exactness import FIGURES
 
+pytestmark = pytest.mark.slow
+
 RAIN = {"time": "date", "score": "1_days_out", "label": "actual"}
 
 

@@ -7,6 +7,7 @@ import polars as pl
 from tests.project import day, simulated_days
 
 
+@pytest.mark.slow
 def test_the_demo_runs_the_real_job(project):
     result = project.cli("demo", "demo")
     assert result.returncode == 0, result.stderr
@@ -32,6 +33,7 @@ def test_run_ends_with_a_verdict_and_exits_1_on_a_refused_file(project):
     assert "scores/b.csv was refused" in result.stderr
 
 
+@pytest.mark.slow
 def test_mistakes_exit_2_without_a_traceback(project):
     project.write("scores/a.csv", time=[day(0)], score=0.5, label=1)
     assert project.cli("status").returncode == 1

@@ -56,6 +56,7 @@ def test_extreme_scores_give_strict_json():
     assert parsed["calibration"]["log_loss"] > 0
 
 
+@pytest.mark.slow
 def test_more_rows_than_float32_can_count():
     rows = 2**24 + 3
     ones = np.ones(rows, dtype=np.int8)
@@ -259,6 +260,7 @@ _COLUMNS = ("score", "label", "encoding")
     ],
     ids=lambda options: "-".join(map(str, chain(*options.items()))),
 )
+@pytest.mark.slow
 def test_analyze_equals_the_job(project, options):
     rng, score, label = np.random.default_rng(6), SCORE[:4000], LABEL[:4000]
     rows = pl.DataFrame(

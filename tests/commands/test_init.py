@@ -8,6 +8,8 @@ import pytest
 
 from tests.project import day, simulated_days
 
+pytestmark = pytest.mark.slow
+
 ROWS = simulated_days(20, 400)
 COSTS = ["--cost-fn", 10, "--cost-fp", 1]
 

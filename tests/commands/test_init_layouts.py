@@ -10,6 +10,8 @@ from typer.testing import CliRunner
 from cutline.cli import app
 from tests.commands.layouts import ORDINARY, TOOLS, simulate
 
+pytestmark = pytest.mark.slow
+
 CASES = ORDINARY | TOOLS
 
 

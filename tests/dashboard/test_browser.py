@@ -16,6 +16,8 @@ from tests.dashboard.conftest import MARKUP, served, status_of, visit, watched
 from tests.project import Project, day
 from tests.servers import free_port
 
+pytestmark = pytest.mark.slow
+
 # The contrast of each element's text with its own background, as WCAG 2 defines it.
 CONTRASTS = """elements => elements.map(element => {
     const light = colour => colour.match(/[\\d.]+/g).slice(0, 3).map(value => value / 255)
@@ -267,7 +269,6 @@ def test_badges_can_be_read_in_both_themes_and_a_phone_needs_no_scrolling(page):
     page.wait_for_function("() => document.documentElement.scrollWidth <= 390")
 
 
-@pytest.mark.slow
 def test_a_new_run_a_failed_button_and_a_lost_server_all_show(drifted, browser, tmp_path):
     project, port = Project(tmp_path), free_port()
     shutil.copytree(drifted.folder, project.folder, dirs_exist_ok=True)

@@ -61,6 +61,7 @@ def scope_of(project, **values):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.slow
 def test_every_page_leads_with_an_answer_and_draws_no_blank_chart(project, shape):
     rows, settings = SHAPES[shape]
     project.configure(**settings)

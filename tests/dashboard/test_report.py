@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 from cutline_dashboard.report import history_report
 from tests.dashboard.conftest import MARKUP, watched
 
+pytestmark = pytest.mark.slow
+
 CLIPPED = """() => [...document.querySelectorAll("main :not(.graph *)")]
     .filter(each => each.checkVisibility() && each.getBoundingClientRect().right > innerWidth
         || each.matches(".card, td") && each.scrollWidth > each.clientWidth + 1)

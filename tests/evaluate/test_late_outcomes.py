@@ -9,6 +9,8 @@ from tests.detector import CUT
 from tests.late import World, backfill, by_review, lognormal, stalls, weekdays, weekly, write_nights
 from tests.project import Project, day
 
+pytestmark = pytest.mark.slow
+
 # Positives take a median of 6 days, and 95% are in by 19.
 QUICK = World(rows=2500, change=60, delay=lognormal(6), settle_days=25)
 RISE = replace(QUICK, shift=0.9)
@@ -116,7 +118,6 @@ def test_a_retrained_model_is_advised_on_before_its_days_settle():
     assert found.incidents == [] or {each.topic for each in found.incidents} == {"excess"}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("negatives", [None, lognormal(3)], ids=["silence", "both classes"])
 def test_a_backfill_gives_the_advice_and_incidents_of_its_nights(project, tmp_path, negatives):
     world = replace(RISE, rows=1500, change=32, shift=1.3, delay=lognormal(3), settle_days=12)
@@ -195,7 +196,6 @@ def test_labels_that_flip_later_do_not_mislead_a_first_run(project):
     assert "taper off" in status.warnings[0]
 
 
-@pytest.mark.slow
 def test_a_watched_feed_needs_no_dates(project):
     world = replace(RISE, rows=1500, change=45, shift=1.3, delay=lognormal(3))
     project.configure(threshold=CUT, window_days=14)
@@ -208,7 +208,6 @@ def test_a_watched_feed_needs_no_dates(project):
     assert statuses[-1].warnings == []
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("shift", [0, 1.3])
 def test_a_feed_that_always_lags_is_still_tested(project, shift):
     world = replace(RISE, change=36, shift=shift, delay=lognormal(3), settle_days=12)

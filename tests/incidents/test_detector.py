@@ -8,6 +8,8 @@ from tests.benchmarks.alerts import CHANGE, HARMFUL, HARMLESS, step
 from tests.detector import Scenario, detect
 from tests.project import day
 
+pytestmark = pytest.mark.slow
+
 
 def drifts(scenario, days):
     return [episode for episode in detect(scenario, days, 7) if episode.topic == "drift"]

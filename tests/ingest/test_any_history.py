@@ -11,6 +11,8 @@ import pytest
 
 from tests.project import day
 
+pytestmark = pytest.mark.slow
+
 SHAPES = list(itertools.product(["id", "no id"], ["clock", "dates"]))
 
 

@@ -17,6 +17,8 @@ from cutline.variables import passwords
 from tests.project import day, simulated_days
 from tests.servers import mail_server
 
+pytestmark = pytest.mark.slow
+
 PAGERDUTY = "pagerduty://routing@apikey"
 DISCORD = f"discord://{'1' * 18}/{'t' * 64}"
 
@@ -84,7 +86,6 @@ def test_a_message_that_is_refused_holds_up_no_other(project, hook):
     ]
 
 
-@pytest.mark.slow
 def test_a_slow_webhook_gets_its_digest_once(project, hook):
     hook.delay = 6
     configure(project, [hook.url], ["m"])

@@ -11,6 +11,8 @@ from cutline.core.paired import compare_paired
 from cutline_dashboard.report import history_report
 from tests.project import Project, day
 
+pytestmark = pytest.mark.slow
+
 V2 = {"v2": {"score": "v2"}}
 
 
@@ -47,7 +49,6 @@ def on(rows, first, last=None):
     return rows.filter(pl.col("time").is_between(day(first), day(first if last is None else last)))
 
 
-@pytest.mark.slow
 def test_looking_every_night_rarely_finds_a_saving_that_is_not_there():
     rng, wrong = np.random.default_rng(1), 0
     for savings in rng.standard_t(4, (800, 365)):
@@ -227,7 +228,6 @@ def test_the_pages_and_the_report_show_challengers_and_changes(project):
         assert text in report
 
 
-@pytest.mark.slow
 def test_real_forecasters(project, real_data):
     source = {"path": str(real_data / "flares/c1_flares.csv"), "time": "date", "label": "flare"}
     rival = {"noaa": {"score": "NOAA"}}

@@ -13,6 +13,8 @@ from cutline.settings import load_settings
 from tests.project import Project, day
 from tests.worlds import BAND, COUNTRIES, World, above, advised_cuts
 
+pytestmark = pytest.mark.slow
+
 BEST = COUNTRIES.best_cuts()
 
 
@@ -210,7 +212,6 @@ def test_a_limit_can_raise_the_cut_over_blocked_rows(project):
     assert 370 < World().truth(advice.threshold)[1] <= 400
 
 
-@pytest.mark.slow
 def test_nights_equal_a_backfill(project, tmp_path):
     world, other = (
         replace(BAND, rows=1500, countries=COUNTRIES.countries),

@@ -5,10 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pytest
 
 import cutline
 from tests.project import day
 from tests.worlds import CHURN, World, above
+
+pytestmark = pytest.mark.slow
 
 MANUAL = (Path(__file__).parents[2] / "docs/getting-started.md").read_text()
 

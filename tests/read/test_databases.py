@@ -8,6 +8,8 @@ from cutline.read.sources.tables import Query
 from tests.project import day
 from tests.servers import pgbouncer, postgres_server, webhook
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def postgres():

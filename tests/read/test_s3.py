@@ -4,6 +4,8 @@ import pytest
 from tests.project import day, simulated_days
 from tests.servers import s3_server
 
+pytestmark = pytest.mark.slow
+
 ROWS = simulated_days(3, 50)
 
 

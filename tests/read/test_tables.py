@@ -15,6 +15,8 @@ from cutline.read.sources.secrets import without_secrets
 from tests.project import day, simulated_days
 from tests.servers import PASSWORD, postgres_server
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def postgres():

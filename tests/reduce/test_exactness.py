@@ -70,6 +70,7 @@ def test_stored_numbers_equal_brute_force(tmp_path_factory, monkeypatch, narrow,
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.slow
 def test_any_split_into_files_and_nights_gives_the_same_history(project, monkeypatch, seed):
     monkeypatch.setattr(plan, "CHUNK_ROWS", 10)
     rng = np.random.default_rng(seed)

@@ -19,6 +19,7 @@ TWO_DAYS = {"time": [day(0), day(1)], "score": 0.3, "label": 1}
         ({"treshold": 0.1}, r"did you mean threshold\?"),
         ({"scores": {"scor": "p"}}, r"did you mean score\?"),
         ({"settle_days": 3}, r"belongs under \[models.NAME.outcomes\]"),
+        ({"window_days": 0}, "window_days: should be greater than or equal to 1"),
         ({"threshold": 9}, "outside 0 to 1"),
         ({"outcomes": {"missing": "negative"}}, "needs settle_days"),
         ({"changes": [{"threshold": 0.1}]}, "from: is required"),

@@ -16,6 +16,8 @@ from cutline.store.publish import locked
 from tests.kills import STAGES, survive_kills
 from tests.project import Project, day, simulated_days
 
+pytestmark = pytest.mark.slow
+
 FIRST, SECOND = simulated_days(3, 2000), simulated_days(range(3, 6), 20_000)
 
 
@@ -47,7 +49,6 @@ def due(project, undisturbed):
     return project
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("stage", STAGES)
 def test_sigkill(tmp_path, stage):
     """The assertions are in ``Trial.kill_at``."""

@@ -85,7 +85,7 @@ def test_an_older_store_is_scrubbed_of_past_values_too(project, monkeypatch):
 def test_a_variable_can_name_the_day_in_a_path(project, monkeypatch):
     project.configure(scores={"path": "scores/date=${DAY}"})
     for number in range(2):
-        rows = simulated_days([number], 10).drop("time")
+        rows = simulated_days([number], 10, seed=number).drop("time")
         project.write(f"scores/date={day(number)}/a.csv", rows)
         monkeypatch.setenv("DAY", str(day(number)))
         assert project.run(number).errors == []

@@ -358,7 +358,7 @@ class Model(Table):
     low_is_positive: bool = False
     trained_weight: float | None = Field(default=None, ge=1e-9, le=1e9)
     weight: str | None = None
-    window_days: Days = Field(default=28, ge=1)
+    window_days: int = Field(default=28, ge=1, le=36_500)
     keep_rows_days: Days | None = Field(default=None, ge=1)
     segments: Texts = ()
     max_flag_rate: Share | None = None
