@@ -13,7 +13,7 @@ dashboard: .venv/product
 	$(BIN)/cutline demo --serve
 
 test: .venv/dev
-	$(PYTEST) -m "not slow" --ignore tests/spark
+	$(PYTEST) -m "not slow" --ignore tests/spark --ignore pipeline/cutline/spark
 
 test-slow: .venv/spark
 	$(PYTEST) -m slow

@@ -3,6 +3,7 @@ import io
 import json
 
 import polars as pl
+import pytest
 
 from tests.project import day, simulated_days
 
