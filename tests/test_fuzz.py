@@ -15,8 +15,9 @@ from cutline import runner
 from cutline.commands.init.propose import propose
 from cutline.commands.init.sample import sample
 from cutline.errors import UsageError
-from cutline.settings import schema
+from cutline.settings import Model, Outcomes, Scores
 from cutline.settings.columns import Layout
+from cutline.settings.model import Alerts
 from tests.project import Project, simulated_days
 
 pytestmark = pytest.mark.slow
@@ -142,10 +143,10 @@ VALUES = st.sampled_from(
 KEYS = [
     (table, key)
     for table, fields in [
-        ("", schema.Model),
-        ("scores", schema.Scores),
-        ("outcomes", schema.Outcomes),
-        ("alerts", schema.Alerts),
+        ("", Model),
+        ("scores", Scores),
+        ("outcomes", Outcomes),
+        ("alerts", Alerts),
     ]
     for key in fields.model_fields
     # These two say where to read, and the test keeps to its own file.

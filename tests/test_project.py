@@ -14,7 +14,8 @@ import pytest
 
 import cutline
 from cutline.cli import app
-from cutline.settings import schema
+from cutline.settings import model, schema, sources
+from cutline.settings.fields import Table
 from cutline.settings.load import parse_settings
 from cutline.store.history import TABLES
 from tests.project import Project, day
@@ -35,8 +36,9 @@ def test_every_command_setting_and_public_name_is_documented():
     ] == []
     tables = [
         each
-        for each in vars(schema).values()
-        if isinstance(each, type) and issubclass(each, schema.Table)
+        for module in (schema, model, sources)
+        for each in vars(module).values()
+        if isinstance(each, type) and issubclass(each, Table)
     ]
     names = [field.alias or name for table in tables for name, field in table.model_fields.items()]
     assert [

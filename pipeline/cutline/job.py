@@ -112,6 +112,7 @@ def assess(night: Night, history: ModelHistory, topics: Collection[str] = NIGHTL
         topics=topics,
         as_of=night.as_of,
         last_id=history.last_incident,
+        currency=night.model.currency,
         last_run=max((day for day in history.given if day < night.as_of), default=None),
         promoted_on=max((each.start for each in night.model.promotions), default=date.min),
     )

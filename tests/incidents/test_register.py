@@ -3,7 +3,7 @@
 from cutline.incidents.episode import Episode
 from cutline.incidents.register import reconcile
 from cutline.results.facts import Failed
-from tests.project import day
+from tests.project import day, simulated_days
 
 
 def fail(before, number, cause):
@@ -26,3 +26,10 @@ def test_a_failure_keeps_its_incident_until_its_cause_changes():
 def test_a_failure_recorded_with_no_cause_is_not_raised_again():
     [first] = fail([], 0, "The disk is full.")
     assert [each.id for each in fail([first.model_copy(update={"causes": []})], 1, "Full.")] == [1]
+
+
+def test_a_message_gives_money_in_the_models_currency(project):
+    project.configure(currency="EUR")
+    project.write("scores/a.csv", simulated_days(12, 1000))
+    [incident] = project.run(11).incidents
+    assert " EUR a day" in incident.message

@@ -75,16 +75,14 @@ def _lead(scope: Scope) -> Lead:
         detail.append(
             f"From the settled {units.period}s {period(standing.window_from, standing.window_to)}."
         )
-    detail += limit_sentence(advice, per=units.per)
+    detail += limit_sentence(advice, units, per=units.per)
     if scope.past:
         detail.append("Clear To for today's advice.")
         return Lead(f"As things stood on {scope.last}: {answer}", " ".join(detail))
     if scope.segment == ALL:
         detail += overrides_sentence(scope.status.overrides, units)
         detail += effect_sentence(scope.status.effect)
-    detail += change_sentence(
-        change if scope.segment == ALL else None, per=units.per, gap=units.gap
-    )
+    detail += change_sentence(change if scope.segment == ALL else None, units)
     return Lead(answer, " ".join(detail))
 
 

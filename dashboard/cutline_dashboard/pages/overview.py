@@ -77,7 +77,7 @@ def _card(scope: Scope) -> ModelCard:
         *doubt_sentence(model.diagnosis),
         action(model.recommended, model.threshold, units),
         *assumed_sentence(model.threshold, scope.assumed),
-        *change_sentence(model.last_change, per=units.per, gap=units.gap),
+        *change_sentence(model.last_change, units),
         *challenger_sentences(model, units),
     ]
     named = [headline(each) for each in model.incidents[:_INCIDENTS_NAMED]]

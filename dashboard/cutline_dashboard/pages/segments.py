@@ -70,7 +70,7 @@ def _advice(scope: Scope) -> pl.DataFrame:
 
 
 def _lead(scope: Scope) -> Lead:
-    answers = [separate_sentence(each) for each in _separate_cuts(scope)]
+    answers = [separate_sentence(each, scope.units) for each in _separate_cuts(scope)]
     detail = (
         "Each segment's own advice is set against the whole model's, on days that neither had seen."
     )

@@ -98,7 +98,7 @@ def _lead(
     detail = [
         *answers[1:],
         *estimate_sentence(advice, units),
-        *limit_sentence(advice, per=units.per),
+        *limit_sentence(advice, units, per=units.per),
         *assumed_sentence(scope.threshold, scope.assumed),
     ]
     basis = [

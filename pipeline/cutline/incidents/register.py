@@ -23,6 +23,7 @@ def reconcile(
     topics: Collection[str],
     as_of: date,
     last_id: int,
+    currency: str | None = None,
     last_run: date | None = None,
     promoted_on: date = date.min,
 ) -> list[Incident]:
@@ -36,7 +37,7 @@ def reconcile(
     after = [incident for incident in before if incident.topic not in topics]
     openings = {_opening(episode) for episode in episodes}
     for episode in (episode for episode in episodes if episode.topic in topics):
-        found = _incident(model, episode, last_id + 1)
+        found = _incident(model, currency, episode, last_id + 1)
         # An incident that another episode matches to the day is that one's.
         free = (
             e
@@ -74,10 +75,13 @@ def _opening(each: Episode | Incident) -> tuple[str, str, date]:
     return each.segment, each.topic, each.opened_on
 
 
-def _incident(model: str, episode: Episode, number: int) -> Incident:
-    about = Subject(model, episode.segment, episode.topic, episode.since)
+def _incident(model: str, currency: str | None, episode: Episode, number: int) -> Incident:
+    about = Subject(model, episode.segment, episode.topic, episode.since, currency)
     return Incident(
-        **vars(about),
+        model=model,
+        segment=episode.segment,
+        topic=episode.topic,
+        since=episode.since,
         id=number,
         kind=KINDS[episode.topic],
         opened_on=episode.opened_on,

@@ -15,7 +15,7 @@ from cutline.read.sources.tables import DeltaTable, Query
 from cutline.read.table import plain
 from cutline.settings import Model, Settings
 from cutline.settings.columns import DEFAULT_ID, Layout, Role, layouts
-from cutline.settings.schema import OVERLAP_DAYS
+from cutline.settings.sources import OVERLAP_DAYS
 from cutline.store.ledger import Ledger
 from cutline.store.manifest import Manifest, Source
 from cutline.store.rejected import Rejections

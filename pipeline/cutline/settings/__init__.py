@@ -1,8 +1,10 @@
 """``cutline.toml``: what it may hold, and how it is read."""
 
 from cutline.settings.load import load_settings
+from cutline.settings.model import Model
 from cutline.settings.policy import Costs, Policy, Score, Terms
-from cutline.settings.schema import Model, Outcomes, Scores, Settings
+from cutline.settings.schema import Settings
+from cutline.settings.sources import Outcomes, Scores
 
 __all__ = [
     "Costs",

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from cutline.settings.schema import Model
+from cutline.settings.model import Model
 
 
 @dataclass(frozen=True)

@@ -10,21 +10,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from cutline.errors import UsageError
-from cutline.settings.schema import (
-    Alerts,
-    Band,
-    Challenger,
-    Change,
-    Dashboard,
-    Decision,
-    Model,
-    Notify,
-    Outcomes,
-    Scores,
-    Settings,
-    Spark,
-    Table,
-)
+from cutline.settings.fields import Table
+from cutline.settings.model import Alerts, Band, Challenger, Change, Decision, Model, Notify
+from cutline.settings.schema import Dashboard, Settings, Spark
+from cutline.settings.sources import Outcomes, Scores
 from cutline.variables import VARIABLE, Expanded, remember
 
 _TABLES: dict[str, type[Table]] = {

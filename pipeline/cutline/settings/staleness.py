@@ -11,7 +11,7 @@ from enum import Flag, auto
 from itertools import pairwise
 
 from cutline.settings.edits import Edit, edits_between, restore, snapshot
-from cutline.settings.schema import Model
+from cutline.settings.model import Model
 
 
 class Redo(Flag):

@@ -17,7 +17,7 @@ from cutline.errors import InputError
 from cutline.read.sources.file import is_passed_over
 from cutline.read.sources.local import literal_root
 from cutline.read.table import plain
-from cutline.settings.schema import Outcomes, Scores
+from cutline.settings.sources import Outcomes, Scores
 from cutline.spark.session import fetch
 
 FILE = "_metadata.file_path"

@@ -42,10 +42,6 @@ def cut_label(assumed: bool) -> str:
     return capital(the_cut(assumed).removeprefix("the "))
 
 
-def saved(saving: float) -> str:
-    return f"{'saved' if saving >= 0 else 'lost'} {amount(abs(saving))}"
-
-
 def interval(advice: Recommendation) -> str:
     """A missing bound runs on to "flag nobody", or into scores whose outcomes are unseen."""
     if advice.low is None and advice.high is None:
@@ -117,18 +113,19 @@ def nowcast_sentence(nowcast: Nowcast) -> str:
     )
 
 
-def limit_sentence(advice: Recommendation, *, per: str) -> list[str]:
+def limit_sentence(advice: Recommendation, units: Units, *, per: str) -> list[str]:
     """What the limits cost, what the reviews come to, and how often a limit would have broken."""
     lines = []
     if advice.limit_cost is not None:
-        price = f"{rounded(advice.limit_cost)}{per}"
+        price = f"{units.about(advice.limit_cost)}{per}"
         hold = "s {} hold" if " and " in (advice.binding_limit or "") else " {} holds"
         limits = f"The limit{hold.format(advice.binding_limit)}"
         lines.append(f"{limits} the advice back, at a cost of about {price}.")
     if advice.reviewed is not None and advice.advice != "none":
         worth = "More reviews would save nothing."
         if advice.review_worth:
-            worth = f"One more review{per} would save about {rounded(advice.review_worth)}{per}."
+            saving = units.about(advice.review_worth)
+            worth = f"One more review{per} would save about {saving}{per}."
         lines.append(
             f"The best cuts send about {_whole(advice.reviewed)} rows{per} to review. {worth}"
         )
@@ -136,14 +133,16 @@ def limit_sentence(advice: Recommendation, *, per: str) -> list[str]:
 
 
 def savings_clause(
-    savings: Savings, naive: float | None, current: float | None, *, in_use: str
+    savings: Savings, naive: float | None, current: float | None, units: Units, *, in_use: str
 ) -> str:
     rivals = [
         (savings.against_current, in_use),
         (None if naive == current else savings.against_naive, cut(naive)),
         (savings.against_trivial, "flagging all or nobody"),
     ]
-    parts = [f"{saved(saving)} against {rival}" for saving, rival in rivals if saving is not None]
+    parts = [
+        f"{units.saved(saving)} against {rival}" for saving, rival in rivals if saving is not None
+    ]
     return ", ".join(parts)
 
 
@@ -165,24 +164,24 @@ def diagnosis_sentence(diagnosis: str | None, gaps: Gaps | None) -> list[str]:
     return [f"Diagnosis: {_DIAGNOSES[diagnosis]} ({facts})."]
 
 
-def separate_sentence(separate: SeparateCuts) -> str:
+def separate_sentence(separate: SeparateCuts, units: Units) -> str:
     answer = "pay" if separate.pays else "do not clearly pay"
-    result = f"they {saved(separate.saving)} on unseen rows"
+    result = f"they {units.saved(separate.saving)} on unseen rows"
     return f"Separate cuts by {separate.column} {answer}: {result}."
 
 
-def change_sentence(change: LastChange | None, *, per: str, gap: int = 1) -> list[str]:
+def change_sentence(change: LastChange | None, units: Units) -> list[str]:
     if change is None:
         return []
     previous = f"{'the assumed ' if change.previous_assumed else ''}{cut(change.previous)}"
     move = f"The move from {previous} to {cut(change.threshold)} on {change.start}"
     if change.saving is not None:
-        over = Units(gap=gap).periods(change.days, "settled")
-        return [f"{move} has {saved(change.saving)} over {over}."]
+        over = units.periods(change.days, "settled")
+        return [f"{move} has {units.saved(change.saving)} over {over}."]
     if change.expected_per_day is None:
         return []
     verb = "save" if change.expected_per_day >= 0 else "lose"
-    return [f"{move} should {verb} about {rounded(abs(change.expected_per_day))}{per}."]
+    return [f"{move} should {verb} about {units.about(abs(change.expected_per_day))}{units.per}."]
 
 
 def lookalike_segments(names: Iterable[str]) -> list[str]:

@@ -54,14 +54,14 @@ def findings(result: Figures) -> list[str]:
         point.threshold if point else None for point in (result.current, result.naive)
     )
     lines = [advice_sentence(result.recommended, current, per="", assumed=result.threshold_assumed)]
-    lines += limit_sentence(result.recommended, per="")
+    lines += limit_sentence(result.recommended, Units(), per="")
     if result.blind and result.recommended.reason_code != "undeclared_step":
         lines.append(BLIND)
     lines += overrides_sentence(result.overrides, Units()) + effect_sentence(result.effect)
     if result.held_out:
         logged = result.overrides is not None
         ran = what_ran(result.recommended, assumed=result.threshold_assumed, logged=logged)
-        clause = savings_clause(result.held_out, naive, current, in_use=ran)
+        clause = savings_clause(result.held_out, naive, current, Units(), in_use=ran)
         lines.append(f"On unseen rows the advice {clause}.")
     if (
         result.cost_bayes is not None
@@ -71,7 +71,7 @@ def findings(result: Figures) -> list[str]:
     ):
         lines.append(_bayes(result.bayes_threshold, result.cost_bayes, result.best.cost))
     lines += diagnosis_sentence(result.diagnosis, result.calibration)
-    lines += [separate_sentence(separate) for separate in result.separate_cuts]
+    lines += [separate_sentence(separate, Units()) for separate in result.separate_cuts]
     return lines
 
 

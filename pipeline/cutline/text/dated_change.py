@@ -3,7 +3,7 @@
 from datetime import date, timedelta
 from typing import Any
 
-from cutline.settings.schema import Change, Model
+from cutline.settings.model import Change, Model
 from cutline.text.format import cut
 
 

@@ -46,6 +46,7 @@ class Subject:
     segment: str
     topic: str
     since: date
+    currency: str | None = None
 
     def command(self, verb: str, options: str = "") -> str:
         return f"`cutline {verb} {shlex.quote(self.model)}{options}`"
@@ -66,16 +67,17 @@ def _tested(about: Subject, facts: f.Tested) -> str:
             return (
                 f"Calibration has shifted since {about.since}: {percent(facts.observed)} of rows "
                 f"are positive, where the baseline expects {percent(facts.expected)} at the same "
-                f"scores. {_price(facts)} Likely cause: a new base rate, or a change in how "
-                "outcomes are recorded. Check the outcome feed, then recalibrate whatever reads "
-                f"the scores as probabilities. {accept}"
+                f"scores. {_price(about, facts)} Likely cause: a new base rate, or a change "
+                "in how outcomes are recorded. Check the outcome feed, then recalibrate whatever "
+                f"reads the scores as probabilities. {accept}"
             )
         case f.Losses():
             return f"{_losses(about, facts)} {accept}"
         case f.RankingFall():
             return (
                 f"The scores rank worse since {about.since}: AUC fell from {facts.auc_before:.3f} "
-                f"to {facts.auc_after:.3f}. {_price(facts)} No cut can win back lost ranking. "
+                f"to {facts.auc_after:.3f}. {_price(about, facts)} "
+                "No cut can win back lost ranking. "
                 "Likely cause: a broken input, or a model that has aged. Check its inputs, then "
                 f"retrain and record that with {about.command('apply', ' --retrained')}."
             )
@@ -103,7 +105,8 @@ def _drift(about: Subject, facts: f.Drift) -> str:
         )
     return (
         f"{moved}{held} since "
-        f"{about.since}. Staying at the old one costs about {_rate(facts.loss_per_day, facts)}. "
+        f"{about.since}. Staying at the old one costs about "
+        f"{_rate(about, facts.loss_per_day, facts)}. "
         f"Likely cause: {cause}. {action}"
     )
 
@@ -113,10 +116,10 @@ def _losses(about: Subject, facts: f.Losses) -> str:
     advice = facts.advice
     cure = "No cut can cure this."
     if advice.advice == "move" and (advice.saving or 0) > 0:
-        saving = _rate(advice.saving or 0, facts)
+        saving = _rate(about, advice.saving or 0, facts)
         cure = f"Moving the cut to {cut(advice.threshold)} would win back about {saving}."
     return (
-        f"Losses have run about {_rate(facts.loss_per_day, facts)} above expectation since "
+        f"Losses have run about {_rate(about, facts.loss_per_day, facts)} above expectation since "
         f"{about.since}, which adds {percent(facts.loss_share)} to the cost. Most of it is from "
         f"missed positives that score {cut(facts.low)} to {cut(facts.high)}{where}. {cure} Likely "
         "cause: a new kind of positive that the model does not recognise, or larger amounts. Look "
@@ -136,7 +139,7 @@ def _excess(about: Subject, facts: f.ExcessCost) -> str:
         )
     unset = " If another cut is in use, set threshold to it." if facts.assumed else ""
     return (
-        f"{_cut_named(facts)} has lost about {_rate(facts.loss_per_day, facts)} "
+        f"{_cut_named(facts)} has lost about {_rate(about, facts.loss_per_day, facts)} "
         f"({percent(facts.loss_share)} extra) against the advice since {about.since}, on days the "
         f"advice had not seen. Likely cause: {cause}. {_move(about, facts, facts.advice.threshold)}"
         f"{unset}"
@@ -149,17 +152,18 @@ def _cut_named(facts: f.Tested) -> str:
     return f"{capital(the_cut(facts.assumed))}, {cut(facts.threshold)},"
 
 
-def _rate(cost: float, facts: f.Tested | f.CostlyChange) -> str:
-    return rounded(cost) + Units(gap=facts.days_between_scores).per
+def _rate(about: Subject, cost: float, facts: f.Tested | f.CostlyChange) -> str:
+    units = Units(about.currency, facts.days_between_scores)
+    return units.about(cost) + units.per
 
 
-def _price(facts: f.Tested) -> str:
+def _price(about: Subject, facts: f.Tested) -> str:
     saving, subject = facts.advice.saving, capital(the_cut(facts.assumed))
     if saving is None:
         return "Its cost is not known yet."
     if facts.advice.advice == "keep":
         return f"{subject} is still about the best."
-    return f"{subject} costs about {_rate(saving, facts)} more than the best."
+    return f"{subject} costs about {_rate(about, saving, facts)} more than the best."
 
 
 def _move(about: Subject, facts: f.Tested, threshold: float | None) -> str:
@@ -190,7 +194,8 @@ def _other(about: Subject, facts: f.Facts) -> str:
         case f.CostlyChange(change=change):
             return (
                 f"The cut recorded from {change.start}, {cut(change.threshold)}, should cost about "
-                f"{_rate(-(change.expected_per_day or 0), facts)} more than {cut(change.previous)} "
+                f"{_rate(about, -(change.expected_per_day or 0), facts)} more than "
+                f"{cut(change.previous)} "
                 f"did, going by the outcomes so far. The advice is {cut(facts.advised)}. "
                 "Check the cut where the model is served, and in the settings."
             )

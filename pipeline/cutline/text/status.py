@@ -37,7 +37,9 @@ def money_sentences(model: ModelStatus, units: Units) -> list[str]:
     """What the cut has cost, and what the advice would have saved on days it had not seen."""
     lines = [_cost_sentence(model, model.costs, units)] if model.costs else []
     if walked := model.walk_forward:
-        clause = savings_clause(walked, model.naive_threshold, model.threshold, in_use=_ran(model))
+        clause = savings_clause(
+            walked, model.naive_threshold, model.threshold, units, in_use=_ran(model)
+        )
         timing = f" (assuming past {units.period}s settled on time)" if walked.assumed else ""
         days = units.periods(walked.days)
         lines.append(

@@ -150,15 +150,15 @@ def _table(model: ModelStatus, cuts: Sequence[CutResult], units: Units) -> list[
 
 def _brief(model: ModelStatus, units: Units, as_of: date) -> list[str]:
     """Of the details, only what calls for an action or shows what the last one was worth."""
-    lines = change_sentence(model.last_change, per=units.per, gap=units.gap)
+    lines = change_sentence(model.last_change, units)
     if model.recommended.binding_limit or model.recommended.overflow_days:
-        lines += limit_sentence(model.recommended, per=units.per)
+        lines += limit_sentence(model.recommended, units, per=units.per)
     lines += overrides_sentence(model.overrides, units) + effect_sentence(model.effect)
     lines += challenger_sentences(model, units)
     if model.diagnosis == "retrain":
         lines += diagnosis_sentence(model.diagnosis, None)
     if model.thresholds is None:
-        lines += [separate_sentence(each) for each in model.separate_cuts if each.pays]
+        lines += [separate_sentence(each, units) for each in model.separate_cuts if each.pays]
     return lines + _data(model, data_faults(model, as_of))
 
 
@@ -170,13 +170,13 @@ def _details(model: ModelStatus, units: Units, as_of: date) -> list[str]:
         lines.append(nowcast_sentence(model.nowcast))
     elif model.costs and model.window_from and model.window_from > model.costs.first_day:
         lines.append(f"That rests on the rows from {model.window_from}, when things changed.")
-    lines += limit_sentence(advice, per=units.per)
-    lines += change_sentence(model.last_change, per=units.per, gap=units.gap)
+    lines += limit_sentence(advice, units, per=units.per)
+    lines += change_sentence(model.last_change, units)
     lines += overrides_sentence(model.overrides, units) + effect_sentence(model.effect)
     lines += [] if model.blind else money_sentences(model, units)
     lines += challenger_sentences(model, units)
     lines += diagnosis_sentence(model.diagnosis, (model.nowcast or model).calibration)
-    lines += [separate_sentence(each) for each in model.separate_cuts]
+    lines += [separate_sentence(each, units) for each in model.separate_cuts]
     if model.thresholds or any(each.pays for each in model.separate_cuts):
         lines += _segments(model, units)
     return lines + _data(model, data_facts(model, as_of, units))

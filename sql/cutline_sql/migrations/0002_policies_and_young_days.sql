@@ -1,3 +1,5 @@
+-- Format 2: results by policy and action, young days, policies with several cuts, and challengers.
+
 -- What each policy did or would have done: in_use, naive and bayes from the rows, and recommended,
 -- shared and trivial from earlier advice. Rows are counted only for the policy in use.
 CREATE TABLE day_results (
@@ -53,47 +55,6 @@ ALTER TABLE day_totals DROP cost_bayes;
 ALTER TABLE day_advice DROP cost_recommended;
 ALTER TABLE day_advice DROP cost_shared;
 ALTER TABLE day_advice DROP cost_trivial;
-
-CREATE OR REPLACE VIEW daily AS
-WITH results AS (
-    SELECT
-        model, segment, day,
-        sum(rows) FILTER (policy = 'in_use' AND action = 'flag') AS flagged,
-        sum(positive_weight) FILTER (policy = 'in_use' AND action = 'flag') AS tp,
-        sum(negative_weight) FILTER (policy = 'in_use' AND action = 'flag') AS fp,
-        sum(positive_weight) FILTER (policy = 'in_use' AND action = 'pass') AS fn,
-        sum(negative_weight) FILTER (policy = 'in_use' AND action = 'pass') AS tn,
-        sum(cost) FILTER (policy = 'in_use') AS cost,
-        sum(cost) FILTER (policy = 'naive') AS cost_naive,
-        sum(cost) FILTER (policy = 'bayes') AS cost_bayes,
-        sum(cost) FILTER (policy = 'recommended') AS cost_recommended,
-        sum(cost) FILTER (policy = 'shared') AS cost_shared,
-        sum(cost) FILTER (policy = 'trivial') AS cost_trivial
-    FROM day_results
-    GROUP BY model, segment, day
-)
-SELECT
-    model, segment, day, rows, labelled, positives,
-    settled_on IS NOT NULL AS settled,
-    threshold, tp, fp, fn, tn, cost, cost_naive, best_threshold, best_cost, bayes_threshold,
-    recommended, recommended_low, recommended_high, advice, cost_recommended,
-    advice_reason, near_low, near_high, saving_per_day, extra_flagged_per_day,
-    binding_limit, limit_cost_per_day, window_from, window_days, baseline_threshold,
-    cost_shared, cost_trivial, cost_provisional, diagnosis,
-    flagged / rows AS flag_rate,
-    tp / nullif(tp + fp, 0) AS "precision",
-    tp / nullif(tp + fn, 0) AS recall,
-    cost_bayes,
-    settled_on, settled_on_assumed, unsettled_reason,
-    CASE
-        WHEN labelled = 0 THEN 'no outcomes yet'
-        WHEN threshold IS NULL THEN 'no threshold is set'
-        WHEN tp + fn = 0 THEN 'no positives, so no recall'
-        WHEN tp + fp = 0 THEN 'no flagged row has an outcome, so no precision'
-    END AS null_reason
-FROM day_totals JOIN day_states USING (model, day) JOIN day_advice USING (model, segment, day)
-LEFT JOIN results USING (model, segment, day)
-ORDER BY model, segment, day;
 
 -- The drift tests' sums were lists, which each test read by position. Their length tells which.
 UPDATE day_advice SET memory = regexp_replace(regexp_replace(regexp_replace(regexp_replace(
@@ -217,14 +178,6 @@ FROM nights AS n
 ASOF LEFT JOIN given AS g ON (n.model = g.model AND n.segment = g.segment AND as_of >= g.available_on)
 LEFT JOIN day_advice AS a ON (a.model, a.segment, a.day) = (g.model, g.segment, g.day);
 
-CREATE VIEW advice AS
-SELECT
-    model, segment, as_of, advice, advice_reason, recommended, recommended_low, recommended_high,
-    near_low, near_high, saving_per_day, extra_flagged_per_day, provisional, window_from, window_to,
-    backfilled
-FROM night_advice
-ORDER BY model, segment, as_of;
-
 ALTER TABLE day_states ADD completeness DOUBLE;
 
 ALTER TABLE incident_log ADD raised_on DATE;
@@ -245,50 +198,6 @@ SELECT
     id, topic, since, resolution, part_of, acknowledged_at, note, raised_on, provisional
 FROM incident_log
 ORDER BY id;
-
-CREATE OR REPLACE VIEW daily AS
-WITH results AS (
-    SELECT
-        model, segment, day,
-        sum(rows) FILTER (policy = 'in_use' AND action = 'flag') AS flagged,
-        sum(positive_weight) FILTER (policy = 'in_use' AND action = 'flag') AS tp,
-        sum(negative_weight) FILTER (policy = 'in_use' AND action = 'flag') AS fp,
-        sum(positive_weight) FILTER (policy = 'in_use' AND action = 'pass') AS fn,
-        sum(negative_weight) FILTER (policy = 'in_use' AND action = 'pass') AS tn,
-        sum(cost) FILTER (policy = 'in_use') AS cost,
-        sum(cost) FILTER (policy = 'naive') AS cost_naive,
-        sum(cost) FILTER (policy = 'bayes') AS cost_bayes,
-        sum(cost) FILTER (policy = 'recommended') AS cost_recommended,
-        sum(cost) FILTER (policy = 'shared') AS cost_shared,
-        sum(cost) FILTER (policy = 'trivial') AS cost_trivial
-    FROM day_results
-    GROUP BY model, segment, day
-)
-SELECT
-    model, segment, day, rows, labelled, positives,
-    settled_on IS NOT NULL AS settled,
-    threshold, tp, fp, fn, tn, results.cost, cost_naive, best_threshold, best_cost, bayes_threshold,
-    recommended, recommended_low, recommended_high, advice, cost_recommended,
-    advice_reason, near_low, near_high, saving_per_day, extra_flagged_per_day,
-    binding_limit, limit_cost_per_day, window_from, window_days, baseline_threshold,
-    cost_shared, cost_trivial, coalesce(n.cost, cost_provisional) AS cost_provisional, diagnosis,
-    flagged / rows AS flag_rate,
-    tp / nullif(tp + fp, 0) AS "precision",
-    tp / nullif(tp + fn, 0) AS recall,
-    cost_bayes,
-    settled_on, settled_on_assumed, unsettled_reason,
-    CASE
-        WHEN labelled = 0 THEN 'no outcomes yet'
-        WHEN threshold IS NULL THEN 'no threshold is set'
-        WHEN tp + fn = 0 THEN 'no positives, so no recall'
-        WHEN tp + fp = 0 THEN 'no flagged row has an outcome, so no precision'
-    END AS null_reason,
-    coalesce(n.completeness, day_states.completeness, CASE WHEN settled THEN 1 END) AS completeness,
-    n.low AS cost_provisional_low, n.high AS cost_provisional_high
-FROM day_totals JOIN day_states USING (model, day) JOIN day_advice USING (model, segment, day)
-LEFT JOIN results USING (model, segment, day)
-LEFT JOIN day_nowcasts AS n USING (model, segment, day)
-ORDER BY model, segment, day;
 
 -- Digests of the ids whose outcomes were dropped under keep_rows_days, by the batch that had them.
 CREATE TABLE expired_ids (model VARCHAR NOT NULL, batch INTEGER NOT NULL, digest UBIGINT NOT NULL);
@@ -315,7 +224,7 @@ CREATE TABLE day_hold_outs (
     rate_variance DOUBLE NOT NULL
 );
 
-CREATE OR REPLACE VIEW advice AS
+CREATE VIEW advice AS
 SELECT
     model, segment, as_of, advice, advice_reason, recommended, recommended_low, recommended_high,
     near_low, near_high, saving_per_day, extra_flagged_per_day, provisional, window_from, window_to,
