@@ -67,7 +67,7 @@ def test_pages_boxes_and_the_report_work(site, firefox, tmp_path):
     for page in PAGES.values():
         firefox("ElementClick", id=find("nav a", page.title))
         find("nav .current", page.title)
-        find(".js-plotly-plot .main-svg")
+        find(".lead" if page.path == "/changes" else ".js-plotly-plot .main-svg")
     (tmp_path / "report.html").write_text(history_report(site.config, "m"), encoding="utf-8")
     firefox("Navigate", url=(tmp_path / "report.html").as_uri())
     assert find(".graph .main-svg")

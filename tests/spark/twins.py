@@ -50,12 +50,12 @@ class Twins:
         for project in (self.duckdb, self.spark):
             project.write(f"{name}.parquet", content, **columns)
 
-    def run(self, as_of=30, *, errors=0):
+    def run(self, as_of=30, *, errors=0, but=()):
         """Run both, check that they agree, and return Spark's status."""
         ours, theirs = self.spark.run(as_of), self.duckdb.run(as_of)
         assert len(ours.errors) == len(theirs.errors) == errors, (ours.errors, theirs.errors)
         assert ours.model_dump(include=STATUS) == theirs.model_dump(include=STATUS)
-        assert_same_history(self.spark, self.duckdb)
+        assert_same_history(self.spark, self.duckdb, but)
         return ours
 
     def reasons(self):
