@@ -130,7 +130,9 @@ def test_a_backfill_gives_the_advice_and_incidents_of_its_nights(project, tmp_pa
         status = project.run(night)
         if status.incidents and status.threshold == CUT:
             cutline.apply("m", project.config, start=day(night + 1))
-    [drift] = project.table("incidents").filter(pl.col("part_of").is_null()).to_dicts()
+    # A first run does not announce the built-in challenger, so that is no part of a backfill.
+    faults = pl.col("kind") != "challenger"
+    [drift] = project.table("incidents").filter(faults, pl.col("part_of").is_null()).to_dicts()
     assert (drift["provisional"], drift["resolution"]) == (False, "a change was recorded")
 
     # This one can see a week of the future, and must not look.
@@ -140,7 +142,9 @@ def test_a_backfill_gives_the_advice_and_incidents_of_its_nights(project, tmp_pa
     once.run(52)
     nightly, backfilled = (each.table("advice").drop("backfilled") for each in (project, once))
     assert_frame_equal(nightly, backfilled, rel_tol=1e-3)
-    assert_frame_equal(*(each.table("incidents").select(FACTS) for each in (project, once)))
+    assert_frame_equal(
+        *(each.table("incidents").filter(faults).select(FACTS) for each in (project, once))
+    )
 
 
 def test_advice_is_kept_as_given_and_savings_are_priced_at_it(project):
