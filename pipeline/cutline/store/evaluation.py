@@ -62,7 +62,7 @@ class StoredArchive:
         sums = self.database.frame(
             query("pooled_bins"), model=self.journal.model, segment=segment, **span
         )
-        return Histogram(*(column.to_numpy() for column in sums))
+        return Histogram(*(column.to_numpy() for column in sums[:, : 1 + len(SUMS)]))
 
     def challenged(self, score: str, days: Sequence[date]) -> tuple[BySegment, BySegment]:
         where = {"model": self.journal.model, "score": score, "days": days}
