@@ -17,7 +17,7 @@ from cutline.commands.init.sample import sample
 from cutline.errors import UsageError
 from cutline.settings import Model, Outcomes, Scores
 from cutline.settings.columns import Layout
-from cutline.settings.model import Alerts
+from cutline.settings.model_tables import Alerts
 from tests.project import Project, simulated_days
 
 pytestmark = pytest.mark.slow

@@ -14,7 +14,7 @@ import pytest
 
 import cutline
 from cutline.cli import app
-from cutline.settings import model, schema, sources
+from cutline.settings import model, model_tables, schema, sources
 from cutline.settings.fields import Table
 from cutline.settings.load import parse_settings
 from cutline.store.history import TABLES
@@ -36,7 +36,7 @@ def test_every_command_setting_and_public_name_is_documented():
     ] == []
     tables = [
         each
-        for module in (schema, model, sources)
+        for module in (schema, model, model_tables, sources)
         for each in vars(module).values()
         if isinstance(each, type) and issubclass(each, Table)
     ]

@@ -11,7 +11,8 @@ from pydantic import ValidationError
 
 from cutline.errors import UsageError
 from cutline.settings.fields import Table
-from cutline.settings.model import Alerts, Band, Challenger, Change, Decision, Model, Notify
+from cutline.settings.model import Model
+from cutline.settings.model_tables import Alerts, Band, Challenger, Change, Decision, Notify
 from cutline.settings.schema import Dashboard, Settings, Spark
 from cutline.settings.sources import Outcomes, Scores
 from cutline.variables import VARIABLE, Expanded, remember

@@ -16,7 +16,8 @@ from cutline.deadline import RUN_MINUTES, SOURCE_MINUTES
 from cutline.errors import UsageError
 from cutline.settings.cron import next_run
 from cutline.settings.fields import Minutes, Options, Place, Table, Texts
-from cutline.settings.model import Model, Notify
+from cutline.settings.model import Model
+from cutline.settings.model_tables import Notify
 
 
 class Dashboard(Table):

@@ -10,7 +10,7 @@ from cutline.evaluate.changes import Saved
 from cutline.evaluate.inputs import Night
 from cutline.results.advice import ALL
 from cutline.results.status import ModelStatus
-from cutline.settings.model import Change
+from cutline.settings.model_tables import Change
 from cutline.settings.schema import Settings
 from cutline.store.database import Database
 from cutline.text.dated_change import what_changed

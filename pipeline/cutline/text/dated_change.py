@@ -3,7 +3,8 @@
 from datetime import date, timedelta
 from typing import Any
 
-from cutline.settings.model import Change, Model
+from cutline.settings.model import Model
+from cutline.settings.model_tables import Change
 from cutline.text.format import cut
 
 
