@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -23,6 +24,12 @@ def real_data():
     if "CUTLINE_REAL_DATA" not in os.environ:
         pytest.skip("CUTLINE_REAL_DATA does not name the folder of real data")
     return Path(os.environ["CUTLINE_REAL_DATA"]).resolve()
+
+
+def pytest_collection_finish():
+    """As the command line does. Collecting garbage often would rescan every library's objects."""
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 def pytest_sessionfinish(session):

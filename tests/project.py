@@ -1,17 +1,24 @@
 """A folder of input files and settings to run the real job in."""
 
 import itertools
+import logging
 import os
 import subprocess
 import sys
 import time
+from contextlib import chdir
 from datetime import date, timedelta
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
+import pytest
 import tomlkit
+from typer.testing import CliRunner
 
 import cutline
+from cutline.cli import main
+from cutline.log import log
 from tests.simulation import draw
 
 START = date(2026, 3, 1)
@@ -77,8 +84,25 @@ class Project:
             return "\n".join(message for (message,) in database.run(sql))
 
     def cli(self, *arguments, **options):
-        command = [sys.executable, "-m", "cutline", *map(str, arguments)]
-        return subprocess.run(command, cwd=self.folder, capture_output=True, text=True, **options)
+        """Run a command. It gets a process, which is slow to start, if it has ``options``."""
+        arguments = ["cutline", *map(str, arguments)]
+        if options:
+            options |= {"cwd": self.folder, "capture_output": True, "text": True}
+            return subprocess.run([sys.executable, "-m", *arguments], **options)
+        with (
+            chdir(self.folder),
+            patch.object(sys, "argv", arguments),
+            patch.object(log, "handlers", []),
+            CliRunner().isolation() as streams,
+            pytest.raises(SystemExit) as ending,
+        ):
+            try:
+                main()
+            finally:
+                log.setLevel(logging.NOTSET)
+                sys.stdout.flush()
+                printed = [stream.getvalue().decode() for stream in streams[:2]]
+        return subprocess.CompletedProcess(arguments, ending.value.code, *printed)
 
 
 def simulated_days(days, rows, *, seed=0, shift=lambda number: 0.0, **options):

@@ -1,16 +1,21 @@
 """The docs, the layout, the package and the deployment files."""
 
 import ast
+import json
 import re
 import shutil
 import subprocess
 import sys
 import tomllib
+import venv
 from collections import defaultdict
 from graphlib import TopologicalSorter
+from importlib import metadata
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
+from packaging.requirements import Requirement
 
 import cutline
 from cutline.cli import app
@@ -18,7 +23,7 @@ from cutline.settings import model, model_tables, schema, sources
 from cutline.settings.fields import Table
 from cutline.settings.load import parse_settings
 from cutline.store.history import TABLES
-from tests.project import Project, day
+from tests.project import day
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
@@ -109,18 +114,47 @@ def test_no_module_is_part_of_an_import_cycle():
     assert len(list(TopologicalSorter(uses).static_order())) >= len(paths)
 
 
+def needed_by(name, extra=""):
+    """The installed distributions that pip would bring along with this one."""
+    for each in map(Requirement, metadata.requires(name) or ()):
+        if not each.marker or each.marker.evaluate({"extra": extra}):
+            yield each.name
+            for its_extra in ("", *each.extras):
+                yield from needed_by(each.name, its_extra)
+
+
+def install_alone(folder):
+    """The package in an environment of its own, whose dependencies are links to those here."""
+    venv.create(folder, symlinks=True)
+    pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python"]
+    subprocess.run([*pip, "install", "--quiet", "--no-deps", ROOT], check=True)
+    [packages] = folder.glob("lib/*/site-packages")
+    with patch.object(sys, "path", [str(packages), *sys.path]):
+        needed = [metadata.distribution(name) for name in set(needed_by("cutline"))]
+    tops = {file.parts[0]: each for each in needed for file in each.files}
+    for name in tops.keys() - {"..", "__pycache__"}:
+        (packages / name).symlink_to(tops[name].locate_file(name))
+    return folder / "bin/cutline"
+
+
 @pytest.mark.slow
-def test_the_demo_runs_from_an_installed_package_with_no_extras(tmp_path):
-    subprocess.run([sys.executable, "-m", "venv", tmp_path / "env"], check=True)
-    pip = [tmp_path / "env/bin/pip", "install", "--quiet", "--no-compile"]
-    subprocess.run([*pip, "--constraint", ROOT / "requirements.lock", ROOT], check=True)
-    for command in (["demo"], ["report", "--config", "cutline-demo/cutline.toml"]):
-        subprocess.run([tmp_path / "env/bin/cutline", *command], cwd=tmp_path, check=True)
-    assert "card_fraud" in (tmp_path / "report.html").read_text()
-    project = Project(tmp_path / "lake")
+def test_the_demo_runs_from_an_installed_package_with_no_extras(project, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    program = install_alone(tmp_path / "env")
+
+    def printed(*arguments):
+        return subprocess.check_output([program, *arguments], cwd=project.folder, text=True)
+
+    config = "--config=cutline-demo/cutline.toml"
+    assert "simulated" in printed("demo")
+    status = json.loads(printed("status", "--json", config))
+    advice = {model["model"]: model["recommended"]["advice"] for model in status["models"]}
+    assert advice == {"card_fraud": "move", "churn": "keep", "screening": "move"}
+    printed("report", config)
+    assert "card_fraud" in (project.folder / "report.html").read_text()
     project.configure(top={"engine": "spark"})
-    run = [tmp_path / "env/bin/cutline", "run"]
-    assert b"'.[spark]'" in subprocess.run(run, cwd=project.folder, capture_output=True).stderr
+    refused = subprocess.run([program, "run"], cwd=project.folder, capture_output=True)
+    assert b"'.[spark]'" in refused.stderr
 
 
 def test_the_lock_covers_every_dependency():

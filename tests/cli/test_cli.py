@@ -3,20 +3,8 @@ import io
 import json
 
 import polars as pl
-import pytest
 
 from tests.project import day, simulated_days
-
-
-@pytest.mark.slow
-def test_the_demo_runs_the_real_job(project):
-    result = project.cli("demo", "demo")
-    assert result.returncode == 0, result.stderr
-    assert "simulated" in result.stdout
-    status = json.loads(project.cli("status", "--json", "--config", "demo/cutline.toml").stdout)
-    advice = {model["model"]: model["recommended"]["advice"] for model in status["models"]}
-    assert advice == {"card_fraud": "move", "churn": "keep", "screening": "move"}
-    assert project.cli("demo", ".").returncode == 2
 
 
 def test_run_ends_with_a_verdict_and_exits_1_on_a_refused_file(project):
@@ -29,12 +17,11 @@ def test_run_ends_with_a_verdict_and_exits_1_on_a_refused_file(project):
     assert "In hindsight the best single cut, 0.4, would have cost 0" in verdict
     assert project.cli("status", "--details").stdout == result.stdout
     project.write("scores/b.csv", "")
-    result = project.cli("run")
+    result = project.cli("run", timeout=120)
     assert result.returncode == 1
     assert "scores/b.csv was refused" in result.stderr
 
 
-@pytest.mark.slow
 def test_mistakes_exit_2_without_a_traceback(project):
     project.write("scores/a.csv", time=[day(0)], score=0.5, label=1)
     assert project.cli("status").returncode == 1
@@ -45,6 +32,7 @@ def test_mistakes_exit_2_without_a_traceback(project):
         ["run", "--as-of", day(0)],
         ["export", "nope"],
         ["forget"],
+        ["demo", "."],
         ["analyze", "scores/a.csv", "--cost-fn", "-1", "--cost-fp", "1"],
     ]:
         result = project.cli(*arguments)

@@ -1,6 +1,5 @@
 import os
 import pty
-import subprocess
 import tomllib
 
 import polars as pl
@@ -21,7 +20,7 @@ def fresh(project):
 
 
 def init(project, *arguments):
-    return project.cli("init", *arguments, stdin=subprocess.DEVNULL)
+    return project.cli("init", *arguments)
 
 
 def written(project):
