@@ -6,16 +6,26 @@ from polars.testing import assert_frame_equal
 
 from tests.project import Project
 
-# Compiling each query costs more than it saves on so few rows.
+# With so few rows the time goes on planning, so these leave out whatever only speeds up the work.
+# The quick compiler alone gets a code cache of 48 MB, which a few runs fill.
+JAVA = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC -Xmn400m"
 OPTIONS = {
-    "spark.sql.shuffle.partitions": 2,
+    "spark.broadcast.compress": False,
+    "spark.driver.extraJavaOptions": JAVA,
+    "spark.executor.extraJavaOptions": JAVA,
+    "spark.shuffle.compress": False,
     "spark.sql.adaptive.enabled": False,
-    "spark.sql.codegen.wholeStage": False,
     "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+    "spark.sql.codegen.wholeStage": False,
     "spark.sql.constraintPropagation.enabled": False,
-    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+    "spark.sql.exchange.reuse": False,
+    "spark.sql.lightweightPlanChangeValidation": False,
+    "spark.sql.maxPlanStringLength": 0,
+    "spark.sql.shuffle.partitions": 2,
+    "spark.sql.subexpressionElimination.enabled": False,
+    "spark.sql.ui.explainMode": "simple",
 }
-ON_SPARK = {"engine": "spark", "spark": {"master": "local[2]", "options": OPTIONS}}
+ON_SPARK = {"engine": "spark", "spark": {"master": "local[1]", "options": OPTIONS}}
 STATUS = ["rows_rejected", "outcomes_waiting", "rows_after_as_of", "last_settled_day", "warnings"]
 
 # These are no sums. They come from single-precision draws, which magnify a sum's last bit.
