@@ -1,16 +1,26 @@
 """Setting the cut in use, the advice and the naive cut side by side on the same rows."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 
-import numpy as np
-
+from cutline.core.arrays import Floats, Mask
 from cutline.core.histogram import Histogram
-from cutline.core.operating import Operating
 from cutline.core.scale import Scale
-from cutline.evaluate.out_of_sample import Rule, price_advice
+from cutline.core.sweep import FLAG_NOBODY
+from cutline.evaluate.out_of_sample import Rule, cost_under
 from cutline.evaluate.window import Window
 from cutline.results.advice import ALL, Recommendation
 from cutline.results.cuts import CutName, CutResult
+
+
+def confusion(positive: Floats, negative: Floats, flagged: Mask) -> dict[str, float]:
+    """The weight of each class that is flagged and that is not, given its weight in each group."""
+    return {
+        "tp": float(positive.sum(where=flagged)),
+        "fp": float(negative.sum(where=flagged)),
+        "fn": float(positive.sum(where=~flagged)),
+        "tn": float(negative.sum(where=~flagged)),
+    }
 
 
 def compare_cuts(
@@ -33,12 +43,13 @@ def compare_cuts(
         "advice": advice.threshold,
         "naive": None if scale.naive == in_use else scale.naive,
     }
-    points, results = Operating.of(bins), []
-    for name, cut in cuts.items():
-        if cut is not None or (name == "advice" and advice.advice != "none"):
-            at = len(bins) if cut is None else bins.place_of(scale.inward(cut))
-            sums = {key: getattr(points, key)[at] for key in ("cost", "tp", "fp", "fn", "tn")}
-            results.append(CutResult(name=name, threshold=cut, days=days, **sums))
+    results = []
+    for name, threshold in cuts.items():
+        if threshold is not None or (name == "advice" and advice.advice != "none"):
+            cut = FLAG_NOBODY if threshold is None else scale.inward(threshold)
+            sums = confusion(bins.positive_weight, bins.negative_weight, bins.flagged_by(cut))
+            sums["cost"] = bins.cost_at(cut)
+            results.append(CutResult(name=name, threshold=threshold, days=days, **sums))
     return results
 
 
@@ -69,22 +80,22 @@ def _inward(scale: Scale, threshold: float | None) -> float | None:
 
 def _priced(name: CutName, parts: list[Window], rules: list[Rule], column: str | None) -> CutResult:
     """Totals for as many days as the longest window has, as a drift shortens a segment's."""
-    scale, days, sums = parts[0].model.scale, max(w.question.days for w in parts), np.zeros(6)
+    scale, days = parts[0].model.scale, max(w.question.days for w in parts)
+    sums = defaultdict[str, float](float)
     for window, rule in zip(parts, rules, strict=True):
-        bins, review = window.bins, window.question.review
+        bins = window.bins
         flagged, looked_at = (bins.flagged_by(cut) for cut in rule.cuts)
-        weights = bins.positive_weight, bins.negative_weight
-        counts = [weight @ side for side in (flagged, ~flagged) for weight in weights]
-        cost = sum(result.cost for result in price_advice(bins, None, rule, review))
-        own = np.array([*counts, cost, bins.rows @ (looked_at & ~flagged)])
-        sums += own * (days / window.question.days)
-    review_cut = rules[0].review_cut
+        own = confusion(bins.positive_weight, bins.negative_weight, flagged)
+        own["cost"] = cost_under(bins, rule, window.question.review)
+        if rules[0].review_cut is not None:
+            own["reviewed"] = float(bins.rows.sum(where=looked_at & ~flagged))
+        for key, value in own.items():
+            sums[key] += value * (days / window.question.days)
     return CutResult(
         name=name,
         threshold=None if column else scale.outward(rules[0].cut),
         days=days,
         column=column,
-        review_threshold=scale.outward(review_cut),
-        reviewed=None if review_cut is None else sums[5],
-        **dict(zip(("tp", "fp", "fn", "tn", "cost"), sums, strict=False)),
+        review_threshold=scale.outward(rules[0].review_cut),
+        **sums,
     )

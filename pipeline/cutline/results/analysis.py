@@ -13,6 +13,7 @@ from cutline.results.advice import (
     Savings,
     SeparateCuts,
 )
+from cutline.results.cuts import CutResult
 
 
 class Point(Record):
@@ -37,31 +38,22 @@ class Point(Record):
     reviewed: int | None = None
 
     @classmethod
-    def of(cls, threshold: float | None, *counts: float, cost: float) -> Self:
-        """``counts`` are ``tp``, ``fp``, ``fn`` and ``tn``."""
-        tp, fp, fn, tn = (int(n) if float(n).is_integer() else n for n in counts)
-        reasons = [
-            ("no positives, so no recall", tp + fn),
-            ("nobody flagged, so no precision", tp + fp),
-        ]
+    def of(cls, result: CutResult) -> Self:
+        """The job's result for a cut, with its rates written out and whole counts as integers."""
+        counts = result.model_dump(include={"tp", "fp", "fn", "tn"})
+        undefined = {
+            "no positives, so no recall": result.recall,
+            "nobody flagged, so no precision": result.precision,
+        }
         return cls(
-            threshold=threshold,
-            tp=tp,
-            fp=fp,
-            fn=fn,
-            tn=tn,
-            cost=cost,
-            precision=min(tp / (tp + fp), 1) if tp + fp else None,
-            recall=tp / (tp + fn) if tp + fn else None,
-            flag_rate=(tp + fp) / sum(counts) if sum(counts) else None,
-            null_reason="; ".join(reason for reason, total in reasons if not total) or None,
+            **result.model_dump(include={"threshold", "cost", "column", "review_threshold"}),
+            **{name: int(n) if n.is_integer() else n for name, n in counts.items()},
+            precision=result.precision,
+            recall=result.recall,
+            flag_rate=result.flag_rate if sum(counts.values()) else None,
+            reviewed=None if result.reviewed is None else round(result.reviewed),
+            null_reason="; ".join(why for why, rate in undefined.items() if rate is None) or None,
         )
-
-    def with_policy(
-        self, column: str | None, review_threshold: float | None, reviewed: int | None
-    ) -> Self:
-        more = {"column": column, "review_threshold": review_threshold, "reviewed": reviewed}
-        return self.model_copy(update=more)
 
 
 class Step(Record):

@@ -4,7 +4,7 @@ from typing import Literal
 
 from cutline.results.advice import Record
 
-CutName = Literal["in_use", "chosen", "advice", "naive"]
+CutName = Literal["in_use", "chosen", "advice", "naive", "best"]
 
 
 class CutResult(Record):
@@ -15,7 +15,7 @@ class CutResult(Record):
 
     name: CutName
     threshold: float | None
-    days: int
+    days: int = 1
     cost: float
     tp: float
     fp: float
@@ -39,4 +39,5 @@ class CutResult(Record):
 
     @property
     def precision(self) -> float | None:
-        return self.tp / (self.tp + self.fp) if self.tp + self.fp else None
+        # Allowing for a treatment can leave the false alarms below zero by chance.
+        return min(self.tp / (self.tp + self.fp), 1) if self.tp + self.fp else None

@@ -9,7 +9,10 @@ from cutline.core.arrays import Floats
 from cutline.core.calibration import Calibration, assess, isotonic
 from cutline.core.histogram import Histogram
 from cutline.core.scale import Scale
+from cutline.core.sweep import FLAG_NOBODY
+from cutline.evaluate.cuts import confusion
 from cutline.results.analysis import Point, Step
+from cutline.results.cuts import CutName, CutResult
 
 
 @dataclass(frozen=True)
@@ -51,14 +54,13 @@ class Distinct:
         end = len(self.score) if cut is None else int(np.searchsorted(self.score, cut))
         return Distinct(self.scale, self.score[:end], self.positive[:end], self.negative[:end])
 
-    def point(self, threshold: float | None, cost: float | None) -> Point | None:
+    def point(self, name: CutName, threshold: float | None, cost: float | None) -> Point | None:
+        """The cut's result, if the reduction could price it. No ``threshold`` flags nobody."""
         if cost is None:
             return None
-        passed = self.below(None if threshold is None else self.scale.inward(threshold))
-        first = len(passed.score)
-        tp, fp = float(self.positive[first:].sum()), float(self.negative[first:].sum())
-        fn, tn = float(passed.positive.sum()), float(passed.negative.sum())
-        return Point.of(threshold, tp, fp, fn, tn, cost=cost)
+        flagged = self.score >= (FLAG_NOBODY if threshold is None else self.scale.inward(threshold))
+        counts = confusion(self.positive, self.negative, flagged)
+        return Point.of(CutResult(name=name, threshold=threshold, cost=cost, **counts))
 
     def calibration(self) -> tuple[Calibration | None, list[Step]]:
         if not len(self.score):

@@ -7,6 +7,7 @@ import polars as pl
 from cutline.evaluate.cuts import compare_policies
 from cutline.evaluate.window import Window
 from cutline.results.analysis import Point
+from cutline.results.cuts import CutResult
 from cutline.settings import Policy
 
 
@@ -17,23 +18,30 @@ def done_point(results: pl.DataFrame, policy: Policy, *, hidden: bool) -> Point 
         return None
     flag = pl.col("action") == "flag"
     weights = pl.col("positive_weight", "negative_weight").sum()
-    flagged, others = (done.filter(side).select(weights).row(0) for side in (flag, ~flag))
-    point = Point.of(policy.threshold, *flagged, *others, cost=float(done["cost"].sum()))
-    if hidden:
-        unknown = dict.fromkeys(["tp", "fp", "cost", "precision", "recall"])
-        share = float(done.filter(flag)["rows"].sum()) / float(done["rows"].sum())
-        reason = "flagged rows get no outcome, so what they cost is unknown"
-        point = point.model_copy(update={**unknown, "flag_rate": share, "null_reason": reason})
+    (tp, fp), (fn, tn) = (done.filter(side).select(weights).row(0) for side in (flag, ~flag))
     reviewed = None if policy.review_threshold is None else done.filter(action="review")["rows"][0]
-    return point.with_policy(policy.column, policy.review_threshold, reviewed)
+    result = CutResult(
+        name="in_use",
+        threshold=policy.threshold,
+        cost=done["cost"].sum(),
+        column=policy.column,
+        review_threshold=policy.review_threshold,
+        reviewed=reviewed,
+        tp=tp,
+        fp=fp,
+        fn=fn,
+        tn=tn,
+    )
+    if not hidden:
+        return Point.of(result)
+    unknown = dict.fromkeys(["tp", "fp", "cost", "precision", "recall"])
+    share = float(done.filter(flag)["rows"].sum()) / float(done["rows"].sum())
+    why = "flagged rows get no outcome, so what they cost is unknown"
+    return Point.of(result).model_copy(update={**unknown, "flag_rate": share, "null_reason": why})
 
 
 def advised_point(name: str, windows: Mapping[str, Window]) -> Point | None:
     """With cuts by segment, the whole model's is the sum of its segments' at their own advice."""
-    found = next((each for each in compare_policies(name, windows) if each.name == "advice"), None)
-    if found is None:
-        return None
-    threshold = windows[name].recommendation().threshold
-    point = Point.of(threshold, found.tp, found.fp, found.fn, found.tn, cost=found.cost)
-    reviewed = None if found.reviewed is None else round(found.reviewed)
-    return point.with_policy(found.column, found.review_threshold, reviewed)
+    best_single = {"threshold": windows[name].recommendation().threshold}
+    advised = (each for each in compare_policies(name, windows) if each.name == "advice")
+    return next((Point.of(each.model_copy(update=best_single)) for each in advised), None)
