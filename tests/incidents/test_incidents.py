@@ -194,6 +194,14 @@ def test_changes_in_the_scores_need_no_labels(project, change, topic, segment):
     assert found == [("data", topic, segment, day(20), day(24))]
 
 
+@pytest.mark.parametrize(("usual", "last", "topics"), [(11, 2, []), (60, 2, ["flag_rate"])])
+def test_a_handful_of_flags_may_fall_by_chance(project, usual, last, topics):
+    for number, flags in enumerate([usual] * 15 + [last]):
+        scores = [0.9] * flags + [0.1] * (1000 - flags)
+        project.write(f"scores/{number}.csv", time=day(number), score=scores, label=None)
+    assert [each.topic for each in project.run(15).incidents] == topics
+
+
 def test_a_flag_rate_past_its_limit(project):
     project.write("scores/a.csv", simulated_days(3, 2000).with_columns(label=None))
     project.configure(threshold=0.05, max_flag_rate=0.1)

@@ -104,16 +104,15 @@ def _with_references(every: pl.DataFrame, model: Model) -> pl.DataFrame:
         scatter=odds.shift().rolling_std(14, min_samples=7).over("segment", "era"),
         last_week=odds.shift().over("segment", "era", weekday),
     )
-    usual_flagged = rows / (1 + (-pl.col("usual_odds")).exp())
-    noise = (1 / (usual_flagged + 0.5) + 1 / (rows - usual_flagged + 0.5)).sqrt()
+    # The arcsine of a share's root has the variance 1 / (4 * rows), even where few are flagged.
+    now, usual = ((each / 2).exp().arctan() for each in (odds, pl.col("usual_odds")))
+    errors = 2 * rows.sqrt() * (now - usual).abs()
     limit = model.max_flag_rate or 1.0
     return every.with_columns(
         collapsed=(pl.col("usual_rows") >= _LEAST_USUAL_ROWS)
         & (rows < _COLLAPSE * pl.col("usual_rows")),
-        jumped=(
-            (odds - pl.col("usual_odds")).abs()
-            > pl.max_horizontal(_JUMP, 5 * noise, 4 * pl.col("scatter"))
-        )
+        jumped=(errors > 5)
+        & ((odds - pl.col("usual_odds")).abs() > pl.max_horizontal(_JUMP, 4 * pl.col("scatter")))
         & ((odds - pl.col("last_week")).abs() > _JUMP / 2),
         over=(pl.col("segment") == ALL)
         & (rows > 0)
