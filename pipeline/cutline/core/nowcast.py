@@ -21,10 +21,13 @@ from cutline.core.triangle import Triangle, shares_from
 # The night of a report that has not come.
 NEVER = 10**8
 
-# A day's rows are banded at these quantiles of score, and by whether they were flagged.
+# What a policy does with a bin's rows.
+ACTIONS = PASS, REVIEW, FLAG = range(3)
+
+# The rows that get each action are banded at these quantiles of the day's scores.
 _BAND_QUANTILES = (0.6, 0.85, 0.96)
-_BANDS = 2 * (len(_BAND_QUANTILES) + 1)
-# A band's delay leans on the whole model's as much as this many positives of its own.
+_BANDS = len(_BAND_QUANTILES) + 1
+# A band's delay leans on its action's, and that on the model's, as much as this many positives.
 _BAND_PRIOR = 20
 
 
@@ -129,14 +132,23 @@ class View:
 class Cohorts:
     """One segment's days, ready to be seen as they were on any night.
 
-    ``bins`` has the sums as they are now, by day and bin, and ``flagged`` marks the bins that
-    were flagged. A day with no ``reports`` is taken to have had its positives at the model's pace.
+    ``bins`` has the sums as they are now, by day and bin, and ``actions`` has what the policy did
+    with each. Where it ``blocks``, the flagged rows that get an outcome are those let through.
+    A day with no ``reports`` is taken to have had its positives at the model's pace.
     """
 
     def __init__(
-        self, days: Ints, bins: Histogram, flagged: Mask, reports: Reports, triangle: Triangle
+        self,
+        days: Ints,
+        bins: Histogram,
+        actions: Ints,
+        reports: Reports,
+        triangle: Triangle,
+        *,
+        blocks: bool,
     ) -> None:
-        self.days, self.bins, self.flagged, self._triangle = days, bins, flagged, triangle
+        self.days, self.bins, self._actions, self._triangle = days, bins, actions, triangle
+        self.flagged = actions == FLAG
         order = np.argsort(reports.night, kind="stable")
         self._night, self._sums = reports.night[order], reports.sums[:, order]
         self._cells = (
@@ -147,13 +159,14 @@ class Cohorts:
         self._undated = bins.positives.any(axis=1) & ~np.isin(days, reports.day)
         self._every = self._all_rows()
         rank = divide(bins.rows.cumsum(axis=1) - bins.rows / 2, bins.rows.sum(axis=1)[:, None])
-        self._band = 2 * np.searchsorted(_BAND_QUANTILES, rank) + flagged
+        reported_as = np.where(self.flagged & blocks, PASS, actions)
+        self._band = _BANDS * reported_as + np.searchsorted(_BAND_QUANTILES, rank)
         self._came, self._at_risk = self._by_band()
 
     def view(self, first: int, last: int, night: int, coverage: Floats | None) -> View:
         """The days from ``first`` to ``last``.
 
-        ``coverage`` is the share of passed and of flagged rows in each bin that get an outcome.
+        ``coverage`` is the share of rows that get an outcome, by action and bin.
         It is None where silence is an outcome, so that the rows with none are known already.
         """
         part = slice(*np.searchsorted(self.days, [first, last + 1]))
@@ -161,7 +174,7 @@ class Cohorts:
         if coverage is None:
             share = divide(self.bins.labelled_weight[part], every.weight, otherwise=1)
         else:
-            share = np.where(self.flagged[part], coverage[1], coverage[0])
+            share = np.choose(self._actions[part], coverage)
         exposure = share * self._completeness(part, night)
         bins = Histogram(
             edge=self.bins.edge,
@@ -184,23 +197,24 @@ class Cohorts:
         return View(self.days[part], bins, self.flagged[part], share * every.weight, known, every)
 
     def coverage(self, days: Ints, model: float) -> Floats:
-        """By bin, the share of passed rows and of flagged ones that got an outcome on these days.
+        """By action and bin, the share of rows that got an outcome on these days.
 
         If nearly all did, the whole ``model``'s share stands for every bin. Otherwise a thin bin
-        leans on its side of the cut, so that the answer follows the cut when that moves.
+        leans on its action, so that the answer follows a cut when that moves.
         """
         use = np.isin(self.days, days)
         weight, labelled = self.bins.weight[use], self.bins.labelled_weight[use]
-        flagged, overall = self.flagged[use], divide(labelled.sum(), weight.sum(), otherwise=model)
+        actions = self._actions[use]
+        overall = divide(labelled.sum(), weight.sum(), otherwise=model)
         if model >= 0.97 and overall >= 0.97:
-            return np.full((2, 1), 1.0 if model >= 0.99 else model)
+            return np.full((len(ACTIONS), 1), 1.0 if model >= 0.99 else model)
         sides = np.array(
             [
                 divide((labelled * side).sum(), (weight * side).sum(), otherwise=overall)
-                for side in (~flagged, flagged)
+                for side in (actions == action for action in ACTIONS)
             ]
         )
-        usual = (weight * sides[flagged.astype(int)]).sum(axis=0)
+        usual = (weight * sides[actions]).sum(axis=0)
         prior = 10 * divide(weight.sum(), self.bins.rows[use].sum(), otherwise=1)
         return np.outer(sides, divide(labelled.sum(axis=0) + prior, usual + prior)).clip(0, 1)
 
@@ -252,7 +266,7 @@ class Cohorts:
         day, place = (each[dated] for each in self._cells)
         age = np.maximum(self._night[dated] - self.days[day], 0)
         ages = min(self._triangle.ages, 365) + 1
-        came = np.zeros((len(self.days), _BANDS, ages))
+        came = np.zeros((len(self.days), len(ACTIONS) * _BANDS, ages))
         np.add.at(came, (day, self._band[day, place], age.clip(0, ages - 1)), self._sums[0, dated])
         watched = self._triangle.watched(self.days, ages)[:, None]
         return (came * watched)[..., :-1], (came.cumsum(axis=2) * watched)[..., :-1]
@@ -260,8 +274,9 @@ class Cohorts:
     def _completeness(self, part: slice, night: int) -> Floats:
         """The model's completeness, times how much faster each band has been than the model.
 
-        Flagged rows may be reviewed within a day while passed ones wait for a chargeback, and
-        one country's banks may be slower than another's.
+        Reviewed rows may be judged within a day while passed ones wait for a chargeback, and
+        one country's banks may be slower than another's. When a cut moves, the rows that it passes
+        over take on the pace of their new action.
         """
         days, triangle = self.days[part], self._triangle
         delivered = triangle.last_delivery(night)
@@ -269,11 +284,13 @@ class Cohorts:
         ages = max(min(self._came.shape[2], int(age.max(initial=0)) + 1), 1)
         due = (np.arange(ages) <= age[:, None]).astype(float)
         came, known = (
-            np.einsum("dba,da->ba", each[part, :, :ages], due)
+            np.einsum("dba,da->ba", each[part, :, :ages], due).reshape(-1, _BANDS, ages)
             for each in (self._came, self._at_risk)
         )
         shared = triangle.hazards(days[~self._undated[part]], delivered, ages)
-        own = shares_from((came + _BAND_PRIOR * shared) / (known + _BAND_PRIOR))
+        by_action = (came.sum(axis=1) + _BAND_PRIOR * shared) / (known.sum(axis=1) + _BAND_PRIOR)
+        hazards = (came + _BAND_PRIOR * by_action[:, None]) / (known + _BAND_PRIOR)
+        own = shares_from(hazards.reshape(-1, ages))
         faster = divide(own, shares_from(shared), otherwise=1)[:, age.clip(0, ages - 1)]
         by_band = np.minimum(faster * triangle.completeness(days, night), 1)
         return np.take_along_axis(by_band.T, self._band[part], axis=1)

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from cutline.core.diagnosis import diagnose
-from cutline.core.nowcast import Cohorts, Reports
+from cutline.core.nowcast import FLAG, PASS, REVIEW, Cohorts, Reports
 from cutline.evaluate.alarms import TURNS, Alarm, dump_alarms, load_alarms
 from cutline.evaluate.calendar import Calendar
 from cutline.evaluate.inputs import NIGHTS, ModelHistory, Night
@@ -199,16 +199,18 @@ class _Replay:
         self, name: str, series: Series, reports: pl.DataFrame, days: list[date]
     ) -> Cohorts:
         model, bins = self._night.model, series.stacked(days)
-        thresholds = (model.policy_on(day).within(name).threshold for day in days)
-        cuts = [np.inf if each is None else model.scale.inward(each) for each in thresholds]
-        flagged = np.array([bins.take(at).flagged_by(cut) for at, cut in enumerate(cuts)])
+        actions = np.full(bins.rows.shape, PASS)
+        for at, policy in enumerate(model.policy_on(day).within(name) for day in days):
+            own = bins.take(at)
+            for action, threshold in ((REVIEW, policy.review_threshold), (FLAG, policy.threshold)):
+                if threshold is not None:
+                    actions[at, own.flagged_by(model.scale.inward(threshold))] = action
         reports = self._reporting.dated(reports.filter(pl.col("day").is_in(days)))
         day, edge, night = (reports[each].to_numpy() for each in ("day", "edge", "night"))
         sums = reports.select(pl.col(Reports.SUMS).cast(pl.Float64)).to_numpy().T
         ordinals = np.array([day.toordinal() for day in days])
-        return Cohorts(
-            ordinals, bins, flagged, Reports(day, edge, night, sums), self._reporting.triangle
-        )
+        dated, triangle = Reports(day, edge, night, sums), self._reporting.triangle
+        return Cohorts(ordinals, bins, actions, dated, triangle, blocks=model.hides_outcomes)
 
     def _one_night(
         self, youngs: Mapping[str, YoungDays], night: int, streams: Mapping[str, int]

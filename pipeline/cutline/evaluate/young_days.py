@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 from cutline.core.advice import ReasonCode
 from cutline.core.arrays import Floats, Ints, divide, sums_from
 from cutline.core.baseline import Baseline
-from cutline.core.nowcast import Cohorts, View
+from cutline.core.nowcast import ACTIONS, Cohorts, View
 from cutline.core.outstanding import Eventual, eventual_cost
 from cutline.core.provisional import Losing, Reference, Scan, Topic, delay_error
 from cutline.evaluate.alarms import Alarm, Alarms
@@ -291,7 +291,7 @@ class YoungDays:
         self.recall.wobble = self._reference.shown_wobble
 
     def _view(self, first: int, last: int, night: int) -> View:
-        coverage = None if self._model.hides_outcomes else np.ones((2, 1))
+        coverage = None if self._model.hides_outcomes else np.ones((len(ACTIONS), 1))
         if self._model.outcomes.missing == "unknown":
             settled = self._schedule.settled(night)
             own = settled[settled <= last][-self._schedule.size :]
