@@ -4,13 +4,23 @@ import numpy as np
 import pytest
 from scipy import interpolate, optimize, special, stats
 
+from cutline.core.curve import fit_curve, fit_curves
 from cutline.core.draws import draw_rates
 from cutline.core.jumps import fit_candidates
+from cutline.core.scale import Scale
 from cutline.core.spline import Basis, Counts, fit_spline
+from tests.simulation import draw, histogram
 
 X = np.linspace(-3, 3, 121)
-BASIS = Basis.over(X, -3, 3)
 ROWS = np.full(len(X), 80.0)
+
+
+def bases(count):
+    return Basis.over(np.tile(X, (count, 1)), *np.full((count, 3), [-3, 3, len(X)]).T)
+
+
+def fitted_rates(positive, rows):
+    return next(draw_rates(bases(1), positive[None], rows[None])).mean
 
 
 def reference(counts, bend):
@@ -49,7 +59,7 @@ def reference(counts, bend):
 def test_the_fit_and_its_evidence_match_a_reference(link, index, bend):
     total = np.random.default_rng(0).binomial(80, special.expit(X + np.sin(2 * X) / 2 - 1))
     counts = Counts(0.37 * total, 0.37 * ROWS, link)
-    fit, (eta, evidence) = fit_spline(BASIS, counts), reference(counts, bend)
+    fit, (eta, evidence) = fit_spline(bases(1).take(0), counts), reference(counts, bend)
     assert fit.eta[index] == pytest.approx(eta, abs=0.01)
     assert fit.evidence[index] == pytest.approx(evidence, abs=0.1)
 
@@ -57,19 +67,33 @@ def test_the_fit_and_its_evidence_match_a_reference(link, index, bend):
 @pytest.mark.parametrize("exposure", [0.3, 1, 1000])
 def test_a_jump_is_followed_at_any_exposure(exposure):
     rate = special.expit(X / 2 - 2 + 3 * (X > 0.33))
-    fitted = draw_rates(BASIS, exposure * ROWS * rate, exposure * ROWS).mean
+    fitted = fitted_rates(exposure * ROWS * rate, exposure * ROWS)
     assert fitted == pytest.approx(rate, abs=0.05)
 
 
 def test_more_positives_than_exposure_give_a_rate_near_one():
     positive = ROWS * special.expit(2 * X)
-    fitted = draw_rates(BASIS, positive, 0.5 * ROWS).mean
+    fitted = fitted_rates(positive, 0.5 * ROWS)
     assert fitted[X > 1].min() > 0.99
     assert fitted[X < -2].max() < 0.05
 
 
 def test_smooth_rates_seldom_pay_for_a_second_fit():
     rng = np.random.default_rng(1)
-    samples = [rng.binomial(80, special.expit(X - 1)) * 1.0 for _ in range(100)]
-    fits = [len(fit_candidates(BASIS, Counts(total, ROWS, "logit"))) for total in samples]
-    assert np.mean(fits) < 1.15
+    totals = rng.binomial(80, special.expit(X - 1), (100, len(X))) * 1.0
+    found = fit_candidates(bases(100), Counts(totals, np.tile(ROWS, (100, 1)), "logit"))
+    assert np.mean([len(each) for each in found]) < 1.15
+
+
+def test_a_curve_is_the_same_to_the_last_bit_in_any_stack():
+    rng, windows = np.random.default_rng(2), []
+    for kind in range(24):
+        score, label = draw(rng, 3000)
+        score = [score, score.round(1), score.clip(0.02, 0.4)][kind // 8]
+        label = [label, score > 0.1, label | (score > 0.2), label][kind % 4]
+        bins = histogram(score, label, rng.lognormal(2, 1, 3000) if kind % 3 else 10, 1)
+        windows.append((bins, bins.edge < (0.3 if kind % 5 == 0 else 2)))
+    for (bins, visible), fit in zip(windows, fit_curves(windows, Scale()), strict=True):
+        alone = fit_curve(bins, Scale(), visible)
+        for name in ("rate", "miss", "alarm"):
+            assert np.array_equal(getattr(fit, name), getattr(alone, name))

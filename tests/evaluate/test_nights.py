@@ -24,8 +24,14 @@ def backfill():
 
 @pytest.fixture
 def fits(monkeypatch):
-    calls, advise = [], window.advise
-    monkeypatch.setattr(window, "advise", lambda *args: calls.append(1) or advise(*args))
+    """The size of the stack that each window was fitted in."""
+    calls, advise = [], window.advise_each
+
+    def counted(asked):
+        calls.extend([len(asked)] * len(asked))
+        return advise(asked)
+
+    monkeypatch.setattr(window, "advise_each", counted)
     return calls
 
 
@@ -48,6 +54,13 @@ def test_nights_equal_a_backfill_and_each_fits_one_window_and_one_baseline(backf
     assert sorted(each.message for each in found.incidents) == sorted(
         each.message for each in expected.incidents
     )
+
+
+def test_a_backfill_fits_its_windows_in_stacks_and_a_drift_wastes_at_most_one(backfill, fits):
+    night, history, _ = backfill
+    assess(night, history)
+    assert (DAYS + 1) * STREAMS <= len(fits) <= (DAYS + 1 + max(fits)) * STREAMS
+    assert sum(1 / size for size in fits) <= 6 * STREAMS
 
 
 def test_a_change_dated_tomorrow_refits_only_the_latest_window(backfill, fits):

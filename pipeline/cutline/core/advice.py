@@ -8,8 +8,10 @@ The advice minimises this (Elkan 2001), and its interval comes from doing so for
 draw of the fit. A fit can be wrong, so the same sum over the outcomes as observed has a veto.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -17,7 +19,7 @@ import numpy as np
 from cutline.core.arrays import Floats, Ints, Mask, divide, floats, logit, sums_from
 from cutline.core.blocking import sample_stands_for_the_rest, visible_bins
 from cutline.core.capacity import Load, Overflow, Recent
-from cutline.core.curve import Curve, Fit, fit_curve
+from cutline.core.curve import Curve, Fit, fit_curves
 from cutline.core.draws import DRAWS
 from cutline.core.effect import Step
 from cutline.core.histogram import Histogram
@@ -119,7 +121,7 @@ class Question:
 
     def doubted(self) -> Floats:
         """For each draw, a factor on the positives for how complete the days really are."""
-        errors = np.random.default_rng(1).standard_normal((DRAWS, 1))
+        errors = _noise(1)
         return floats(np.exp((errors - errors.mean()) / errors.std() * np.sqrt(self.doubt)))
 
 
@@ -188,15 +190,29 @@ class Advice:
 
 def advise(bins: Histogram, question: Question) -> Advice:
     """The cut that minimises the cost implied by a smooth fit to the window's histogram."""
-    visible = visible_bins(bins, question.blind)
+    return next(advise_each([(bins, question)]))
+
+
+def advise_each(asked: Sequence[tuple[Histogram, Question]]) -> Iterator[Advice]:
+    """The advice for each of many windows on one scale, whose curves are fitted together."""
+    windows = [(bins, visible_bins(bins, question.blind)) for bins, question in asked]
+    lacking = [_too_few(*each) for each in windows]
+    enough = [each for each, reason in zip(windows, lacking, strict=True) if not reason]
+    fits = fit_curves(enough, asked[0][1].scale)
+    for (bins, question), (_, visible), reason in zip(asked, windows, lacking, strict=True):
+        yield Advice("none", reason) if reason else _advise(bins, question, visible, next(fits))
+
+
+def _too_few(bins: Histogram, visible: Mask) -> Reason | None:
     positives = int(bins.positives[visible & (bins.positive_weight > 0)].sum())
     negatives = int((bins.labelled - bins.positives)[visible & (bins.negative_weight > 0)].sum())
-    if min(positives, negatives) < MIN_RARER:
-        if positives <= negatives:
-            return Advice("none", Reason("too_few", rarer="positive", count=positives))
-        return Advice("none", Reason("too_few", rarer="negative", count=negatives))
+    if min(positives, negatives) >= MIN_RARER:
+        return None
+    rarer: Literal["positive", "negative"] = "positive" if positives <= negatives else "negative"
+    return Reason("too_few", rarer=rarer, count=min(positives, negatives))
 
-    fit = fit_curve(bins, question.scale, visible)
+
+def _advise(bins: Histogram, question: Question, visible: Mask, fit: Fit) -> Advice:
     curve, population = fit.curve, question.tomorrow(bins)
     costs = cost_curve(population * curve.if_flagged, population * curve.if_passed)
     # Limits are judged on the outcomes as observed, so that users can check them.
@@ -331,24 +347,33 @@ def _interval(
     fit: Fit, bins: Histogram, population: Floats, question: Question, best: int
 ) -> tuple[int, int]:
     """The range of the best cut over the posterior draws, less the tails."""
-    limits, mass = question.limits, (population / population.sum()).astype(np.float32)
-    costs = np.zeros((DRAWS, len(bins) + 1), dtype=fit.rate.dtype)
-    gain = np.multiply(fit.rate, fit.miss + fit.alarm, out=costs[:, 1:])
+    gain = fit.rate * (fit.miss + fit.alarm)
     if question.doubt:
-        gain *= question.doubted()
+        gain *= question.doubted().astype(gain.dtype)
     gain -= fit.alarm
-    gain *= mass
-    np.cumsum(costs, axis=1, out=costs)
-    if limits != NO_LIMITS:
+    gain *= (population / population.sum()).astype(np.float32)
+    first, last, met = 0, len(bins), {}
+    if question.limits != NO_LIMITS:
         # The score mix is a sample too, and decides where a limit on volume falls.
-        noise = np.random.default_rng(0).standard_normal((DRAWS, 1))
-        costs = within(costs, question.met(bins, fit.rate, noise))
+        met = question.met(bins, fit.rate, _noise(0))
+    else:
+        # Every draw passes the bins before the first, and flags those from the last on.
+        first = int((gain.max(axis=0) >= 0).argmax())
+        last -= int((gain.min(axis=0) < 0)[::-1].argmax())
+    costs = np.zeros((DRAWS, last - first + 1), dtype=gain.dtype)
+    gain[:, first:last].cumsum(axis=1, out=costs[:, 1:])
+    costs = within(costs, met)
     places = costs.argmin(axis=1)
-    places = np.sort(places[np.isfinite(costs[np.arange(DRAWS), places])])
+    places = first + np.sort(places[np.isfinite(costs[np.arange(DRAWS), places])])
     if not len(places):
         return best, best
     tail = int(TAIL * len(places))
     return min(int(places[tail]), best), max(int(places[-1 - tail]), best)
+
+
+@cache
+def _noise(seed: int) -> Floats:
+    return np.random.default_rng(seed).standard_normal((DRAWS, 1))
 
 
 def decide(

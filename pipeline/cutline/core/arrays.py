@@ -16,7 +16,7 @@ def floats(values: ArrayLike) -> Floats:
 
 def logit(probability: ArrayLike, *, clip: float = EPSILON) -> Floats:
     """Log-odds, kept finite by clipping the probability to [clip, 1 - clip]."""
-    clipped = np.minimum(np.maximum(floats(probability), clip), 1 - clip)
+    clipped = floats(probability).clip(clip, 1 - clip)
     return floats(np.log(clipped / (1 - clipped)))
 
 
@@ -33,10 +33,15 @@ def divide(top: ArrayLike, bottom: ArrayLike, *, otherwise: ArrayLike = 0.0) -> 
     return floats(np.where(zero, otherwise, top / (bottom + zero)))
 
 
+def summed(values: Floats) -> Floats:
+    """The sum along the last axis, which is kept with a length of one."""
+    return floats(np.add.reduce(values, axis=-1, keepdims=True))
+
+
 def sums_from(values: Floats) -> Floats:
     """Along the last axis, the sum from each position on, followed by a zero."""
     sums = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
-    np.cumsum(values[..., ::-1], axis=-1, out=sums[..., -2::-1])
+    np.add.accumulate(values[..., ::-1], axis=-1, out=sums[..., -2::-1])
     return sums
 
 

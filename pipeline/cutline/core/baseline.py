@@ -17,13 +17,14 @@ log-odds from day to day, as the baseline's own days showed it.
 """
 
 import math
-from dataclasses import astuple, dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from cutline.core.advice import Advice, Question
-from cutline.core.arrays import Floats, divide, expit, floats, logit
+from cutline.core.arrays import Floats, Ints, divide, expit, floats, logit
 from cutline.core.blocking import visible_bins
 from cutline.core.calibration import auc, auc_variance
 from cutline.core.curve import Curve
@@ -103,6 +104,28 @@ class Outcome:
     loss_per_row: float
 
 
+@dataclass(frozen=True)
+class _Days:
+    """The ``bins`` of a ``count`` of days end to end, and the ``day`` that each belongs to."""
+
+    bins: Histogram
+    day: Ints
+    count: int
+
+    def sum(self, values: Floats) -> Floats:
+        return floats(np.bincount(self.day, values, self.count))
+
+    def spread(self, weighed: list[Floats]) -> Floats:
+        """By class and day, how much weights and stakes inflate the variance of the class's sum.
+
+        For rows of weight ``w`` and relative stake ``s``, it is ``sum((w * s)^2) * sum(w) /
+        sum(w * s)^2``, which is 1 if every ``w`` and ``s`` is 1 (compare Kish's design effect).
+        """
+        kernel, *by_class = *weighed, self.bins.positive_weight, self.bins.negative_weight
+        sums, squares, weights = np.reshape([self.sum(kernel * v) for v in by_class], (3, 2, -1))
+        return divide(squares * weights, sums**2)
+
+
 class Baseline:
     """The days that later ones are compared with.
 
@@ -124,9 +147,12 @@ class Baseline:
             for reach, place in self._places.items()
         }
         self._reaches: tuple[Reach, ...] = (*sides, "overall")
-        self._spreads = {reach: self._spread(bins, self.curve, reach) for reach in self._reaches}
+        whole = _Days(bins, np.zeros(len(bins), dtype=np.intp), 1)
+        self._spreads = {
+            reach: whole.spread(self._weighed(bins, self.curve, reach)) for reach in self._reaches
+        }
         self._wobble = dict.fromkeys(self._reaches, 0.0)
-        by_day = [self.residuals(day) for day in days]
+        by_day = self.daily_residuals(days) if days else []
         for reach in self._reaches:
             seen = [each[reach] for each in by_day if each[reach].information > 0]
             errors = [(each.observed - each.expected) / each.information for each in seen]
@@ -145,10 +171,18 @@ class Baseline:
 
     def residuals(self, bins: Histogram) -> dict[Reach, Residual]:
         """These rows' positives against the baseline's, among rows whose outcomes can be seen."""
-        bins = bins.evened()
-        bins = bins.where(visible_bins(bins, self.question.blind) & (bins.labelled_weight > 0))
-        curve = self.curve.at(bins.score)
-        return {reach: self._residual(bins, curve, reach) for reach in self._reaches}
+        return self.daily_residuals([bins])[0]
+
+    def daily_residuals(self, days: Sequence[Histogram]) -> list[dict[Reach, Residual]]:
+        """The same for each of several days, worked out together."""
+        bins = Histogram.joined([each.evened() for each in days])
+        seen = np.concatenate([visible_bins(each, self.question.blind) for each in days])
+        seen &= bins.labelled_weight > 0
+        day = np.arange(len(days)).repeat([len(each) for each in days])
+        joined = _Days(bins.where(seen), day[seen], len(days))
+        curve = self.curve.at(joined.bins.score)
+        found = zip(*(self._residuals(joined, curve, each) for each in self._reaches), strict=True)
+        return [dict(zip(self._reaches, each, strict=True)) for each in found]
 
     def kernel(self, curve: Curve, reach: Reach | None = None) -> Floats:
         """How near the curve's scores are to one best cut, or to either, from 0 to 1."""
@@ -156,7 +190,7 @@ class Baseline:
         gaps = [
             _cost_odds(sides[each]) - self._centres[each] for each in ([reach] if reach else sides)
         ]
-        return floats(np.exp(-np.min(np.square(gaps), axis=0) / 2))
+        return floats(np.exp(-np.square(gaps).min(axis=0) / 2))
 
     def doubt(self, reach: Reach) -> float:
         """How much more days may vary than a short baseline showed, as a variance in log-odds."""
@@ -207,38 +241,20 @@ class Baseline:
         negatives = negative.sum() ** 2 / (bins.negative_weight_squares @ seen)
         return area, float(auc_variance(min(expected or area, 0.99), positives, negatives))
 
-    def _residual(self, bins: Histogram, curve: Curve, reach: Reach) -> Residual:
-        kernel, positive, negative = self._weighed(bins, curve, reach)[:3]
-        rows, rate = kernel * bins.labelled_weight, curve.rate
-        information, total = (
-            float(rows @ (rate * (1 - rate))),
-            float(kernel @ (positive + negative)),
-        )
-        if information < 1e-9 or total <= 0:
-            return Residual()
+    def _residuals(self, days: _Days, curve: Curve, reach: Reach) -> list[Residual]:
+        weighed = kernel, positive, negative, *_ = self._weighed(days.bins, curve, reach)
+        rows, rate = kernel * days.bins.labelled_weight, curve.rate
+        binomial = rows * rate * (1 - rate)
+        information, total = days.sum(binomial), days.sum(rows)
+        staked = days.sum(kernel * (positive + negative))
         # A day with one huge amount is noisier than the baseline, and so counts for less.
-        spreads = np.maximum(self._spreads[reach], self._spread(bins, curve, reach))
-        spread = (1 - rate) * spreads[0] + rate * spreads[1]
-        variance = float((kernel * rows) @ (rate * (1 - rate) * spread))
-        size = total / float(rows.sum())
-        return Residual(
-            observed=float(kernel @ positive) / size,
-            expected=float(rows @ rate),
-            total=float(rows.sum()),
-            information=information,
-            variance=variance + self._wobble[reach] * information**2,
-        )
-
-    def _spread(self, bins: Histogram, curve: Curve, reach: Reach) -> Floats:
-        """For each class, how much weights and stakes inflate the variance of its sum.
-
-        For rows of weight ``w`` and relative stake ``s``, it is ``sum((w * s)^2) * sum(w) /
-        sum(w * s)^2``, which is 1 if every ``w`` and ``s`` is 1 (compare Kish's design effect).
-        """
-        kernel, positive, negative, *squares = self._weighed(bins, curve, reach)
-        sums = np.array([positive, negative]) @ kernel
-        weights = np.array([bins.positive_weight, bins.negative_weight]) @ kernel
-        return divide(np.array(squares) @ kernel * weights, sums**2)
+        of_positives, of_negatives = np.maximum(self._spreads[reach], days.spread(weighed))
+        spread = (1 - rate) * of_positives[days.day] + rate * of_negatives[days.day]
+        variance = days.sum(kernel * binomial * spread) + self._wobble[reach] * information**2
+        observed = divide(days.sum(kernel * positive) * total, staked)
+        sums = np.array([observed, days.sum(rows * rate), total, information, variance])
+        sums[:, (information < 1e-9) | (staked <= 0)] = 0
+        return [Residual(*each) for each in sums.T.tolist()]
 
     def _weighed(self, bins: Histogram, curve: Curve, reach: Reach) -> list[Floats]:
         """Each bin's kernel, its two classes in units of the usual row, and their squares."""
@@ -256,7 +272,7 @@ class Baseline:
 
 def pooled(residuals: list[Residual], wobble: float = 0.0) -> Residual:
     """The sum of some days' residuals, with each day's wobble added to the variance."""
-    sums = np.sum([astuple(each) for each in [Residual(), *residuals]], axis=0)
+    sums = np.sum([[*vars(each).values()] for each in [Residual(), *residuals]], axis=0)
     sums[-1] += wobble * sum(each.information**2 for each in residuals)
     return Residual(*sums.tolist())
 

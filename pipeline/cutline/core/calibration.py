@@ -11,6 +11,7 @@ import numpy as np
 from cutline.core.arrays import EPSILON, Floats, Ints, expit, logit, sums_from
 
 _ECE_GROUPS = 10
+_TRUE = np.array([True])
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,9 @@ def isotonic(positive: Floats, negative: Floats) -> Steps:
     start = np.arange(len(positive))
     while True:
         rises = positive[1:] * negative[:-1] > positive[:-1] * negative[1:]
-        if rises.all():
+        if np.count_nonzero(rises) == len(rises):
             return Steps(start, positive, negative)
-        heads = np.flatnonzero(np.concatenate([[True], rises]))
+        heads = np.concatenate([_TRUE, rises]).nonzero()[0]
         start = start[heads]
         positive, negative = np.add.reduceat(positive, heads), np.add.reduceat(negative, heads)
 
@@ -86,10 +87,10 @@ def assess(
     if probability is None:
         return ranking
     brier = float(positive @ (1 - probability) ** 2 + negative @ probability**2) / total
-    clipped = np.clip(probability, EPSILON, 1 - EPSILON)
+    clipped = probability.clip(EPSILON, 1 - EPSILON)
     weight = positive + negative
     excess = positive - weight * probability
-    group = ((np.cumsum(weight) - weight / 2) * (_ECE_GROUPS / total)).astype(np.intp)
+    group = ((weight.cumsum() - weight / 2) * (_ECE_GROUPS / total)).astype(np.intp)
     return replace(
         ranking,
         brier=brier,
@@ -103,7 +104,7 @@ def assess(
 def auc(positive: Floats, negative: Floats) -> float | None:
     """The chance that a positive outscores a negative, with a tie as a half."""
     pairs = float(positive.sum() * negative.sum())
-    return float(positive @ (np.cumsum(negative) - negative / 2)) / pairs if pairs else None
+    return float(positive @ (negative.cumsum() - negative / 2)) / pairs if pairs else None
 
 
 def auc_variance(area: float, positives: float, negatives: float) -> float:

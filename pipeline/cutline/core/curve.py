@@ -3,11 +3,14 @@
 Weighted rows count as ``sum(w)^2 / sum(w^2)`` plain ones, their effective number (Kish 1965).
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
-from cutline.core.arrays import Floats, Mask, expit, floats, logit
+from cutline.core.arrays import Floats, Mask, expit, floats, logit, summed
 from cutline.core.draws import DRAWS, Draws, draw_amounts, draw_rates
 from cutline.core.histogram import Histogram
 from cutline.core.scale import Scale
@@ -15,6 +18,9 @@ from cutline.core.spline import Basis
 
 # With this few distinct scores, each has rows enough to stand on its own.
 _FEW_SCORES = 12
+# Windows are padded to a multiple of this many bins, and those of one width are fitted together.
+# The width follows from the window alone, so even its rounding is the same in any stack.
+_PADDING = 32
 
 
 @dataclass(frozen=True)
@@ -29,19 +35,23 @@ class Curve:
 
     def at(self, score: Floats) -> "Curve":
         """The curve at other scores. Past its ends, it runs parallel to the claimed log-odds."""
-        claims = [self._claimed(self.score), self._claimed(score)]
-        offset = np.interp(score, self.score, logit(self.rate) - claims[0])
-        miss, alarm = (np.interp(score, self.score, stake) for stake in (self.miss, self.alarm))
-        return Curve(self.scale, score, expit(claims[1] + offset), miss, alarm)
+        offset, miss, alarm = (
+            np.interp(score, self.score, each) for each in (self._offset, self.miss, self.alarm)
+        )
+        return Curve(self.scale, score, expit(self._claimed(score) + offset), miss, alarm)
 
-    @property
+    @cached_property
     def if_passed(self) -> Floats:
         """What passing one row is expected to cost, beyond a perfect decision."""
         return self.rate * self.miss
 
-    @property
+    @cached_property
     def if_flagged(self) -> Floats:
         return (1 - self.rate) * self.alarm
+
+    @cached_property
+    def _offset(self) -> Floats:
+        return logit(self.rate) - self._claimed(self.score)
 
     def _claimed(self, score: Floats) -> Floats:
         if not self.scale.has_probability:
@@ -61,40 +71,54 @@ class Fit:
 
 def fit_curve(bins: Histogram, scale: Scale, visible: Mask) -> Fit:
     """Fit to the ``visible`` bins and extend over the rest. Both classes must be present."""
-    positive, negative = bins.positive_weight * visible, bins.negative_weight * visible
-    positive_squares = bins.positive_weight_squares * visible
-    negative_squares = bins.negative_weight_squares * visible
-    x = axis(bins, scale)
-    informative = np.cumsum(positive / positive.sum() + negative / negative.sum()) / 2
-    basis = Basis.over(x, *x[np.searchsorted(informative, [0.005, 0.995])])
+    return next(fit_curves([(bins, visible)], scale))
+
+
+def fit_curves(windows: Sequence[tuple[Histogram, Mask]], scale: Scale) -> Iterator[Fit]:
+    """The same for many windows, each with its visible bins, and far faster than one by one."""
+    for width, stack in groupby(windows, lambda each: -(-len(each[0]) // _PADDING) * _PADDING):
+        yield from _fit_stack(list(stack), scale, width)
+
+
+def _fit_stack(windows: list[tuple[Histogram, Mask]], scale: Scale, width: int) -> Iterator[Fit]:
+    x, sums = np.zeros((len(windows), width)), np.zeros((2, 4, len(windows), width))
+    for at, (bins, visible) in enumerate(windows):
+        x[at, : len(bins)] = axis(bins, scale)
+        sums[:, :, at, : len(bins)] = visible * np.array(
+            [
+                [bins.positive_weight, bins.positive_weight_squares, bins.miss, bins.miss_squares],
+                [
+                    bins.negative_weight,
+                    bins.negative_weight_squares,
+                    bins.alarm,
+                    bins.alarm_squares,
+                ],
+            ]
+        )
+    (positive, positive_squares, *_), (negative, negative_squares, *_) = sums
+    informative = (positive / summed(positive) + negative / summed(negative)).cumsum(axis=1) / 2
+    low, high = (x[np.arange(len(x)), (informative >= q).argmax(axis=1)] for q in (0.005, 0.995))
+    basis = Basis.over(x, low, high, np.array([len(bins) for bins, _ in windows]))
 
     # Weighted rows carry less information than their weight: this is by how much, near each bin.
     total = positive + negative
     rough = basis.local_ratio(positive, total)
     dispersion = (1 - rough) * basis.local_ratio(positive_squares, positive)
     dispersion += rough * basis.local_ratio(negative_squares, negative)
-    if np.count_nonzero(total) > _FEW_SCORES or not visible.all():
-        rate = draw_rates(basis, positive / dispersion, total / dispersion)
-    else:
-        rate = _unsmoothed(positive / dispersion, negative / dispersion, rough)
-    miss = _stakes(
-        basis,
-        bins.miss * visible,
-        bins.miss_squares * visible,
-        positive,
-        positive_squares,
-        stream=1,
+    smooth = (summed(total != 0)[:, 0] > _FEW_SCORES) | [not seen.all() for _, seen in windows]
+    rates = draw_rates(
+        basis.take(smooth), *(each[smooth] / dispersion[smooth] for each in (positive, total))
     )
-    alarm = _stakes(
-        basis,
-        bins.alarm * visible,
-        bins.alarm_squares * visible,
-        negative,
-        negative_squares,
-        stream=2,
-    )
-    means = (np.broadcast_to(floats(each.mean), x.shape) for each in (rate, miss, alarm))
-    return Fit(Curve(scale, bins.score, *means), rate.curves, miss.curves, alarm.curves)
+    misses, alarms = _stakes(basis, sums[0], stream=1), _stakes(basis, sums[1], stream=2)
+    for at, (bins, _) in enumerate(windows):
+        if smooth[at]:
+            rate = next(rates)
+        else:
+            own = positive[at] / dispersion[at], negative[at] / dispersion[at], rough[at]
+            rate = _unsmoothed(*(each[: len(bins)] for each in own))
+        draws = rate, next(misses), next(alarms)
+        curve = Curve(scale, bins.score, *(floats(each.mean) for each in draws))
+        yield Fit(curve, *(each.curves for each in draws))
 
 
 def axis(bins: Histogram, scale: Scale) -> Floats:
@@ -104,9 +128,10 @@ def axis(bins: Histogram, scale: Scale) -> Floats:
     else:
         x = logit((np.cumsum(bins.rows) - bins.rows / 2) / bins.rows.sum())
     # Scores of exactly 0 or 1 are infinitely far out, and would tilt the whole line.
-    steps = np.diff(x)
-    steps[[0, -1][: len(steps)]] = np.minimum(steps[[0, -1][: len(steps)]], 1.0)
-    return np.concatenate([[0.0], np.cumsum(steps)])
+    steps = x - np.concatenate([x[:1], x[:-1]])
+    for end in (min(1, len(x) - 1), -1):
+        steps[end] = min(steps[end], 1.0)
+    return floats(steps.cumsum())
 
 
 def _unsmoothed(positive: Floats, negative: Floats, rough: Floats) -> Draws:
@@ -117,20 +142,18 @@ def _unsmoothed(positive: Floats, negative: Floats, rough: Floats) -> Draws:
     return Draws(rates.mean(axis=0), rates)
 
 
-def _stakes(
-    basis: Basis,
-    stake: Floats,
-    squares: Floats,
-    weight: Floats,
-    weight_squares: Floats,
-    stream: int,
-) -> Draws:
-    """Draws of the mean stake of one class in each bin; a single number if all rows share it."""
-    mean = stake.sum() / weight.sum()
-    spread = squares.sum() / weight_squares.sum() - mean**2
-    if mean <= 0 or np.abs(stake - mean * weight).sum() <= 1e-9 * stake.sum():
-        return Draws(np.full(1, mean), np.full((1, 1), mean, dtype=np.float32))
-    dispersion = max(spread / mean**2, 1e-3) * weight_squares.sum() / weight.sum()
-    relative = np.maximum(stake, 0) / mean / dispersion
-    draws = draw_amounts(basis, relative, weight / dispersion, stream=stream)
-    return Draws(draws.mean * mean, draws.curves * np.float32(mean))
+def _stakes(basis: Basis, sums: Floats, stream: int) -> Iterator[Draws]:
+    """For each window, draws of one class's mean stake in each bin, or one if all rows share it."""
+    weight, stake = sums[0], sums[2]
+    all_weight, weight_squares, all_stake, squares = summed(sums)
+    mean = all_stake / all_weight
+    varies = ((mean > 0) & (summed(np.abs(stake - mean * weight)) > 1e-9 * all_stake))[:, 0]
+    if varies.any():
+        usual, spread = mean[varies], (squares / weight_squares - mean**2)[varies]
+        dispersion = np.maximum(spread / usual**2, 1e-3) * (weight_squares / all_weight)[varies]
+        relative = np.maximum(stake[varies], 0) / usual / dispersion
+        rows = weight[varies] / dispersion
+        amounts = draw_amounts(basis.take(varies), relative, rows, stream=stream)
+    for level, bins, fitted in zip(mean[:, 0], basis.bins, varies, strict=True):
+        draws = next(amounts) if fitted else Draws(np.ones(bins), np.ones((1, 1), np.float32))
+        yield Draws(draws.mean * level, draws.curves * np.float32(level))

@@ -82,13 +82,17 @@ def wrong_side(
     bins: Histogram, population: Floats, curve: Curve, cut: float, loss: LossName
 ) -> WrongSide | None:
     """The rows that this cut flags though passing is cheaper by the curve, or the reverse."""
-    if population.sum() == 0:
+    if (total := population.sum()) == 0:
         return None
     here = curve.at(bins.score)
     should_flag, should_pass = here.if_passed > here.if_flagged, here.if_passed < here.if_flagged
-    wrong = population * np.where(bins.flagged_by(cut), should_pass, should_flag) / population.sum()
-    gaps = surrogate_gap(here.rate, np.maximum(here.miss, 0), np.maximum(here.alarm, 0), loss=loss)
-    return WrongSide(float(wrong.sum()), float(wrong @ gaps))
+    # Few bins are on the wrong side, and only theirs is a gap.
+    wrong = np.where(bins.flagged_by(cut), should_pass, should_flag).nonzero()[0]
+    if not len(wrong):
+        return WrongSide(0.0, 0.0)
+    shares, (miss, alarm) = population[wrong] / total, (here.miss[wrong], here.alarm[wrong])
+    gaps = surrogate_gap(here.rate[wrong], np.maximum(miss, 0), np.maximum(alarm, 0), loss=loss)
+    return WrongSide(float(shares.sum()), float(shares @ gaps))
 
 
 def diagnose(advice: Advice, now: Quality, baseline: Quality | None) -> Diagnosis | None:

@@ -14,7 +14,7 @@ half of the change tested for remains.
 
 import math
 from collections.abc import Callable
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
 
@@ -167,9 +167,15 @@ class Monitor:
     watches: dict[Topic, Watch] = field(default_factory=dict)
 
     def test_baseline(
-        self, day: date, bins: Histogram, baseline: Baseline, sensitivity: Sensitivity
+        self,
+        day: date,
+        bins: Histogram,
+        residuals: dict[Reach, Residual],
+        baseline: Baseline,
+        sensitivity: Sensitivity,
     ) -> list[Event]:
-        residuals, rows = baseline.residuals(bins), float(bins.rows.sum())
+        """``residuals`` are those of the day's ``bins`` against the baseline."""
+        rows = float(bins.rows.sum())
 
         def signs(reach: Reach, shift: float) -> list[Sign]:
             if reach not in residuals:
@@ -282,7 +288,7 @@ class Excess:
 
     @classmethod
     def total(cls, sides: list["Excess"]) -> "Excess":
-        return cls(*(sum(terms) for terms in zip(*map(astuple, sides), strict=True)))
+        return cls(*(sum(terms) for terms in zip(*(vars(s).values() for s in sides), strict=True)))
 
     @classmethod
     def of(cls, bins: Histogram, in_use: float, advised: float) -> "Excess":

@@ -15,7 +15,8 @@ _SURE = 3.3
 # A smaller step moves the best cut too little to matter.
 _MATERIAL = 0.1
 # Half-widths in log-odds. The narrowest that is precise enough is least misled by a bend.
-_WIDTHS = (0.25, 0.4, 0.6, 0.9, 1.3, 2.0)
+_WIDTHS = np.array([0.25, 0.4, 0.6, 0.9, 1.3, 2.0])
+_PLAIN_WIDTHS = np.array([0.1, 0.2, 0.4])
 _PRECISE = 0.055
 # With fewer distinct scores on a side, the rate need not be smooth, so no slope is assumed.
 _SMOOTH = 6
@@ -57,59 +58,54 @@ def step_at(bins: Histogram, scale: Scale, cut: float, *, rising: bool = False) 
     if len(bins) > 10 * _SMOOTH and cut not in bins.edge:
         rows[np.searchsorted(bins.edge, cut) - 1] = 0
     positives = rows * divide(bins.positive_weight, bins.labelled_weight)
-    if max(way * _plain_step(x, positives, rows, width) for width in (0.1, 0.2, 0.4)) < 0.5:
+    if (way * _plain_steps(x, positives, rows)).max() < 0.5:
         return None
-    found = None
-    for width in _WIDTHS:
-        found = _jump(x, positives, rows, width) or found
-        if found and found[2] <= _PRECISE:
-            break
+    jumps = _jumps(x, positives, rows)
+    found = next((each for each in jumps if each[2] <= _PRECISE), jumps[-1] if jumps else None)
     if found is None or way * found[1] < _SURE * found[2]:
         return None
     step = Step(cut, float(expit(found[0])), float(expit(found[0] + found[1])))
     return step if abs(step.fall) >= _MATERIAL else None
 
 
-def _plain_step(x: Floats, positives: Floats, rows: Floats, width: float) -> float:
-    """The rate just above the cut less that just below, in standard errors."""
-    reach = max(width, float(np.abs(x).min()) * 1.001)
-    sides = (x > 0) & (x < reach), (x < 0) & (x > -reach)
-    hits, sizes = np.array(sides) @ positives, np.array(sides) @ rows
-    if sizes.min() <= 0:
-        return 0.0
-    rate, (above, below) = hits.sum() / sizes.sum(), hits / sizes
-    return float(divide(above - below, math.sqrt(max(rate * (1 - rate), 0) * (1 / sizes).sum())))
+def _plain_steps(x: Floats, positives: Floats, rows: Floats) -> Floats:
+    """For a few widths, the rate just above the cut less that just below, in standard errors."""
+    near = np.abs(x) < np.maximum(_PLAIN_WIDTHS, np.abs(x).min() * 1.001)[:, None]
+    sides = np.array([near & (x > 0), near & (x < 0)])
+    hits, sizes = sides @ positives, sides @ rows
+    rate, (above, below) = divide(hits.sum(axis=0), sizes.sum(axis=0)), divide(hits, sizes)
+    variance = np.maximum(rate * (1 - rate), 0) * divide(sizes.sum(axis=0), sizes.prod(axis=0))
+    return divide(above - below, np.sqrt(variance))
 
 
-def _jump(
-    x: Floats, positives: Floats, rows: Floats, width: float
-) -> tuple[float, float, float] | None:
-    """The log-odds just below the cut, their jump, and its standard error."""
-    near = (np.abs(x) < width) & (rows > 0)
-    x, positives, rows = x[near], positives[near], rows[near]
-    fewest = min(int((x < 0).sum()), int((x > 0).sum()))
-    if not fewest or min(positives[x < 0].sum(), (rows - positives).sum()) < 10:
-        return None
-    design = np.column_stack([np.ones(len(x)), x > 0, x][: 3 if fewest >= _SMOOTH else 2])
-    fit = np.zeros(design.shape[1])
-    fit[0] = logit(positives.sum() / rows.sum())
+def _jumps(x: Floats, positives: Floats, rows: Floats) -> list[list[float]]:
+    """The log-odds just below the cut, their jump and its error, at each width with the rows."""
+    used = (np.abs(x) < _WIDTHS[-1]) & (rows > 0)
+    x, near = x[used], np.abs(x[used]) < _WIDTHS[:, None]
+    positives, rows = near * positives[used], near * rows[used]
+    fewest = np.minimum((near & (x < 0)).sum(axis=1), (near & (x > 0)).sum(axis=1))
+    enough = (fewest > 0) & (np.minimum(positives @ (x < 0), (rows - positives).sum(axis=1)) >= 10)
+    positives, rows, sloped = positives[enough], rows[enough], fewest[enough] >= _SMOOTH
+    design = np.ones((len(rows), 3, len(x)))
+    design[:, 1], design[:, 2] = x > 0, sloped[:, None] * x
+    fit = np.outer(logit(positives.sum(axis=1) / rows.sum(axis=1)), [1, 0, 0])
     # A faint prior keeps the jump finite where no positive lies above the cut.
-    ridge = np.diag([0, 0.1, 0.1][: len(fit)])
+    ridge = np.array([0, 0.1, 0.1])
     for _ in range(8):
-        rate = expit(design @ fit)
-        variance = rows * rate * (1 - rate)
-        information = design.T * variance @ design + ridge + 1e-9 * np.eye(len(fit))
-        gradient = design.T @ (positives - rows * rate) - ridge @ fit
-        step = np.linalg.solve(information, gradient)
+        rate = expit(np.vecmat(fit, design))
+        errors, variance = positives - rows * rate, rows * rate * (1 - rate)
+        inverse = np.linalg.inv(design * variance[:, None] @ design.mT + np.diag(ridge + 1e-9))
+        step = np.matvec(inverse, np.matvec(design, errors) - ridge * fit)
         fit += step.clip(-2, 2)
-        if step @ step < 1e-18:
+        if np.vdot(step, step) < 1e-18:
             break
     # Where the line fits badly, it is that much less to be trusted.
-    group = np.floor(x / width * 4).astype(int) + 4
-    errors, spread = (np.bincount(group, each) for each in (positives - rows * rate, variance))
-    misfit = divide(errors**2, spread).sum() / max(np.count_nonzero(spread) - len(fit), 1)
-    error = math.sqrt(np.linalg.inv(information)[1, 1] * max(misfit / 1.5, 1))
-    return float(fit[0]), float(fit[1]), error
+    groups = np.floor(x / _WIDTHS[enough, None, None] * 4) == np.arange(-4, 4)[:, None]
+    errors, spread = np.matvec(groups, errors), np.matvec(groups, variance)
+    freedom = np.maximum(np.count_nonzero(spread, axis=1) - 2 - sloped, 1)
+    misfit = divide(errors**2, spread).sum(axis=1) / freedom
+    error = np.sqrt(inverse[:, 1, 1] * np.maximum(misfit / 1.5, 1))
+    return [[*each] for each in zip(fit[:, 0], fit[:, 1], error, strict=True)]
 
 
 def prevented(

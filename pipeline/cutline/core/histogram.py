@@ -1,8 +1,10 @@
 """Sums by score bin. They add up, so a window of days is the sum of its days."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 
@@ -35,6 +37,11 @@ class Histogram:
     miss_squares: Floats
     alarm_squares: Floats
 
+    @staticmethod
+    def joined(parts: Sequence["Histogram"]) -> "Histogram":
+        """The bins of several histograms end to end, for work that treats each bin alike."""
+        return Histogram(*map(np.concatenate, zip(*map(_columns, parts), strict=True)))
+
     def __len__(self) -> int:
         return len(self.edge)
 
@@ -50,21 +57,21 @@ class Histogram:
     @cached_property
     def cuts(self) -> Floats:
         """The cut that flags each bin and those above it, followed by "flag nobody"."""
-        return np.append(np.where(np.isinf(self.edge), self.score, self.edge), np.inf)
+        return np.concatenate([np.where(np.isinf(self.edge), self.score, self.edge), [np.inf]])
 
-    @property
+    @cached_property
     def if_flagged(self) -> Floats:
         return self.cost_tp + self.cost_fp
 
-    @property
+    @cached_property
     def if_passed(self) -> Floats:
         return self.cost_fn + self.cost_tn
 
-    @property
+    @cached_property
     def miss(self) -> Floats:
         return self.cost_fn - self.cost_tp
 
-    @property
+    @cached_property
     def alarm(self) -> Floats:
         return self.cost_fp - self.cost_tn
 
@@ -74,7 +81,7 @@ class Histogram:
         return bool(self.if_flagged.sum() <= self.if_passed.sum())
 
     def where(self, keep: Mask) -> "Histogram":
-        return Histogram(*(getattr(self, name)[keep] for name in ("edge", *SUMS)))
+        return self if keep.all() else Histogram(*[each[keep] for each in _columns(self)])
 
     def take(self, days: int | slice | Mask) -> "Histogram":
         """Some days of a histogram whose sums are by day and bin."""
@@ -95,14 +102,15 @@ class Histogram:
 
         This is exact for a cut on an edge. One inside a bin flags it if it flags its mean score.
         """
-        if math.isinf(cut) or cut in self.edge:
+        place = self.edge.searchsorted(cut)
+        if math.isinf(cut) or (place < len(self) and self.edge[place] == cut):
             return self.edge >= cut
         # A mean of equal scores can fall a rounding error short of them.
         return self.score >= cut - 1e-10 * abs(cut)
 
     def place_of(self, cut: float) -> int:
         """The first bin that a cut flags, or the number of bins if it flags none."""
-        return len(self) - int(self.flagged_by(cut).sum())
+        return len(self) - int(np.count_nonzero(self.flagged_by(cut)))
 
     def newly_flagged(self, old: float, new: float) -> Floats:
         """For each bin, 1 if only the new cut flags it, -1 if only the old one does, or else 0."""
@@ -125,6 +133,7 @@ class Histogram:
 
 
 SUMS = tuple(field.name for field in fields(Histogram))[1:]
+_columns = attrgetter("edge", *SUMS)
 
 _CLASSES = (
     ("positive_weight", "positive_weight_squares", "cost_fn", "cost_tp", "miss_squares"),

@@ -7,11 +7,12 @@ model (Smith 1975). Jumps are added one at a time, and only after a cheap test s
 smooth data seldom pays for a second fit.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cutline.core.arrays import Floats, divide, floats, logit, sums_from
+from cutline.core.arrays import EPSILON, Floats, Ints, divide, floats, logit, summed, sums_from
 from cutline.core.spline import SIZE, Basis, Counts, Posterior, fit_penalised, fit_spline
 
 MAX_JUMPS = 5
@@ -34,19 +35,23 @@ class Candidate:
     chances: tuple[Floats, ...] = ()
 
 
-def fit_candidates(basis: Basis, counts: Counts) -> list[Candidate]:
-    """The spline with any piles set apart, then with more jumps while the evidence grows."""
-    prior = _place_prior(counts)
-    piles = _piles(counts.exposure, prior)
-    found = [
-        _fit(basis, counts, prior, piles, len(piles))
-        if piles
-        else Candidate(fit_spline(basis, counts))
-    ]
-    while len((last := found[-1]).places) < MAX_JUMPS:
-        place = _suspect(last, counts, prior, first=len(found) == 1)
-        if place is None:
-            break
+def fit_candidates(basis: Basis, counts: Counts) -> Iterator[list[Candidate]]:
+    """For each curve of a stack, the spline with any piles set apart, and any with more jumps."""
+    priors, smooth = _place_prior(counts), fit_spline(basis, counts)
+    for curve, place in enumerate(_suspect(Candidate(smooth), counts, priors, first=True)):
+        plain = Candidate(smooth.take(curve))
+        yield _with_jumps(basis.take(curve), counts.take(curve), priors[curve], plain, int(place))
+
+
+def _with_jumps(
+    basis: Basis, counts: Counts, prior: Floats, last: Candidate, place: int
+) -> list[Candidate]:
+    """Add jumps to one curve, starting with one at ``place``, while the evidence grows."""
+    if piles := _piles(counts.exposure[: basis.bins], prior):
+        last = _fit(basis, counts, prior, piles, len(piles))
+        place = int(_suspect(last, counts, prior, first=True))
+    found = [last]
+    while place and len(last.places) < MAX_JUMPS:
         new = _fit(basis, counts, prior, (*last.places, place), len(piles))
         likeliest = tuple(int(chance.argmax()) for chance in new.chances)
         if likeliest != new.places and len(set(likeliest)) == len(likeliest):
@@ -54,18 +59,19 @@ def fit_candidates(basis: Basis, counts: Counts) -> list[Candidate]:
         found.append(new)
         if new.posterior.evidence.max() < last.posterior.evidence.max():
             break
+        last, place = new, int(_suspect(new, counts, prior, first=False))
     return found
 
 
 def _place_prior(counts: Counts) -> Floats:
     """The log prior of a jump just below each bin, which follows the rows on its two sides."""
     negative = counts.exposure - counts.total
-    share = divide(counts.total, counts.total.sum()) + divide(negative, negative.sum())
-    seen = np.cumsum(counts.exposure > 0)
-    between = (seen[:-1] > 0) & (seen[:-1] < seen[-1])
-    mass = np.append(0.0, (share[:-1] + share[1:]) * between)
+    share = divide(counts.total, summed(counts.total)) + divide(negative, summed(negative))
+    seen, mass = (counts.exposure > 0).cumsum(axis=-1), np.zeros_like(share)
+    between = (seen[..., :-1] > 0) & (seen[..., :-1] < seen[..., -1:])
+    mass[..., 1:] = (share[..., :-1] + share[..., 1:]) * between
     with np.errstate(divide="ignore"):
-        return floats(np.log(divide(mass, mass.sum())))
+        return floats(np.log(divide(mass, summed(mass))))
 
 
 def _piles(exposure: Floats, prior: Floats) -> tuple[int, ...]:
@@ -83,40 +89,43 @@ def _piles(exposure: Floats, prior: Floats) -> tuple[int, ...]:
     )
 
 
-def _suspect(candidate: Candidate, counts: Counts, prior: Floats, *, first: bool) -> int | None:
-    """The bin at which one more jump is worth fitting, if there is one.
+def _suspect(candidate: Candidate, counts: Counts, prior: Floats, *, first: bool) -> Ints:
+    """For each curve, the bin at which one more jump is worth fitting, or 0 if there is none.
 
     By the score test (Rao 1948), a jump's log Bayes factor is about
     ``(U^2 / (V + 1 / sd^2) - log(1 + V * sd^2)) / 2``. U is the sum of residuals from its bin up,
     and V is the variance of that sum once the present fit has had its share.
     """
-    fit, best = candidate.posterior, candidate.posterior.likeliest
-    if first:
-        # The score test is blind to separated classes, where a steep line leaves few residuals.
-        levels = np.where(np.isfinite(prior), _two_levels(counts), -np.inf)
-        levels[list(candidate.places)] = -np.inf
-        if levels.max() > counts.log_likelihood(fit.eta[best]).sum():
-            return int(levels.argmax())
-    mean = counts.mean(fit.eta[best])
+    fit, prior = candidate.posterior, prior.copy()
+    prior[..., list(candidate.places)] = -np.inf
+    eta = fit.likeliest(fit.eta)
+    mean = counts.mean(eta)
     weight = counts.information(mean)
-    residual = sums_from(counts.total - counts.exposure * mean)[:-1]
-    absorbed = fit.roots[best] @ sums_from(fit.design.T * weight)[:, :-1]
-    precision = np.maximum(sums_from(weight)[:-1] - (absorbed**2).sum(axis=0), 0) + _SIZE_SD**-2
+    residual = sums_from(counts.total - counts.exposure * mean)[..., :-1]
+    shared = sums_from(fit.design * weight[..., None, :])
+    absorbed = np.square(np.linalg.inv(fit.likeliest(fit.lower)) @ shared).sum(axis=-2)
+    precision = np.maximum(sums_from(weight) - absorbed, 0)[..., :-1] + _SIZE_SD**-2
     odds = prior + (residual**2 / precision - np.log(precision * _SIZE_SD**2)) / 2
     # A jump that the rows can hardly see has a Bayes factor near 1, and is not worth a fit.
     odds[residual**2 < 4 * precision] = -np.inf
-    odds[list(candidate.places)] = -np.inf
-    return int(odds.argmax()) if _PRIOR + np.logaddexp.reduce(odds) > _WORTH_FITTING else None
+    worth = _PRIOR + np.logaddexp.reduce(odds, axis=-1) > _WORTH_FITTING
+    place: Ints = odds.argmax(axis=-1) * worth
+    if not first:
+        return place
+    # The score test is blind to separated classes, where a steep line leaves few residuals.
+    levels = np.where(np.isfinite(prior), _two_levels(counts), -np.inf)
+    separated = levels.max(axis=-1) > counts.log_likelihood(eta).sum(axis=-1)
+    return np.where(separated, levels.argmax(axis=-1), place)
 
 
 def _two_levels(counts: Counts) -> Floats:
     """The log-likelihood of one rate below each bin, and another from that bin up."""
     total, exposure = (
-        np.stack([np.cumsum(sums) - sums, sums_from(sums)[:-1]])
+        np.array([sums.cumsum(axis=-1) - sums, sums_from(sums)[..., :-1]])
         for sums in (counts.total, counts.exposure)
     )
-    eta = logit(divide(total, exposure))
-    return floats(Counts(total, exposure, "logit").log_likelihood(eta).sum(axis=0))
+    rate = divide(total, exposure).clip(EPSILON, 1 - EPSILON)
+    return floats((total * np.log(rate) + (exposure - total) * np.log(1 - rate)).sum(axis=0))
 
 
 def _fit(
@@ -126,20 +135,20 @@ def _fit(
 
     For each of the others, every other place is then weighed with the rest of the fit held still.
     """
-    above = np.arange(len(prior))[:, None] >= np.array(places)
+    above = np.arange(len(prior)) >= np.array(places)[:, None]
     penalties = np.pad(basis.penalties("logit"), [(0, 0), (0, len(places)), (0, len(places))])
     penalties[:, SIZE:, SIZE:] = np.eye(len(places)) / _SIZE_SD**2
-    piece = above.sum(axis=1)
+    piece = above.sum(axis=0)
     rates = (np.bincount(piece, counts.total) + 0.5) / (np.bincount(piece, counts.exposure) + 1)
-    fit = fit_penalised(np.hstack([basis.line, above]), penalties, counts, logit(rates)[piece])
+    fit = fit_penalised(np.vstack([basis.line, above]), penalties, counts, logit(rates)[piece])
 
     evidence, chances = fit.evidence, []
-    sizes = fit.coefficients[fit.likeliest, SIZE:]
-    for place, size, side in zip(places, sizes, above.T, strict=True):
+    sizes = fit.likeliest(fit.coefficients)[SIZE:]
+    for place, size, side in zip(places, sizes, above, strict=True):
         if place in places[:fixed]:
             chances.append(floats(np.arange(len(prior)) == place))
             continue
-        without = fit.eta[fit.likeliest] - size * side
+        without = fit.likeliest(fit.eta) - size * side
         gain = sums_from(counts.log_likelihood(without + size) - counts.log_likelihood(without))
         odds = prior + gain[:-1] - gain[place]
         anywhere = np.logaddexp.reduce(odds)

@@ -5,14 +5,18 @@ mode maximises ``loglik(eta) - beta' P beta / 2``, and Laplace's method takes th
 normal around it, with precision ``H = design' W design + P`` (Wood 2017, section 6.2). Each curve
 is fitted under a few penalties ``P``. The strongest leaves a straight line, so with little data
 the result is logistic recalibration, and with more it bends as far as the data supports.
+
+Many curves are fitted at once. Bins are the last axis of each array, and a stack of curves adds
+a first one. No curve's result depends on the others in its stack.
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import numpy as np
 
-from cutline.core.arrays import Floats, divide, expit, floats, logit
+from cutline.core.arrays import Floats, Ints, Mask, divide, expit, floats, logit, summed
 
 _INTERVALS = 12
 SIZE = _INTERVALS + 3
@@ -23,39 +27,50 @@ _SLOPE_SD = {"logit": 15.0, "log": 0.5}
 _CUBIC = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]]) / 6
 _CUBIC_SLOPE = _CUBIC[1:] * np.arange(1, 4)[:, None]
 _FIRST, _SECOND = (np.diff(np.eye(SIZE), order, axis=0) for order in (1, 2))
+_BEND = _SECOND.T @ _SECOND / _BENDS[:, None, None] ** 2
+_SLOPE = _FIRST.T @ _FIRST / len(_FIRST)
 
 Link = Literal["logit", "log"]
 
 
 @dataclass(frozen=True)
 class Basis:
-    """B-splines on even knots. Past the ends ``line`` goes straight on, ``flat`` stays level."""
+    """B-splines on even knots. Past the ends ``line`` goes straight on, ``flat`` stays level.
+
+    Both are by spline and bin. A curve has so many ``bins``, and any after those are padding.
+    """
 
     line: Floats
     flat: Floats
-    spacing: float
+    spacing: Floats
+    bins: Ints
 
     @classmethod
-    def over(cls, x: Floats, low: float, high: float) -> "Basis":
-        """The basis at each ``x``, with knots from ``low`` to ``high`` and at least a unit wide."""
-        spacing = max(high - low, 1.0) / _INTERVALS
-        place = (x - low) / spacing
-        inside = np.clip(place, 0, _INTERVALS)
+    def over(cls, x: Floats, low: Floats, high: Floats, bins: Ints) -> "Basis":
+        """A basis for each row of ``x``, with knots from ``low`` to ``high`` or a unit wide."""
+        spacing = np.maximum(high - low, 1.0) / _INTERVALS
+        place = (x - low[:, None]) / spacing[:, None]
+        inside = place.clip(0, _INTERVALS)
         interval = np.minimum(inside.astype(np.intp), _INTERVALS - 1)
-        powers = np.vander(inside - interval, 4, increasing=True)
-        flat, line = np.zeros((2, len(x), SIZE))
-        cells = np.arange(len(x))[:, None], interval[:, None] + np.arange(4)
-        flat[cells] = powers @ _CUBIC
-        line[cells] = flat[cells] + (place - inside)[:, None] * (powers[:, :3] @ _CUBIC_SLOPE)
-        return cls(line, flat, spacing)
+        t, (curves, width) = inside - interval, x.shape
+        powers = np.stack([np.ones_like(t), t, t * t, t * t * t], axis=1)
+        level, slope = _CUBIC.T @ powers, _CUBIC_SLOPE.T @ powers[:, :3]
+        # Four neighbouring splines cover each bin.
+        first = (np.arange(curves)[:, None] * SIZE + interval) * width + np.arange(width)
+        cells = first[:, None] + np.arange(4)[:, None] * width
+        flat, line = np.zeros((2, curves, SIZE, width))
+        flat.ravel()[cells], line.ravel()[cells] = level, level + (place - inside)[:, None] * slope
+        return cls(line, flat, spacing, bins)
+
+    def take(self, curves: int | Mask) -> "Basis":
+        return Basis(*(each[curves] for each in vars(self).values()))
 
     def local_ratio(self, top: Floats, bottom: Floats) -> Floats:
         """``top / bottom`` over each bin's neighbourhood, leaning on the overall ratio if empty."""
-        overall = divide(top.sum(), bottom.sum(), otherwise=1.0)
-        prior = 1e-4 * bottom.sum() + 1e-300
-        return floats(
-            self.flat @ ((top @ self.flat + prior * overall) / (bottom @ self.flat + prior))
-        )
+        overall = divide(summed(top), summed(bottom), otherwise=1.0)
+        prior = 1e-4 * summed(bottom) + 1e-300
+        near_top, near_bottom = np.matvec(self.flat, top), np.matvec(self.flat, bottom)
+        return floats(np.vecmat((near_top + prior * overall) / (near_bottom + prior), self.flat))
 
     def penalties(self, link: Link) -> Floats:
         """The prior precision of the coefficients, for each degree of smoothness.
@@ -63,9 +78,9 @@ class Basis:
         Second differences price the bend. The weak terms on slope and level keep the fit finite
         when the classes do not overlap.
         """
-        bend = _SECOND.T @ _SECOND / (self.spacing**3 * _BENDS[:, None, None] ** 2)
-        slope = _FIRST.T @ _FIRST / (len(_FIRST) * (self.spacing * _SLOPE_SD[link]) ** 2)
-        return floats(bend + slope + 1e-6 * np.eye(SIZE))
+        spacing = self.spacing[..., None, None, None]
+        weak = _SLOPE / (spacing * _SLOPE_SD[link]) ** 2 + 1e-6 * np.eye(SIZE)
+        return floats(_BEND / spacing**3 + weak)
 
 
 @dataclass(frozen=True)
@@ -80,6 +95,9 @@ class Counts:
     exposure: Floats
     link: Link
 
+    def take(self, curves: int) -> "Counts":
+        return Counts(self.total[curves], self.exposure[curves], self.link)
+
     def mean(self, eta: Floats) -> Floats:
         return expit(eta) if self.link == "logit" else np.exp(eta)
 
@@ -89,7 +107,9 @@ class Counts:
 
     def log_likelihood(self, eta: Floats) -> Floats:
         """``total * eta - exposure * b`` by bin, where b is ``log(1 + e^eta)`` or ``e^eta``."""
-        cumulant = np.logaddexp(0, eta) if self.link == "logit" else np.exp(eta)
+        if self.link == "log":
+            return floats(self.total * eta - self.exposure * np.exp(eta))
+        cumulant = np.maximum(eta, 0) + np.log(1 + np.exp(-np.abs(eta)))
         return floats(self.total * eta - self.exposure * cumulant)
 
 
@@ -97,19 +117,23 @@ class Counts:
 class Posterior:
     """One design fitted under several penalties. All but the design has a row for each penalty.
 
-    For standard normal ``z``, ``coefficients + z @ roots`` is a draw. ``evidence`` is the log
-    marginal likelihood, ``loglik - beta' P beta / 2 + (log det P - log det H) / 2``.
+    The posterior precision is ``lower @ lower.T``. ``evidence`` is the log marginal likelihood,
+    ``loglik - beta' P beta / 2 + (log det P - log det H) / 2``.
     """
 
     design: Floats
     coefficients: Floats
     eta: Floats
-    roots: Floats
+    lower: Floats
     evidence: Floats
 
-    @property
-    def likeliest(self) -> int:
-        return int(self.evidence.argmax())
+    def take(self, curve: int) -> "Posterior":
+        return Posterior(*(each[curve] for each in vars(self).values()))
+
+    def likeliest(self, values: Floats) -> Floats:
+        """Of some values by penalty, those under the penalty with the most evidence."""
+        best = self.evidence.argmax(axis=-1)
+        return floats(values[*np.indices(best.shape), best])
 
 
 def fit_spline(basis: Basis, counts: Counts) -> Posterior:
@@ -124,29 +148,48 @@ def fit_spline(basis: Basis, counts: Counts) -> Posterior:
 
 def fit_penalised(design: Floats, penalties: Floats, counts: Counts, start: Floats) -> Posterior:
     """Find the mode under each penalty by Newton's method, from the curve ``start``."""
-    eta = np.tile(start, (len(penalties), 1))
+    counts = Counts(counts.total[..., None, :], counts.exposure[..., None, :], counts.link)
+    left, right, cells = _overlaps(design.shape[-2])
+    products = design.take(left, axis=-2)
+    products *= design.take(right, axis=-2)
+    # Newton's method can overshoot where the curve is still far off, so steps are limited.
+    # A step towards a bin's only class cannot overshoot.
+    risky_down, risky_up = 1.0 * (counts.total > 0), 1.0 * (counts.exposure > 0)
+    if counts.link == "logit":
+        risky_up *= counts.total < counts.exposure
+    eta = start[..., None, :]
     for _ in range(60):
         mean = counts.mean(eta)
         weight = counts.information(mean)
-        precision = (design.T * weight[:, None, :]) @ design + penalties
-        target = (weight * eta + counts.total - counts.exposure * mean) @ design
+        precision = (weight @ products.mT).take(cells, axis=-1) * (cells >= 0) + penalties
+        target = (weight * eta + counts.total - counts.exposure * mean) @ design.mT
         coefficients = np.linalg.solve(precision, target[..., None])[..., 0]
-        step = coefficients @ design.T - eta
-        size = np.sqrt((weight * step**2).sum(axis=1))
-        # Newton's method can overshoot where the curve is still far off, so go at most so far.
-        # A step towards a bin's only class cannot overshoot.
-        risky = np.where(step < 0, counts.total > 0, counts.exposure > 0)
-        if counts.link == "logit":
-            risky &= (step < 0) | (counts.total < counts.exposure)
-        reach = np.abs(step * risky).max(axis=1, keepdims=True)
-        eta = eta + step / np.maximum(1, reach / 5)
-        if size.max() < 0.2 and reach.max() <= 5:
+        step = coefficients @ design - eta
+        reach = np.maximum((step * risky_up).max(axis=-1), -(step * risky_down).min(axis=-1))
+        done = ((np.vecdot(weight * step, step) < 0.2**2) & (reach <= 5)).all(axis=-1)
+        if done.all():
             break
+        # A curve that has converged waits where it is, and so repeats its last step exactly.
+        eta = eta + step * (~done[..., None] / np.maximum(1, reach / 5))[..., None]
+    eta = eta + step * done[..., None, None]
     lower = np.linalg.cholesky(precision)
+    roots = np.linalg.diagonal(np.linalg.cholesky(penalties)) / np.linalg.diagonal(lower)
     evidence = (
-        counts.log_likelihood(eta).sum(axis=1)
-        - np.einsum("li,lij,lj->l", coefficients, penalties, coefficients) / 2
-        + np.linalg.slogdet(penalties).logabsdet / 2
-        - np.log(np.diagonal(lower, axis1=1, axis2=2)).sum(axis=1)
+        counts.log_likelihood(eta).sum(axis=-1)
+        - np.vecdot(coefficients, np.matvec(penalties, coefficients)) / 2
+        + np.log(roots).sum(axis=-1)
     )
-    return Posterior(design, floats(coefficients), eta, np.linalg.inv(lower), evidence)
+    return Posterior(design, floats(coefficients), eta, floats(lower), evidence)
+
+
+@cache
+def _overlaps(size: int) -> tuple[Ints, Ints, Ints]:
+    """The pairs of terms that share any bin, and each pair's number as a matrix, or else -1.
+
+    A spline meets only its three neighbours on each side. Any further terms meet all.
+    """
+    left, right = np.triu_indices(size)
+    meet = (right - left <= 3) | (right >= SIZE)
+    left, right, cells = left[meet], right[meet], np.full((size, size), -1)
+    cells[left, right] = cells[right, left] = np.arange(len(left))
+    return left, right, cells

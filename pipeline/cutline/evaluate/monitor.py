@@ -6,7 +6,7 @@ from functools import cache
 
 from pydantic import TypeAdapter
 
-from cutline.core.baseline import Baseline
+from cutline.core.baseline import Baseline, Reach, Residual
 from cutline.core.drift import Event, Excess, Monitor, Sensitivity, Topic, Watch
 from cutline.core.histogram import Histogram
 from cutline.evaluate.calendar import Calendar
@@ -17,6 +17,7 @@ from cutline.settings import Model
 
 # A baseline with too few outcomes keeps growing, up to this many windows.
 LONGEST_BASELINE = 10
+_DAYS_AT_ONCE = 32
 
 
 @dataclass
@@ -64,6 +65,7 @@ class Watcher:
     turns: dict[date, date] = field(default_factory=dict)
     baseline: Baseline | None = None
     baseline_window: Window | None = None
+    _residuals: dict[date, dict[Reach, Residual]] = field(default_factory=dict)
 
     def prepare(self, day: date) -> None:
         """Begin a new baseline if one is due by this day, and fit it once it is complete."""
@@ -82,7 +84,7 @@ class Watcher:
             }
             first = known[0] if known else reset
             self.memory = memory = Memory(reset, first, None, memory.restart, Monitor(kept))
-            self.baseline = self.baseline_window = None
+            self.baseline, self.baseline_window, self._residuals = None, None, {}
         days = [] if self.baseline else memory.baseline_days(calendar, day)
         if len(days) >= calendar.model.window_days:
             terms = calendar.model.terms_on(day)
@@ -95,9 +97,13 @@ class Watcher:
     def test_baseline(self, day: date, bins: Histogram, streams: int) -> list[Event]:
         if self.baseline is None:
             return []
-        monitor = self.memory.monitor
-        events = monitor.test_baseline(
-            day, bins, self.baseline, sensitivity_of(self.calendar.model, streams)
+        if day not in self._residuals:
+            days = self.calendar.between(day, date.max)[:_DAYS_AT_ONCE]
+            found = self.baseline.daily_residuals([self.series.on(each) for each in days])
+            self._residuals = dict(zip(days, found, strict=True))
+        sensitivity = sensitivity_of(self.calendar.model, streams)
+        events = self.memory.monitor.test_baseline(
+            day, bins, self._residuals[day], self.baseline, sensitivity
         )
         for event in events:
             if event.topic == "drift":

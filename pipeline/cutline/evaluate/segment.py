@@ -1,7 +1,7 @@
 """Walking one segment forward through its days, as if each were the latest."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 from operator import attrgetter
@@ -14,7 +14,7 @@ from cutline.core.histogram import Histogram
 from cutline.evaluate.findings import facts_of
 from cutline.evaluate.monitor import Watcher
 from cutline.evaluate.out_of_sample import Rule, price_advice
-from cutline.evaluate.window import Window
+from cutline.evaluate.window import Case, Window, case_of, judge
 from cutline.results.advice import ALL, Gaps, Recommendation
 from cutline.results.status import Standing
 from cutline.settings import Terms
@@ -46,11 +46,22 @@ class Judged:
     gaps: Gaps
 
 
+@dataclass(frozen=True)
+class _Plan:
+    """All that decides a window's case. Volumes are judged on the scores up to ``scores_to``."""
+
+    days: list[date]
+    terms: Terms
+    scores_to: date
+    suspected: ReasonCode | None
+
+
 class SegmentWalk:
     """Takes a segment's days in order, and gathers its ``advice``, ``results`` and ``events``.
 
     ``given`` is this segment's advice so far, and ``shared`` is the whole model's. ``nightly`` has
     each segment's provisional advice, which stands in for those on the nights that had any.
+    The windows of up to ``at_once`` days are fitted together.
     """
 
     def __init__(
@@ -60,6 +71,7 @@ class SegmentWalk:
         given: list[Given],
         shared: list[Given],
         nightly: Mapping[str, Mapping[date, Rule]],
+        at_once: int,
     ) -> None:
         self.advice: list[Row] = []
         self.results: list[Row] = []
@@ -69,6 +81,8 @@ class SegmentWalk:
         self._model, self._nightly = self._calendar.model, nightly
         self._fitted: tuple[Terms, list[date], Window] | None = None
         self._found: list[Event] = []
+        self._at_once, self._plans = at_once, list[_Plan]()
+        self._windows: Iterator[Window] = iter(())
 
     def look(self, day: date, streams: int) -> Window:
         """Test a settled day against the baseline, and fit the window that ends with it.
@@ -175,27 +189,48 @@ class SegmentWalk:
         return judged.window.hints() if judged and (not baseline or baseline.hints()) else []
 
     def _fit(self, day: date, terms: Terms, scores_to: date | None = None) -> Window:
+        """The window that ends on this day.
+
+        The next days' are fitted with it, on the guess that no drift restarts them. If one does,
+        their plans no longer match, and they are fitted again.
+        """
+        memory, calendar = self._watcher.memory, self._calendar
+        memory.restart = self._restart(day)
+        plan = self._plan(day, terms, scores_to)
+        if self._plans[:1] != [plan]:
+            ahead = [] if scores_to else calendar.between(day, date.max)[1 : self._at_once]
+            self._plans = [plan, *(self._plan(each, self._model.terms_on(each)) for each in ahead)]
+            self._windows = judge([self._case(each) for each in self._plans])
+        self._fitted = terms, self._plans.pop(0).days, next(self._windows)
+        return self._fitted[2]
+
+    def _plan(self, day: date, terms: Terms, scores_to: date | None = None) -> _Plan:
         """Volumes are judged on the scores that were in when the day settled."""
-        days, calendar, whole = self._window(day), self._calendar, self._whole_on(day)
-        recent = calendar.recent(self._series, scores_to or calendar.settled_on[day])
+        calendar, whole = self._calendar, self._whole_on(day)
         suspected = whole.unseen if whole and not self._model.advises_jointly else None
-        window = calendar.judge(
-            self._series.over(days), days, terms, recent=recent, suspected=suspected
+        days = calendar.window(day, self._restart(day))
+        return _Plan(days, terms, scores_to or calendar.settled_on[day], suspected)
+
+    def _case(self, plan: _Plan) -> Case:
+        return case_of(
+            self._series.over(plan.days),
+            plan.days,
+            self._model,
+            plan.terms,
+            segment=self._segment,
+            recent=self._calendar.recent(self._series, plan.scores_to),
+            suspected=plan.suspected,
         )
-        self._fitted = terms, days, window
-        return window
 
     def _whole_on(self, day: date) -> Given | None:
         """For a segment, the whole model's latest advice by this day."""
         place = bisect_right(self._shared, day, key=_DAY)
         return self._shared[place - 1] if place and self._shared is not self._given else None
 
-    def _window(self, day: date) -> list[date]:
+    def _restart(self, day: date) -> date:
         """A drift of the whole model restarts each segment's window too."""
-        memory = self._watcher.memory
-        if whole := self._whole_on(day):
-            memory.restart = max(memory.restart, whole.restarted_on or date.min)
-        return self._calendar.window(day, memory.restart)
+        whole = self._whole_on(day)
+        return max(self._watcher.memory.restart, (whole and whole.restarted_on) or date.min)
 
     def _price(self, day: date, bins: Histogram) -> None:
         """Price the day at the advice that was there on the morning it began."""

@@ -25,12 +25,13 @@ class Series:
         starts = [*bins[block].search_sorted(blocks, side="left"), bins.height]
         self._rows = dict(zip(blocks, map(slice, starts, starts[1:]), strict=True))
         self._dense = lru_cache(maxsize=400)(self._spread)
+        self.on = lru_cache(maxsize=64)(self._on)
 
     @property
     def blocks(self) -> list[Block]:
         return list(self._rows)
 
-    def on(self, block: Block) -> Histogram:
+    def _on(self, block: Block) -> Histogram:
         rows = self._rows[block]
         return Histogram(self._edges[self._places[rows]], *self._sums[:, rows])
 
@@ -39,7 +40,7 @@ class Series:
         for block in blocks:
             sums += self._dense(block)
         used = sums[0] > 0
-        return Histogram(self._edges[used], *np.compress(used, sums, axis=1))
+        return Histogram(self._edges[used], *sums.compress(used, axis=1))
 
     def stacked(self, blocks: Iterable[Block]) -> Histogram:
         """The blocks apart, as one histogram whose sums are by block and bin."""
@@ -50,8 +51,8 @@ class Series:
         wanted = [SUMS.index(name) for name in ("rows", "weight", "score_sum")]
         sums = np.zeros((len(wanted), len(blocks), len(self._edges)))
         for at, block in enumerate(blocks):
-            if rows := self._rows.get(block):
-                sums[:, at, self._places[rows]] = self._sums[wanted, rows]
+            if block in self._rows:
+                sums[:, at] = self._dense(block)[wanted]
         score = divide(sums[2].sum(axis=0), sums[1].sum(axis=0), otherwise=self._edges)
         week = sum((blocks[-1] - day).days < WEEK for day in blocks)
         return Recent(np.maximum(score, self._edges), sums[0], week, sums[1])

@@ -18,6 +18,9 @@ from cutline.results.advice import ALL
 from cutline.results.status import Nowcast, Standing
 from cutline.settings import Model
 
+# How many windows a segment fits at once, and how many a group of segments may hold in memory.
+_STACK, _WINDOWS_HELD = 16, 128
+
 
 @dataclass(frozen=True)
 class Walked:
@@ -69,10 +72,10 @@ def walk_forward(
     events: list[Row] = []
     standings, judged, hints = {}, None, []
     for group in in_groups(night.model, history.archive.series(wanted)):
-        walks = {}
+        walks, at_once = {}, min(max(_WINDOWS_HELD // len(group), 1), _STACK)
         for name, series in group:
             watcher = Watcher(calendars[name], series, memories[name], provisional.turns(name))
-            walks[name] = SegmentWalk(name, watcher, given[name], given[ALL], nightly)
+            walks[name] = SegmentWalk(name, watcher, given[name], given[ALL], nightly, at_once)
         _walk(
             walks,
             {name: set(calendars[name].days) for name in walks},

@@ -1,13 +1,14 @@
 """Judging one window of rows: the advice and everything that explains it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from cutline.core.advice import Advice, Question, Reason, ReasonCode, advise
+from cutline.core.advice import Advice, Question, Reason, ReasonCode, advise_each
 from cutline.core.blocking import sample_stands_for_the_rest, visible_bins
 from cutline.core.calibration import Calibration, apparent_weight
 from cutline.core.capacity import Capacity, Recent
@@ -43,8 +44,8 @@ class Exact:
 
 
 @dataclass(frozen=True)
-class Window:
-    """``bins`` are priced under the terms judged. ``seen`` leaves out any with unseen outcomes.
+class Case:
+    """A window that is ready to be judged. Its ``bins`` are priced under the ``terms``.
 
     ``cuts`` are the inward cuts that the rows were decided by.
     """
@@ -52,11 +53,22 @@ class Window:
     model: Model
     terms: Terms
     bins: Histogram
-    seen: Histogram
     question: Question
-    advice: Advice
     unseen: Unseen
     cuts: frozenset[float]
+
+
+@dataclass(frozen=True)
+class Window(Case):
+    """A case with its advice."""
+
+    advice: Advice
+
+    @cached_property
+    def seen(self) -> Histogram:
+        """The bins that have outcomes which can be relied on."""
+        bins = self.bins
+        return bins.where(visible_bins(bins, self.unseen.blind) & (bins.labelled_weight > 0))
 
     @cached_property
     def quality(self) -> Quality | None:
@@ -110,7 +122,7 @@ class Window:
 
     def on(self, bins: Histogram) -> "Window":
         """The same question put to other rows."""
-        return _judge(self.model, self.terms, bins.evened(), self.question, self.unseen, self.cuts)
+        return next(judge([replace(self, bins=bins.evened())]))
 
     def suspecting(self, sign: Reason) -> "Window":
         """The window judged again, given an effect of flagging that other rows have shown."""
@@ -120,7 +132,7 @@ class Window:
         if self.terms.policy.column:
             unseen = replace(unseen, sign=sign)
         question = replace(self.question, blind=unseen.blind)
-        return _judge(self.model, self.terms, self.bins, question, unseen, self.cuts)
+        return next(judge([replace(self, question=question, unseen=unseen)]))
 
     def gaps(self, rows: Histogram, exact: Exact | None = None) -> Gaps:
         """The window's calibration, with the wrong-side figures taken over ``rows``."""
@@ -224,6 +236,13 @@ class Window:
 
 
 def judge_days(
+    bins: Histogram, days: Sequence[date], model: Model, terms: Terms, *doubt: float, **known: Any
+) -> Window:
+    """Judge one window. The arguments are those of ``case_of``."""
+    return next(judge([case_of(bins, days, model, terms, *doubt, **known)]))
+
+
+def case_of(
     bins: Histogram,
     days: Sequence[date],
     model: Model,
@@ -234,8 +253,8 @@ def judge_days(
     recent: Recent | None = None,
     suspected: ReasonCode | None = None,
     seen: bool = False,
-) -> Window:
-    """Judge the sum of a segment's days, which were decided by the cuts then in force.
+) -> Case:
+    """The case for the sum of a segment's days, which were decided by the cuts then in force.
 
     ``suspected`` is what the whole model has shown of an effect of flagging that is not declared.
     With ``seen``, every outcome is known to show, and no such effect is looked for.
@@ -268,18 +287,16 @@ def judge_days(
         review,
         policy.review_cut(scale),
     )
-    return _judge(model, own, bins, question, unseen, frozenset(cuts))
+    return Case(model, own, bins, question, unseen, frozenset(cuts))
 
 
-def _judge(
-    model: Model,
-    terms: Terms,
-    bins: Histogram,
-    question: Question,
-    unseen: Unseen,
-    cuts: frozenset[float],
-) -> Window:
-    advice = advise(bins, question)
+def judge(cases: Sequence[Case]) -> Iterator[Window]:
+    """Judge some of a model's cases in order. Many at once cost much less than one by one."""
+    return map(_window, cases, advise_each([(case.bins, case.question) for case in cases]))
+
+
+def _window(case: Case, advice: Advice) -> Window:
+    bins, question, unseen, terms = case.bins, case.question, case.unseen, case.terms
     if question.review and advice.fit:
         alone, capacity = [Part(bins, question, advice.fit)], question.limits.capacity
         joint = advise_jointly(alone, capacity, question.load(bins, np.inf))
@@ -292,5 +309,4 @@ def _judge(
     elif terms.policy.column and advice.fit:
         single = advice.cut, advice.low, advice.high
         advice = Advice("none", Reason("several_cuts"), *single, fit=advice.fit, band=advice.band)
-    seen = bins.where(visible_bins(bins, unseen.blind) & (bins.labelled_weight > 0))
-    return Window(model, terms, bins, seen, question, advice, unseen, cuts)
+    return Window(case.model, terms, bins, question, unseen, case.cuts, advice)
