@@ -172,6 +172,14 @@ def test_two_model_versions_with_the_same_ids_are_refused(twins):
     assert "two model versions" in ours
 
 
+def test_folders_may_spell_their_days_in_several_ways(twins):
+    for number, spelling in enumerate(["%Y%m%d", "%Y-%m-%d"]):
+        rows = simulated_days([number], 50).drop("time")
+        twins.write(f"scores/dt={day(number):{spelling}}/a", rows)
+    twins.run()
+    assert twins.spark.daily()["day"].to_list() == [day(0), day(1)]
+
+
 def test_a_files_own_dates_beat_its_folders(twins):
     twins.write(f"scores/time={day(1)}/a", simulated_days(2, 50))
     twins.run()

@@ -211,7 +211,13 @@ def _columns(source: Opened, layout: Layout) -> tuple[dict[str, Raw], Column]:
     """The wanted columns by the names that the settings give them, and each row's day."""
     rows, keys = source.rows, path_values(source.example)
     own = [
-        Raw(name, rows[f"`{name.replace('`', '``')}`"], kind, "" if plain(name) in keys else name)
+        Raw(
+            name,
+            rows[f"`{name.replace('`', '``')}`"],
+            kind,
+            stored_as="" if plain(name) in keys else name,
+            is_iso=plain(name) in source.iso_keys,
+        )
         for name, kind in rows.dtypes
     ]
     partition_day = _day_of({plain(raw.name): raw for raw in own if not raw.stored_as})

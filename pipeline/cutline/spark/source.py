@@ -1,7 +1,7 @@
 """Opening Parquet files or a catalog table in Spark, where they lie, and listing their files."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
@@ -34,7 +34,7 @@ _TABLE_MARKS = {
 class Opened:
     """``files`` has each ``file`` with its ``size``, ``time``, the day it was ``modified``, and a
     ``name`` that survives moving the folder. A view has none. ``example`` is a file's path, which
-    shows the partition columns.
+    shows the partition columns, and ``iso_keys`` are those whose every value is an ISO date.
     """
 
     name: str
@@ -42,6 +42,7 @@ class Opened:
     example: str
     files: pl.DataFrame | None
     is_table: bool = False
+    iso_keys: Collection[str] = ()
 
     def file_without(self, column: str, files: list[str]) -> str | None:
         """The first of these files that lacks the column, which is blank in all of them."""
@@ -85,16 +86,17 @@ def open_source(
     schema = _schema(session, list(paths), retired)
     # A partition would hide a file's own column of that name.
     hidden = plain(source.time or "") in {*map(plain, schema.names)} & _keys(example)
-    reader = session.read.schema(schema)
+    reader, iso_keys = session.read.schema(schema), set[str]()
     if _partitioned(paths.values()) and not hidden:
         reader = reader.option("basePath", root)
+        iso_keys = set.intersection(*(_keys(path, r"\d{4}-\d\d-\d\d") for path in paths.values()))
     else:
         reader = reader.option("recursiveFileLookup", True)
     patterns = [pattern] if len(paths) == listed.height and not deep else map(_pattern_of, paths)
     files = listed.join(
         pl.DataFrame({"file": list(paths), "name": map(str, paths.values())}), "file"
     )
-    return Opened(source.path, reader.parquet(*patterns), str(example), files)
+    return Opened(source.path, reader.parquet(*patterns), str(example), files, iso_keys=iso_keys)
 
 
 def _schema(session: SparkSession, files: list[str], retired: Iterable[str]) -> StructType:
@@ -135,8 +137,10 @@ def _refuse_table_formats(session: SparkSession, root: str, paths: Iterable[Pure
             raise InputError(f"it is a table in {kind} format. Name it with table, not path")
 
 
-def _keys(path: PurePosixPath) -> set[str]:
-    return {plain(name.partition("=")[0]) for name in path.parts[:-1] if "=" in name}
+def _keys(path: PurePosixPath, value: str = ".*") -> set[str]:
+    """The keys of the path's folders that are like key=value, for a pattern of values."""
+    found = (re.fullmatch(f"([^=]*)={value}", name) for name in path.parts[:-1])
+    return {plain(each[1]) for each in found if each}
 
 
 def _partitioned(paths: Iterable[PurePosixPath]) -> bool:

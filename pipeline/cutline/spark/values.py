@@ -21,12 +21,14 @@ class Raw:
     """A column as stored. ``name`` is what the settings call it, and ``kind`` is its Spark type.
 
     ``stored_as`` is its name in the files, and is empty for a column that their folders give.
+    Text that ``is_iso`` holds only ISO dates. Trying the other spellings doubles Spark's planning.
     """
 
     name: str
     column: Column
     kind: str
     stored_as: str
+    is_iso: bool = False
 
     @property
     def is_whole(self) -> bool:
@@ -74,7 +76,7 @@ class Raw:
     @property
     def instant(self) -> Column:
         """A time with no zone of its own is in the session's, which is the timezone setting."""
-        if self.kind in _TIMES:
+        if self.kind in _TIMES or self.is_iso:
             instant = self.column.try_cast("timestamp")
         elif self.kind == "string":
             iso = self.text.rlike(r"^\d{4}-\d\d-\d\d")
