@@ -26,6 +26,14 @@ def real_data():
     return Path(os.environ["CUTLINE_REAL_DATA"]).resolve()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The tests that share the dashboard's store go to one worker, so that it is built once."""
+    for item in items:
+        if item.path.parent.name == "dashboard" and "drifted" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("dashboard"))
+
+
 def pytest_collection_finish():
     """As the command line does. Collecting garbage often would rescan every library's objects."""
     gc.freeze()

@@ -3,6 +3,7 @@
 import itertools
 import logging
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -103,6 +104,23 @@ class Project:
                 sys.stdout.flush()
                 printed = [stream.getvalue().decode() for stream in streams[:2]]
         return subprocess.CompletedProcess(arguments, ending.value.code, *printed)
+
+
+def built_once(build):
+    """A fixture from a function that fills a project. That runs once, and each test gets a copy."""
+    built = []
+
+    @pytest.fixture(name=build.__name__)
+    def copy(project, tmp_path_factory):
+        if not built:
+            original = Project(tmp_path_factory.mktemp(build.__name__))
+            build(original)
+            built.append(original)
+        shutil.copytree(built[0].folder, project.folder, dirs_exist_ok=True)
+        project._clock = built[0]._clock
+        return project
+
+    return copy
 
 
 def simulated_days(days, rows, *, seed=0, shift=lambda number: 0.0, **options):

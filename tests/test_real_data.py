@@ -64,12 +64,12 @@ def test_published_flare_decomposition(real_data, forecast, table):
     assert (gaps.brier, gaps.mcb, gaps.dsc, gaps.unc) == pytest.approx((*table, 0.211), abs=5e-4)
 
 
-def test_a_century_of_games_through_the_nightly_job(project, real_data):
-    columns = {"time": "date", "score": "elo_prob1", "label": "result1"}
-    project.configure(
-        cost_fn=1, cost_fp=3, scores={"path": str(real_data / "nfl/nfl_games.csv"), **columns}
-    )
-    assert project.run().rows_rejected == 316
+def test_a_century_of_games_through_init_and_the_nightly_job(project, real_data):
+    project.config.unlink()
+    games = real_data / "nfl/nfl_games.csv"
+    assert project.cli("init", games, "--cost-fn", 1, "--cost-fp", 3).returncode == 0
+    status = project.run()
+    assert (status.rows_rejected, status.recommended.advice) == (316, "move")
     daily = project.daily()
     assert (daily.height, daily["rows"].sum(), daily["cost_naive"].sum()) == (3499, 16810, 12783)
 

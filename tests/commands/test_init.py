@@ -122,21 +122,11 @@ def test_check_exits_1_on_a_bad_source(project):
     assert "no column 'score'" in result.stdout
 
 
-@pytest.mark.parametrize(
-    ("file", "options", "naive"),
-    [
-        ("nfl/nfl_games.csv", ["--cost-fn", 1, "--cost-fp", 3], 12783),
-        (
-            "rain/boston_nws_forecast_log.csv",
-            ["--cost-fn", 4, "--cost-fp", 1, "--score", "1_days_out"],
-            488,
-        ),
-    ],
-)
-def test_init_then_run_on_real_data(fresh, real_data, file, options, naive):
-    assert init(fresh, real_data / file, *options).returncode == 0
+def test_init_then_run_on_rain_forecasts(fresh, real_data):
+    options = "--cost-fn", 4, "--cost-fp", 1, "--score", "1_days_out"
+    assert init(fresh, real_data / "rain/boston_nws_forecast_log.csv", *options).returncode == 0
     assert fresh.run().recommended.advice == "move"
-    assert fresh.daily()["cost_naive"].sum() == naive
+    assert fresh.daily()["cost_naive"].sum() == 488
 
 
 def test_with_no_terminal_it_lists_the_candidates_and_prints_the_command(fresh):

@@ -49,40 +49,44 @@ def test_a_bad_schedule_is_a_settings_error(project, schedule):
         load_settings(project.config)
 
 
-def scheduled(project, until):
-    """The scheduler's log, once each step of ``until`` has seen its words and done its part."""
+def scheduled(project):
+    """The scheduler's log, if it is stopped once it waits for the next run."""
     log = project.folder / "log"
     with log.open("w") as file:
         command = [sys.executable, "-m", "cutline", "schedule"]
         process = subprocess.Popen(command, cwd=project.folder, stdout=file, stderr=file)
     try:
-        for words, action in until:
-            wait_until(lambda words=words: words in log.read_text())
-            action()
+        wait_until(lambda: "The next run is at" in log.read_text())
     finally:
         process.terminate()
     assert process.wait(30) == 0
+    assert log.read_text().endswith("The scheduler has stopped.\n")
     return log.read_text()
 
 
 def test_a_missed_run_is_caught_up_once(project):
     project.configure(top={"schedule": "@yearly"})
     project.write("scores/a.csv", simulated_days(2, 5))
-    assert "overdue" in scheduled(project, [("The next run is at", list)])
-    assert "overdue" not in scheduled(project, [("The next run is at", list)])
+    assert "overdue" in scheduled(project)
+    assert "overdue" not in scheduled(project)
     assert project.table("runs").height == 1
 
 
 @pytest.mark.slow
-def test_a_failed_run_does_not_end_it_and_settings_are_reread(project):
-    every_minute = {"schedule": "* * * * *"}
-    project.configure(top=every_minute, scores={"path": "wrong"})
+def test_a_failed_run_does_not_end_it_and_settings_are_reread(project, monkeypatch, caplog, capfd):
+    """Cron has nothing shorter than a minute, so here each run is due as soon as it can be."""
+    soon = timedelta(seconds=0.5)
+    monkeypatch.setattr("cutline.commands.schedule.next_run", lambda _, after: after + soon)
+    project.configure(scores={"path": "wrong"})
     project.write("scores/a.csv", simulated_days(2, 5))
-    log = scheduled(
-        project,
-        [("exit code 1", lambda: project.configure(top=every_minute)), ("read 10 rows", list)],
-    )
-    assert log.endswith("The scheduler has stopped.\n")
+    scheduler = Scheduler(project.config)
+    scheduler.start()
+    try:
+        wait_until(lambda: "exit code 1" in caplog.text)
+        project.configure()
+        wait_until(lambda: "read 10 rows" in capfd.readouterr().err)
+    finally:
+        scheduler.stop()
 
 
 def test_a_run_that_cannot_end_itself_is_killed_and_reported(project, monkeypatch):

@@ -68,6 +68,7 @@ def test_every_page_leads_with_an_answer_and_draws_no_blank_chart(project, shape
     if rows is not None:
         project.write("scores/a.csv", rows)
     project.run(12)
+    snapshot = Published(project.config).latest()
     for values in (
         {},
         {"from": "2030-01-01"},
@@ -75,7 +76,7 @@ def test_every_page_leads_with_an_answer_and_draws_no_blank_chart(project, shape
         {"threshold": "0.3", "capacity": "9"},
     ):
         for page in PAGES.values():
-            blocks = page.blocks(scope_of(project, **values))
+            blocks = page.blocks(Scope.of(snapshot, values))
             assert isinstance(next(b for b in blocks if not isinstance(b, Notice)), Lead)
             draw(blocks, str)
             for chart in (block for block in blocks if isinstance(block, Chart)):

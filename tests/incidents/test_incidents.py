@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import cutline
-from tests.project import Project, day, simulated_days
+from tests.project import Project, built_once, day, simulated_days
 
 RIGHT = {"threshold": 0.091, "window_days": 10}
 
@@ -20,12 +20,11 @@ def incidents(project, topic=None):
     return [each for each in found if topic in (None, each.topic)]
 
 
-@pytest.fixture
+@built_once
 def drifted(project):
     project.configure(**RIGHT)
     project.write("scores/a.parquet", drifting(24))
     project.run(23)
-    return project
 
 
 def test_a_drift_says_what_moved_and_restarts_the_window(drifted):

@@ -4,7 +4,7 @@ from polars.testing import assert_frame_equal
 
 import cutline
 from cutline.store.ledger import Ledger
-from tests.project import Project, day, simulated_days
+from tests.project import Project, built_once, day, simulated_days
 
 ROWS = simulated_days(20, 300)
 SEPARATE = {"outcomes": {"path": "outcomes"}}
@@ -19,11 +19,10 @@ def nights(project, last):
     return status
 
 
-@pytest.fixture
+@built_once
 def trimmed(project):
     project.configure(keep_rows_days=6, **SEPARATE)
     assert nights(project, 19).outcomes_waiting == 0
-    return project
 
 
 def test_old_rows_go_and_the_history_stays(trimmed, tmp_path):

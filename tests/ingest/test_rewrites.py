@@ -18,7 +18,7 @@ from cutline.ingest import tables
 from cutline.ingest.feed import Feed
 from cutline.store.ledger import Ledger
 from cutline.store.manifest import Batch
-from tests.project import day, simulated_days
+from tests.project import built_once, day, simulated_days
 
 ROWS = simulated_days(8, 200)
 SCORES = ROWS.drop("label")
@@ -281,7 +281,7 @@ def test_at_a_terminal_forget_says_what_goes_and_asks(project, answer, left):
     assert project.daily().height == left
 
 
-@pytest.fixture
+@built_once
 def watched(project):
     """Outcomes that came night by night, so that each day was seen to settle."""
     project.configure(outcomes={"path": "outcomes", "time": "at"})
@@ -290,7 +290,6 @@ def watched(project):
         known = days(ROWS, night - 2, night - 2).select("id", "label", at=day(night))
         project.write(f"outcomes/{night}.csv", known)
         project.run(night)
-    return project
 
 
 def test_a_setting_that_is_taken_out_and_put_back_changes_nothing(watched):

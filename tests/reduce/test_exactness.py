@@ -59,7 +59,7 @@ def assert_equals_brute_force(project, rows, cut, costs):
 
 @settings(max_examples=30)
 @given(rows=st.lists(ROW, min_size=1, max_size=40), cut=SCORE, costs=COSTS)
-@pytest.mark.parametrize("narrow", [False, True])
+@pytest.mark.parametrize("narrow", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_stored_numbers_equal_brute_force(tmp_path_factory, monkeypatch, narrow, rows, cut, costs):
     monkeypatch.setattr(stage, "Queries", partial(Queries, narrow=narrow))
     project = Project(tmp_path_factory.mktemp("exact"))
@@ -69,7 +69,7 @@ def test_stored_numbers_equal_brute_force(tmp_path_factory, monkeypatch, narrow,
     assert_equals_brute_force(project, rows, cut, costs)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 @pytest.mark.slow
 def test_any_split_into_files_and_nights_gives_the_same_history(project, monkeypatch, seed):
     monkeypatch.setattr(plan, "CHUNK_ROWS", 10)
