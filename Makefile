@@ -39,9 +39,12 @@ lock:
 	$(INSTALL) .
 	touch $@
 
-# The test tools and Spark are large, so each is installed only when a target needs it.
-.venv/dev .venv/spark: .venv/product
-	$(INSTALL) '.[$(@F)]'
+# The test tools and Spark are large, so each is installed only when a target needs it. Little of
+# them is ever imported, so Python compiles that little on first use.
+.venv/dev: .venv/product
+	$(INSTALL) '.[dev]' --no-compile
 	touch $@
 
-.venv/spark: .venv/dev
+.venv/spark: .venv/product
+	$(INSTALL) '.[dev,spark]' --no-compile
+	touch .venv/dev $@
