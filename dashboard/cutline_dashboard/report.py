@@ -16,9 +16,8 @@ from cutline.text.format import amount, count, cut, listed, percent
 from cutline.text.units import Units
 from cutline.text.verdict import action, assumed_sentence, flagged_side
 from cutline_dashboard.blocks import Badge, Block, Chart, IncidentCard, Lead, Notice, Table
-from cutline_dashboard.figures import cuts
 from cutline_dashboard.figures.style import CONFIG
-from cutline_dashboard.pages import PAGES, calibration, notices, overview, what_if
+from cutline_dashboard.pages import PAGES, calibration, notices, operating_point, overview, what_if
 from cutline_dashboard.pages.common import blind_notice, costs_sentence
 from cutline_dashboard.scope import Scope
 from cutline_dashboard.snapshot import Published
@@ -112,16 +111,7 @@ def analysis_report(result: Analysis, window: Window, name: str) -> str:
         page += [] if window.several else [what_if.cost_chart(window, result.recommended)]
     if result.calibration.auc is not None:
         page += calibration.window_blocks(window, result.calibration)
-        page += [
-            Chart(
-                f"The ROC curve has an area of {result.calibration.auc:.3f}", "", cuts.roc(window)
-            ),
-            Chart(
-                f"Average precision is {result.calibration.average_precision:.3f}",
-                "",
-                cuts.precision_recall(window),
-            ),
-        ]
+        page += operating_point.ranking_charts(window, result.calibration)
     if window.advice.curve and not window.blind:
         page += what_if.ratio_charts(window)
     if result.segments:

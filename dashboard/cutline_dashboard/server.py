@@ -50,9 +50,8 @@ def create_server(config: Path, host: str) -> Flask:
     def download(key: str) -> Response:
         page = PAGES.get(request.args.get("page", "")) or abort(404)
         blocks = page.blocks(Scope.of(published.latest(), request.args))
-        table = next((b for b in blocks if isinstance(b, Table) and b.key == key), None) or abort(
-            404
-        )
+        tables = {block.key: block for block in blocks if isinstance(block, Table)}
+        table = tables.get(key) or abort(404)
         content = io.BytesIO()
         write_table(table.frame, "csv", content)
         headers = {"Content-Disposition": f"attachment; filename={table.key}.csv"}

@@ -73,13 +73,7 @@ def controls(page: Page, snapshot: Snapshot, values: Mapping[str, str]) -> list[
     fields = [
         _select("model", {m.model: m.model for m in snapshot.status.models}, model and model.model),
         _select("segment", segments, segment if segment in segments else None),
-        _box(
-            "from",
-            "From",
-            "Recent days",
-            values,
-            rightSection=_calendar("from", day),
-        ),
+        _box("from", "From", "Recent days", values, rightSection=_calendar("from", day)),
         _box("to", "To", "Latest", values, rightSection=_calendar("to", day)),
     ]
     if page is WHAT_IF and model:

@@ -1,5 +1,8 @@
 """Errors whose message is written for the user: the cause, then the fix."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from cutline.variables import conceal
 
 # These ask a program to stop. All else is a failure, even a polars panic, which is no Exception.
@@ -31,6 +34,15 @@ class AfterPublishingError(CutlineError):
 
 class InputError(CutlineError):
     """A file or frame is unreadable or largely wrong, so none of it is used."""
+
+
+@contextmanager
+def naming(source: str) -> Iterator[None]:
+    """A reader says only what is wrong, so this says which source it is wrong with."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source} cannot be used: {error}.") from None
 
 
 def plain_message(error: BaseException) -> str:

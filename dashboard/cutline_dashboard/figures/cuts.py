@@ -3,15 +3,20 @@
 import numpy as np
 import polars as pl
 
-from cutline.core.arrays import Floats
 from cutline.core.operating import Operating, best_by_ratio
 from cutline.evaluate.window import Window
-from cutline.text.advice import cut_label
+from cutline.text.advice import capital, cut_label
 from cutline_dashboard.blocks import Figure
 from cutline_dashboard.figures import style
-from cutline_dashboard.figures.style import Trace, dots, faint, figure, line, mark, titled
+from cutline_dashboard.figures.style import dots, faint, figure, line, mark, titled
 
 _SHARE = {"tickformat": ".0%", "hoverformat": ".1%", "range": [-0.02, 1.02], "showgrid": True}
+_TP, _FP, _FN, _TN = map(pl.col, ("tp", "fp", "fn", "tn"))
+_RATES = {
+    "recall": _TP / (_TP + _FN),
+    "precision": _TP / (_TP + _FP),
+    "false_alarm_rate": _FP / (_FP + _TN),
+}
 _RATIOS = np.geomspace(0.1, 1000, 81)
 
 
@@ -46,37 +51,15 @@ def cost_curve(window: Window, chosen: float | None) -> Figure:
     return figure([trace], x=titled("Cut", **axis), y=y, shapes=shapes, height=340, showlegend=True)
 
 
-def roc(window: Window, days: pl.DataFrame | None = None) -> Figure:
+def rate_curve(window: Window, across: str, up: str, days: pl.DataFrame | None) -> Figure:
+    """One rate against another at every cut, and on each of the ``days`` at the cut in use."""
     points = Operating.of(window.bins)
-    path = (
-        None
-        if days is None
-        else (days["fp"] / (days["fp"] + days["tn"]), days["tp"] / (days["tp"] + days["fn"]))
-    )
-    traces = _curve(window, points.false_alarm_rate, points.recall, path)
-    x, y = titled("False alarm rate", **_SHARE), titled("Recall", **_SHARE)
-    return figure(traces, x=x, y=y, hovermode="closest", height=340)
-
-
-def precision_recall(window: Window, days: pl.DataFrame | None = None) -> Figure:
-    points = Operating.of(window.bins)
-    path = (
-        None
-        if days is None
-        else (days["tp"] / (days["tp"] + days["fn"]), days["tp"] / (days["tp"] + days["fp"]))
-    )
-    traces = _curve(window, points.recall, points.precision, path)
-    x, y = titled("Recall", **_SHARE), titled("Precision", **_SHARE)
-    return figure(traces, x=x, y=y, hovermode="closest", height=340)
-
-
-def _curve(
-    window: Window, x: Floats, y: Floats, path: tuple[pl.Series, pl.Series] | None
-) -> list[Trace]:
+    x, y = getattr(points, across), getattr(points, up)
     traces = [line("All cuts", x, y, style.INK)]
-    if path:
-        ageing = np.linspace(0.12, 0.6, len(path[0])).tolist()
-        traces.append(dots("Days, older fainter", *path, style.IN_USE, size=5, opacity=ageing))
+    if days is not None:
+        xs, ys = days.select(x=_RATES[across], y=_RATES[up])
+        ageing = np.linspace(0.12, 0.6, days.height).tolist()
+        traces.append(dots("Days, older fainter", xs, ys, style.IN_USE, size=5, opacity=ageing))
     for name, cut, colour, symbol in [
         (cut_label(window.assumed), window.question.cut, style.IN_USE, "circle"),
         ("Advice", window.advice.cut, style.ADVICE, "diamond"),
@@ -85,7 +68,8 @@ def _curve(
             at = [window.bins.place_of(cut)]
             rim = {"color": "#ffffff", "width": 1.5}
             traces.append(dots(name, x[at], y[at], colour, size=13, symbol=symbol, line=rim))
-    return traces
+    x_axis, y_axis = (titled(capital(rate.replace("_", " ")), **_SHARE) for rate in (across, up))
+    return figure(traces, x=x_axis, y=y_axis, hovermode="closest", height=340)
 
 
 def by_ratio(window: Window) -> tuple[Figure, Figure]:
@@ -111,14 +95,7 @@ def by_ratio(window: Window) -> tuple[Figure, Figure]:
     ]
     if window.question.cut is not None:
         own = points.net_benefit(window.bins.place_of(window.question.cut), _RATIOS)
-        traces.append(
-            line(
-                cut_label(window.assumed),
-                _RATIOS,
-                own,
-                style.IN_USE,
-            )
-        )
+        traces.append(line(cut_label(window.assumed), _RATIOS, own, style.IN_USE))
     top = max(float(benefit.max()), 1e-6)
     y = titled(
         "Net benefit", range=[-0.15 * top, 1.08 * top], tickformat=".3~%", hoverformat=".3~p"

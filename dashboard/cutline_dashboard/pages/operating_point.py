@@ -2,7 +2,9 @@
 
 import polars as pl
 
-from cutline.results.advice import ALL
+from cutline.core.calibration import Calibration
+from cutline.evaluate.window import Window
+from cutline.results.advice import ALL, Gaps
 from cutline.text.advice import (
     capital,
     change_sentence,
@@ -183,7 +185,6 @@ def _curves(scope: Scope, settled: pl.DataFrame) -> list[Block]:
     if not (tp + fn and fp + tn and window and window.quality and window.quality.calibration.auc):
         return []
     scores, size = window.quality.calibration, days_to_pool(scope.daily)
-    path = pooled(settled, size)
     title = (
         f"Once settled, it catches {percent(tp / (tp + fn))} of positives by flagging "
         f"{percent((tp + fp) / (tp + fp + fn + tn))} of rows"
@@ -196,10 +197,16 @@ def _curves(scope: Scope, settled: pl.DataFrame) -> list[Block]:
             timeline.rates(pooled(scope.daily, size)),
             wide=True,
         ),
-        Chart(f"The ROC curve has an area of {scores.auc:.3f}", note, cuts.roc(window, path)),
-        Chart(
-            f"Average precision is {scores.average_precision:.3f}",
-            note,
-            cuts.precision_recall(window, path),
-        ),
+        *ranking_charts(window, scores, note, pooled(settled, size)),
+    ]
+
+
+def ranking_charts(
+    window: Window, scores: Calibration | Gaps, note: str = "", days: pl.DataFrame | None = None
+) -> list[Block]:
+    roc = cuts.rate_curve(window, "false_alarm_rate", "recall", days)
+    precision = cuts.rate_curve(window, "recall", "precision", days)
+    return [
+        Chart(f"The ROC curve has an area of {scores.auc:.3f}", note, roc),
+        Chart(f"Average precision is {scores.average_precision:.3f}", note, precision),
     ]

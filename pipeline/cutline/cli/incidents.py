@@ -75,22 +75,10 @@ def apply(
 
     Example: cutline apply card_fraud --threshold 0.05
     """
+    options = dict(locals())
     from cutline.commands.apply import apply
 
-    lines = apply(
-        model,
-        config,
-        threshold=threshold,
-        segment=segment,
-        review_threshold=review_threshold,
-        cost_fn=cost_fn,
-        cost_fp=cost_fp,
-        retrained=retrained,
-        start=start,
-        note=note,
-        by=by,
-        promote=promote,
-    )
+    lines = apply(**options)
     show(
         f"Added to {config}:\n\n{lines}\nThe next run takes it up. Make the same "
         "change wherever the model is served, unless that reads `cutline policy`."

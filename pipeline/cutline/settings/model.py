@@ -3,11 +3,7 @@
 from datetime import date, timedelta
 from typing import Any, Self
 
-from pydantic import (
-    Field,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, field_validator, model_validator
 
 from cutline.core.capacity import Capacity
 from cutline.core.limits import Limits
@@ -26,14 +22,7 @@ from cutline.settings.fields import (
     as_texts,
 )
 from cutline.settings.model_tables import Alerts, Band, Challenger, Change, Decision, Notify
-from cutline.settings.policy import (
-    COST_CELLS,
-    Costs,
-    Policy,
-    Score,
-    Terms,
-    treated_cost,
-)
+from cutline.settings.policy import COST_CELLS, Costs, Policy, Score, Terms, treated_cost
 from cutline.settings.sources import Outcomes, Scores
 
 

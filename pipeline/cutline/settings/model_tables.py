@@ -3,23 +3,10 @@
 from datetime import date, datetime
 from typing import Annotated, Any, Self
 
-from pydantic import (
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    model_validator,
-)
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from cutline.core.scale import ScoreKind
-from cutline.settings.fields import (
-    Cost,
-    ErrorCost,
-    RowsADay,
-    Share,
-    Table,
-    Texts,
-    Thresholds,
-)
+from cutline.settings.fields import Cost, ErrorCost, RowsADay, Share, Table, Texts, Thresholds
 
 
 class Band(Table):

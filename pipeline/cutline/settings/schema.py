@@ -5,12 +5,7 @@ from pathlib import Path
 from typing import Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import (
-    ByteSize,
-    Field,
-    field_validator,
-    model_validator,
-)
+from pydantic import ByteSize, Field, field_validator, model_validator
 
 from cutline.deadline import RUN_MINUTES, SOURCE_MINUTES
 from cutline.errors import UsageError

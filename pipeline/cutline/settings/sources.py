@@ -3,19 +3,9 @@
 import codecs
 from typing import Literal, Self
 
-from pydantic import (
-    Field,
-    field_serializer,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, field_serializer, field_validator, model_validator
 
-from cutline.settings.fields import (
-    Days,
-    Place,
-    Table,
-    Texts,
-)
+from cutline.settings.fields import Days, Place, Table, Texts
 
 OVERLAP_DAYS = 7
 _DAYS_LABELS_MAY_CHANGE = 90

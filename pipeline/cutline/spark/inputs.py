@@ -1,13 +1,11 @@
 """Opening a model's scores and outcomes, choosing the days to read, and counting their rows."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date, timedelta
 
 import polars as pl
 
-from cutline.errors import CutlineError, InputError
+from cutline.errors import CutlineError, naming
 from cutline.log import Journal
 from cutline.read.table import plain
 from cutline.read.times import EARLIEST
@@ -34,7 +32,7 @@ def open_inputs(request: LakeRequest, spark: Spark, journal: Journal) -> Readers
         settings = model.scores if role == "scores" else model.outcomes
         retired = [each.column for each in layout.amounts if each.score_kind]
         retired += [layout.score] if layout.score and layout.score_idle else []
-        with _naming(role):
+        with naming(f"The source of {role}"):
             if source := open_source(spark.session, settings, request.settings.folder, retired):
                 optional = model.scores.id is None and not model.outcomes.separate
                 absent = not {*map(plain, layout.id)} <= {*map(plain, source.rows.columns)}
@@ -95,7 +93,7 @@ def count_inputs(request: LakeRequest, readers: Readers, span: Span) -> dict[Rol
     for role, reader in readers.items():
         own = span if role == "scores" else _outcomes_span(request, span).plus(reader.changes.days)
         census = Census() if own == EVERY_DAY else request.census(role)
-        with _naming(role):
+        with naming(f"The source of {role}"):
             folder, whole_ids = request.settings.folder, _whole_ids(readers)
             inputs[role] = count_rows(reader, own, census, folder, whole_ids=whole_ids)
     return inputs
@@ -110,11 +108,3 @@ def _outcomes_span(request: LakeRequest, span: Span) -> Span:
 
 def _whole_ids(readers: Readers) -> bool:
     return all(reader.whole_ids for reader in readers.values())
-
-
-@contextmanager
-def _naming(role: Role) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise CutlineError(f"The source of {role} cannot be used: {error}.") from None

@@ -1,8 +1,6 @@
 """Turning a path, a frame or arrays into the table that the reader's checks take."""
 
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -11,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cutline.errors import InputError
+from cutline.errors import InputError, naming
 from cutline.log import log
 from cutline.read.formats import read_table
 from cutline.read.labels import meanings_of
@@ -32,9 +30,9 @@ def read_rows(data: Any, arrays: dict[str, Any], layout: Layout) -> Rows:
     if is_path:
         rows = _read_files(name, layout)
     else:
-        with _naming(name):
+        with naming(name):
             rows = _clean(Sheet.of(_frame(data, extra).lazy()).pick(layout), layout)
-    with _naming(name):
+    with naming(name):
         meanings_of(rows.label_values, layout)
         if rows.frame.is_empty():
             raise InputError("; ".join(["it has no rows", *rows.rejected["reason"][:1]]))
@@ -44,18 +42,18 @@ def read_rows(data: Any, arrays: dict[str, Any], layout: Layout) -> Rows:
 def _read_files(pattern: str, layout: Layout) -> Rows:
     """A file, the files under a folder or the matches of a glob, as one set of rows."""
     if Path(pattern).exists() and not Path(pattern).is_dir():
-        with _naming(pattern):
+        with naming(pattern):
             return _clean(read_table(Path(pattern), layout, pattern), layout)
     parts = []
     with tempfile.TemporaryDirectory() as scratch:
         found, _ = browse(pattern, Path(scratch))
         if not isinstance(found, Found):
-            with _naming(pattern):
+            with naming(pattern):
                 return _clean(found.read(layout, None, None), layout)
         for file in found.other_formats[:3]:
             log.warning("%s was not read, as its name is not that of a data file.", file.name)
         for file in found.files:
-            with _naming(file.name):
+            with naming(file.name):
                 rows = _clean(read_table(file.local(), layout, file.name), layout)
             where = pl.col("reason") + f" in {file.name}"
             parts.append(replace(rows, rejected=rows.rejected.with_columns(where)))
@@ -73,14 +71,6 @@ def _clean(table: Table, layout: Layout) -> Rows:
         if column not in rows.segment_values:
             raise InputError(f"it has no column {column!r} to split into segments")
     return rows
-
-
-@contextmanager
-def _naming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{name} cannot be used: {error}.") from None
 
 
 def _frame(data: Any, extra: list[pl.Series]) -> pl.DataFrame | pl.LazyFrame:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import polars as pl
 
-from cutline.errors import InputError, UsageError
+from cutline.errors import InputError, UsageError, naming
 from cutline.read.formats import open_sheet, path_values, plain_errors
 from cutline.read.nested import flattened
 from cutline.read.numbers import read_numbers
@@ -87,11 +87,8 @@ def _files(pattern: str, layout: Layout) -> tuple[pl.DataFrame, str | None]:
         for file in found.files[:_MOST_FILES]:
             if len(frames) >= _FEWEST_FILES and sum(map(len, frames)) >= _ROWS:
                 break
-            try:
-                with plain_errors(layout):
-                    frame = _text(open_sheet(file.local(), layout))
-            except InputError as error:
-                raise InputError(f"{file.name} cannot be used: {error}.") from None
+            with naming(file.name), plain_errors(layout):
+                frame = _text(open_sheet(file.local(), layout))
             given = {k: pl.lit(v) for k, v in path_values(file.name).items() if k not in frame}
             frames.append(frame.with_columns(**given) if frame.height else frame)
     return pl.concat(frames, how="diagonal"), kind
