@@ -36,3 +36,14 @@ def test_quiet_weekends_and_holidays_raise_nothing_but_a_stop_does(seed, weekend
 def test_a_busy_feed_or_one_with_no_quiet_days_is_missed_at_once():
     for weekday, weekend in ((500, 0), (20, 20)):
         assert opened(office(0, weekday, weekend), date(2025, 4, 18))[0] == date(2025, 4, 18)
+
+
+def test_a_busy_office_raises_only_its_first_two_holidays_and_then_a_stop():
+    rows = office(0, 500, 0)
+    assert opened(rows, DAYS[-1]) == [date(2025, 4, 18), date(2025, 5, 1)]
+    until_june = {day: count for day, count in rows.items() if day <= date(2026, 6, 10)}
+    assert opened(until_june, date(2026, 6, 30))[2:] == [date(2026, 6, 15)]
+
+
+def test_a_busy_feed_that_never_closes_is_still_missed_at_once_after_outages():
+    assert date(2026, 5, 1) in opened(office(0, 500, 250), DAYS[-1])

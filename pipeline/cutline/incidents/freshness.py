@@ -15,7 +15,8 @@ from cutline.results.facts import LowCoverage, MissingScores, QuietFeed, Resolut
 _RECENT_DAYS = 56
 _SEASON_DAYS = 27
 _QUIET_DAYS = 3
-_THIN_ROWS, _HOLIDAY = 50, timedelta(7)
+_THIN_ROWS = 50
+_THIN_BREAK, _LONG_WEEKEND, _YEAR = timedelta(7), timedelta(5), timedelta(366)
 
 
 def last_day_due(night: Night) -> date:
@@ -34,7 +35,7 @@ def missing_scores(rows: Mapping[date, int], due: date) -> list[Episode]:
     """A day is expected if its weekday usually has scores. ``rows`` are those of each day.
 
     A patchy or seasonal feed is overdue only once its silence is half as long again as any before.
-    A thin one that follows office hours may be silent for up to a week, or two at the year's end.
+    One that follows office hours may take holidays, which last twice as long at the year's end.
     """
     days, have, found = list(rows), set(rows), []
     gaps: list[int] = []
@@ -50,9 +51,9 @@ def missing_scores(rows: Mapping[date, int], due: date) -> list[Episode]:
         if patchy or sum(gap >= _SEASON_DAYS for gap in gaps) >= 2 or not expected:
             overdue = last + timedelta(int(1.5 * max([2, *gaps])) + 1)
             expected = overdue if len(gaps) >= 6 and overdue <= end else None
-        if expected and _takes_holidays(rows, last, skipped=len(surprises) > 1):
+        if expected:
             year_end = last.month == 12 and last.day >= 18
-            expected = max(expected, last + _HOLIDAY * (1 + year_end))
+            expected = max(expected, last + _holiday(rows, last, surprises) * (1 + year_end))
         if expected and expected <= end:
             ended: Resolution | None = "scores_came" if following else None
             facts = MissingScores(last)
@@ -61,18 +62,25 @@ def missing_scores(rows: Mapping[date, int], due: date) -> list[Episode]:
     return found
 
 
-def _takes_holidays(rows: Mapping[date, int], last: date, *, skipped: bool) -> bool:
-    """Whether a feed is thin, and quieter on some weekdays or so thin that chance empties a day.
+def _holiday(rows: Mapping[date, int], last: date, skipped: list[date]) -> timedelta:
+    """How long after its ``last`` day a feed may rest, given the days that it has ``skipped``.
 
-    One with the same number of rows each day is a batch job, unless it has ``skipped`` a day.
+    A thin feed has a week, if it is quieter on some weekdays or so thin that chance empties a day.
+    One with the same number of rows each day is a batch job, unless it has skipped a day before.
+    A busy one that closes every week has a long weekend, once it has taken two breaks in a year.
+    An outage whose scores were filled in later is no such break.
     """
     recent = {day: rows[day] for n in range(_RECENT_DAYS) if (day := last - timedelta(n)) in rows}
     weekdays = np.bincount([day.weekday() for day in recent], [*recent.values()], 7)
     usual = np.median([*recent.values()]) if recent else np.inf
     varies = len({*recent.values()}) > 1
     quiet = weekdays.min() < 0.7 * np.median(weekdays)
-    thin = usual < _THIN_ROWS and np.median(weekdays) > 0
-    return bool(thin and ((quiet and (varies or skipped)) or (varies and usual < 5)))
+    if usual < _THIN_ROWS and np.median(weekdays) > 0:
+        rests = (quiet and (varies or len(skipped) > 1)) or (varies and usual < 5)
+        return _THIN_BREAK if rests else timedelta()
+    closes = weekdays.min() < 0.1 * np.median(weekdays)
+    breaks = sum(last - _YEAR < day < last for day in skipped)
+    return _LONG_WEEKEND if closes and breaks >= 2 else timedelta()
 
 
 def _usual_weekday(day: date, have: set[date], first: date) -> bool:
