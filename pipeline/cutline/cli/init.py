@@ -28,6 +28,9 @@ def init(
     flagging: Annotated[
         str | None, option("Its effect: none, blocks, or the share prevented.", "EFFECT")
     ] = None,
+    decision: Annotated[
+        str | None, option("What is logged for a flagged row, or none.", "COLUMN=VALUE")
+    ] = None,
     settle_days: Annotated[int | None, option("Days until an outcome is final.", "N")] = None,
     horizon_days: Annotated[int | None, option("Days an outcome reaches back.", "N")] = None,
     name: Annotated[str | None, option("The model's name.", "NAME", "--name")] = None,
@@ -64,7 +67,7 @@ def init(
     """
     given = {key: value for key, value in locals().items() if value not in (None, [])}
     from cutline.commands.init.proposal import QUESTIONS, UnclearError
-    from cutline.commands.init.propose import propose
+    from cutline.commands.init.propose import logged_actions, propose
     from cutline.commands.init.sample import sample
     from cutline.commands.init.write import write_settings
     from cutline.settings.columns import Layout
@@ -87,6 +90,7 @@ def init(
                     table = proposal.outcomes if key.endswith("_days") else proposal.model
                     table[key] = number_or_name(given[key])
                 proposal.model |= _effect(given.get("flagging", ""))
+                proposal.model |= logged_actions(proposal, ours)
                 text = write_settings(proposal, rows, name or _name_for(scores), config)
                 break
             except UnclearError as error:

@@ -54,6 +54,8 @@ QUESTIONS = {
     "threshold": "Which cut is in use? (Enter for the naive one)",
     "flagging": "Does flagging a row change its outcome? Say blocks if it then never gets one, or "
     "the share of positives that it prevents, such as 30%. (Enter for no)",
+    "decision": "Which logged value means that a row was flagged? Give COLUMN=VALUE, with commas "
+    f"between several values, or {NONE} if the cut is always obeyed.",
     "settle_days": "After how many days is an outcome final?",
     "horizon_days": "Ids recur. Within how many days of a score does an outcome count for it?",
     "time": "Which column says when each row was scored? (If none does, use `cutline analyze`.)",

@@ -14,6 +14,8 @@ from cutline.read.formats import FROM_PATH
 from cutline.read.labels import ANY, canonical_label
 from cutline.read.times import read_times
 
+_LOGGED = "decision|action|flagged|block.*|declined?|approved|offer.*|treat.*|contacted"
+
 
 def propose(
     scores: Sample, outcomes: Sample | None, given: dict[str, Any]
@@ -53,6 +55,32 @@ def propose(
         "segments": given.get("segment") or find.segments(scores, proposal.scores, values) or None,
     }
     return proposal, pl.DataFrame({"day": days, "score": values, "label": labels, "is": positive})
+
+
+def logged_actions(proposal: Proposal, scores: Sample) -> dict[str, Any]:
+    """The settings that tell flagged rows from those that were overridden or held out.
+
+    They are looked for where flagging changes outcomes, as every figure then depends on them.
+    """
+    frame, answer, model = scores.frame, proposal.given.get("decision", ""), proposal.model
+    found: dict[str, Any] = {}
+    for name, values in scores.numbers.items():
+        sampled = (values == 0).any() and (values == 1).any() and (values > 1).any()
+        if model.get("blocks") and says(name, "weights?") and sampled:
+            found["weight"] = name
+    column, _, flags = answer.partition("=")
+    if column in frame and frame[column].is_in(flags.split(",")).any():
+        return found | {"decision": {"column": column, "flag": flags.split(",")}}
+    logs = {
+        f"{each.name}={value}": rows
+        for each in frame
+        if says(each.name, _LOGGED) and each.name not in proposal.scores.values()
+        if each.n_unique() <= 12
+        for value, rows in _counts(each.drop_nulls()).items()
+    }
+    if answer != NONE and (answer or (logs and (model.get("blocks") or model.get("prevents")))):
+        raise UnclearError("decision", QUESTIONS["decision"], logs)
+    return found
 
 
 def _live(proposal: Proposal, frame: pl.DataFrame, days: pl.Series) -> pl.Series | None:
