@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from cutline.text.advice import capital
 from cutline.text.challengers import challenger_sentence
 from cutline.text.format import count
 from cutline_dashboard.blocks import MONEY, Block, Lead, Table
@@ -25,8 +26,9 @@ def blocks(scope: Scope) -> list[Block]:
     page: list[Block] = [Lead(answer, " ".join(detail))]
     if challengers:
         rows = [{"challenger": n, **c.model_dump(include=_FIGURES)} for n, c in challengers.items()]
-        note = "Each score is priced at its own advice, on days that the advice had not seen."
-        headings = {"threshold": "Its advised cut", "saving": f"Saving{units.per}"}
+        note = "Each score is priced at its own advice, on rows that the advice had not seen."
+        headings = {"threshold": "Its best single cut", "saving": f"Saving{units.per}"}
+        headings |= {"days": f"{capital(units.period)}s"}
         page.append(
             Table(
                 "challengers", "Challengers", _filled(pl.DataFrame(rows)), _FORMATS, note, headings
@@ -34,9 +36,10 @@ def blocks(scope: Scope) -> list[Block]:
         )
     if changes.height:
         shown = changes.reverse().with_columns(pl.col("recorded_at").dt.strftime("%F %R"))
-        note = "A saving is against the policy before, over the settled days until the next change."
+        note = "A saving is against the policy before, on settled rows until the next change."
         headings = {"recorded_at": "Recorded (UTC)", "advice": "Advice then"}
-        headings |= {"recommended": "Best cut then", "saving": "Saved since"}
+        headings |= {"recommended": "Best single cut then", "saving": "Saved since"}
+        headings |= {"settled_days": f"Settled {units.period}s"}
         page.append(Table("changes", "Changes on record", _filled(shown), _FORMATS, note, headings))
     return page
 

@@ -60,13 +60,18 @@ def side_sentence(scope: Scope) -> str:
 def costs_sentence(terms: Terms, units: Units, typed: dict[str, str] | None = None) -> str:
     """What each mistake costs. ``typed`` words any cost that is a multiple of its column."""
     prices = {
-        cell: f"its {cost}" if isinstance(cost, str) else units.money(cost)
+        cell: _worded(cost) if isinstance(cost, str) else units.money(cost)
         for cell, cost in terms.costs.cells.items()
         if cost and (cell != "cost_tp" or terms.costs.unprevented is None)
     }
     *most, last = (f"{_MISTAKES[cell]} costs {p}" for cell, p in (prices | (typed or {})).items())
     listed = capital(f"{', '.join(most)}, and {last}." if most else f"{last}.")
     return " ".join([listed, *policy_sentences(terms, units)])
+
+
+def _worded(cost: str) -> str:
+    """A column is each row's own, and arithmetic reads as it is written."""
+    return f"its {cost}" if cost.isidentifier() else cost
 
 
 def cut_stats(scope: Scope) -> list[Stat]:

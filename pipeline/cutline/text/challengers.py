@@ -4,7 +4,8 @@ import shlex
 
 from cutline.core.scale import COST_ADJUSTED, PREVIOUS
 from cutline.results.status import Challenger, ModelStatus
-from cutline.text.format import cut, percent
+from cutline.text.format import percent
+from cutline.text.policy import cuts_name
 from cutline.text.units import Units
 
 _BUILT_IN = {
@@ -17,7 +18,7 @@ _OBSTACLES = {
     "out_of_range": "{score!r} runs outside the range of its kind. Set its score_kind",
     "blocked": "the rows that are flagged now get no outcome, so nothing shows what passing some "
     "would cost. Let a weighted sample of them through",
-    "partial": "it scores only some rows, so it cannot be held to a limit in rows a day",
+    "partial": "it scores only some rows, so it cannot be held to a limit on the number of rows",
     "early": "it takes {week} with advice before them",
 }
 
@@ -54,5 +55,7 @@ def challenger_sentence(model: str, name: str, found: Challenger, units: Units) 
     )
     if found.verdict == "better" and found.advised:
         command = f"cutline apply {shlex.quote(model)} --promote {shlex.quote(name)}"
-        text += f" To use it, at {cut(found.threshold)}, run `{command}`."
+        cuts = cuts_name(found.threshold, min(found.thresholds or [""]), found.review_threshold)
+        how = "with cuts" if found.thresholds else "at"
+        text += f" To use it, {how} {cuts}, run `{command}`."
     return text
