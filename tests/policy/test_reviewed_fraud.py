@@ -1,11 +1,14 @@
 """Simulated fraud with blocks and a review band, whose cuts are moved as advised on day 60."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
 
+from cutline.cli.history import verdict
 from cutline.core.arrays import expit
-from tests.project import START, Project, day
+from tests.project import START, Project, day, simulated_days
 
 ROWS, MOVED, LAST = 2000, 60, 89
 OLD, NEW = (0.5, 0.15), (0.16, 0.076)
@@ -48,3 +51,50 @@ def test_rows_that_are_newly_reviewed_are_reported_sooner_and_that_is_no_drift(f
     assert fraud.table("incidents").filter(pl.col("raised_on") >= day(MOVED)).is_empty()
     advice = fraud.table("advice").filter(pl.col("as_of") >= day(MOVED))
     assert set(advice["advice"]) == {"keep"}
+
+
+def test_the_scores_left_below_a_lower_block_do_not_rank_worse(fraud):
+    assert fraud.last.models[0].diagnosis == "healthy"
+
+
+def test_quick_reviews_do_not_raise_the_base_rate_of_young_days(fraud):
+    score = expit(np.random.default_rng(1).normal(-4.6, 1.7, 100_000))
+    found = fraud.last.models[0].nowcast.calibration
+    assert found.base_rate - found.gap == pytest.approx(score[score < NEW[0]].mean(), rel=0.03)
+
+
+def cost_of(rows, cut, review, outcome="label"):
+    score, label = pl.col("score"), pl.col(outcome).cast(pl.Float64)
+    cost = (
+        pl.when(score >= cut)
+        .then(ALARM * (1 - label))
+        .when(score >= review)
+        .then(REVIEW + (1 - CATCHES) * MISS * label)
+        .otherwise(MISS * label)
+    )
+    return rows.select(cost.sum()).item()
+
+
+@pytest.mark.parametrize(("old", "new", "blocks"), [(OLD, NEW, False), (NEW, (0.3, 0.04), True)])
+def test_a_move_of_two_cuts_is_foretold_and_then_counted(project, old, new, blocks):
+    """Under blocks, only a higher cut shows the rows that the two policies treat differently."""
+    rows = simulated_days(20, 3000)
+    blocked = pl.col("score") >= pl.when(pl.col("time") < day(10)).then(old[0]).otherwise(new[0])
+    project.write("scores/a.parquet", rows.with_columns(pl.when(~(blocked & blocks)).then("label")))
+    project.configure(
+        cost_fn=MISS,
+        cost_fp=ALARM,
+        threshold=old[0],
+        review={"threshold": old[1], "cost": REVIEW, "catches": CATCHES},
+        blocks=blocks,
+        changes=[{"from": day(10), "threshold": new[0], "review": {"threshold": new[1]}}],
+    )
+    foretold, counted = project.run(9).last_change, project.run(19).last_change
+    since = rows.filter(pl.col("time") >= day(10))
+    assert counted.saving == pytest.approx(cost_of(since, *old) - cost_of(since, *new))
+    text = verdict(project.config, project.last)
+    assert "The change of cuts on 2026-03-11 has " in text
+    if not blocks:
+        true = cost_of(rows, *old, "score") - cost_of(rows, *new, "score")
+        assert foretold.expected_per_day == pytest.approx(true / 20, rel=0.15)
+        assert re.search(rf"Cut in use +{new[0]} +{cost_of(rows, *new) / 20:,.0f} ", text)

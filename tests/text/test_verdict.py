@@ -6,6 +6,8 @@ import polars as pl
 import pytest
 
 from cutline.cli.history import verdict
+from cutline.settings import load_settings
+from cutline.store.windows import read_cuts
 from tests.project import day, simulated_days
 
 
@@ -46,3 +48,19 @@ def test_a_new_currency_restates_nothing(project):
     assert project.run(1).warnings == []
     assert project.table("runs")["days_recomputed"].to_list() == [2, 0]
     assert "saving about $" in verdict(project.config, project.last)
+
+
+def test_the_table_stands_for_all_rows_as_the_saving_does(project):
+    rows = simulated_days(10, 10_000)
+    project.write(
+        "scores/a.parquet", rows.with_columns(pl.when(pl.col("id") % 10 == 0).then("label"))
+    )
+    project.configure(threshold=0.5, outcomes={"settle_days": 0})
+    saving = project.run(9).recommended.saving
+    in_use, advised = read_cuts(load_settings(project.config), project.last)["m"]
+    flagged, label = rows["score"] >= 0.5, rows["label"]
+    true = 10 * (label & ~flagged).sum() + (flagged & ~label).sum()
+    assert in_use.cost == pytest.approx(true, rel=0.1)
+    assert in_use.cost_per_day - advised.cost_per_day == pytest.approx(saving, rel=0.1)
+    text = " ".join(verdict(project.config, project.last, details=True).split())
+    assert "on the 10% of rows that have an outcome" in text

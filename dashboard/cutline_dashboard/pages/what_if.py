@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from cutline.evaluate.cuts import compare_cuts, compare_policies
+from cutline.evaluate.cuts import compare_cuts, compare_policies, for_all_rows
 from cutline.evaluate.window import Window
 from cutline.results.advice import ALL, Recommendation
 from cutline.results.cuts import CutResult
@@ -51,16 +51,18 @@ def blocks(scope: Scope) -> list[Block]:
     window, limit = windows[scope.segment], choices.limit(scope.model, scope.terms)[0]
     advice = _with_label(window, limit, labels(units)["capacity"]).recommendation(days)
     named = scope.threshold, advice, choices.threshold
-    results = [] if window.blind else compare_cuts(window.bins, scope.model.scale, days, *named)
+    whole = {name: replace(w, bins=for_all_rows(w.bins, w.question)) for name, w in windows.items()}
+    priced = whole[scope.segment]
+    results = [] if window.blind else compare_cuts(priced.bins, scope.model.scale, days, *named)
     if window.several:
-        results = compare_policies(scope.segment, windows, choices.threshold)
+        results = compare_policies(scope.segment, whole, choices.threshold)
     page: list[Block] = [_lead(scope, window, advice, choices, results, rows)]
     if window.blind:
         return [*page, blind_notice(advice)]
     doubts = _doubts_about_the_cut(window, choices)
     page += doubts
     if results:
-        chart = [] if window.several else [cost_chart(window, advice, choices.threshold)]
+        chart = [] if window.several else [cost_chart(priced, advice, choices.threshold)]
         page += [_stats(scope, results), *chart, _table(scope, results)]
     page += ratio_charts(window) if window.advice.curve else [too_thin(advice)]
     # Advice for one segment, or for the past, is not advice for the model now.
@@ -176,7 +178,7 @@ def _table(scope: Scope, results: list[CutResult]) -> Table:
     ]
     schema = {"cut": pl.String} | dict.fromkeys(_FORMATS, pl.Float64)
     frame = pl.DataFrame(rows, schema, orient="row")
-    note = f"Totals over {window_phrase(scope)}."
+    note = f"Totals over {window_phrase(scope)}. Rows with an outcome stand for any without."
     return Table("confusion", "What each cut catches and misses", frame, _FORMATS, note)
 
 

@@ -2,9 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 
-from cutline.core.arrays import Floats, Mask
+import numpy as np
+
+from cutline.core.advice import Question
+from cutline.core.arrays import Floats, Mask, divide
 from cutline.core.histogram import Histogram
+from cutline.core.review import Review
 from cutline.core.scale import Scale
 from cutline.core.sweep import FLAG_NOBODY
 from cutline.evaluate.out_of_sample import Rule, cost_under
@@ -23,6 +28,21 @@ def confusion(positive: Floats, negative: Floats, flagged: Mask) -> dict[str, fl
     }
 
 
+def for_all_rows(bins: Histogram, question: Question) -> Histogram:
+    """The outcomes and costs scaled up so that they stand for every row, as a saving does.
+
+    The rows of a bin with no outcome are stood for by the next bin up that has one.
+    """
+    seen = np.flatnonzero(bins.labelled_weight > 0)
+    if not len(seen):
+        return bins
+    stand_in = seen.take(np.searchsorted(seen, np.arange(len(bins))), mode="clip")
+    rows = np.bincount(stand_in, question.population(bins), len(bins))
+    growth = divide(rows, bins.labelled_weight, otherwise=1)
+    names = "positive_weight", "negative_weight", "cost_fn", "cost_fp", "cost_tp", "cost_tn"
+    return replace(bins, **{name: growth * getattr(bins, name) for name in names})
+
+
 def compare_cuts(
     bins: Histogram,
     scale: Scale,
@@ -30,10 +50,13 @@ def compare_cuts(
     in_use: float | None,
     advice: Recommendation,
     chosen: float | None = None,
+    *,
+    review: Review | None = None,
 ) -> list[CutResult]:
     """Each named cut's results on these days' bins, or none if they have no outcome.
 
     ``chosen`` is one more threshold to try. The naive cut is left out where it is the one in use.
+    With ``review``, the cut in use and the advice each have their review band.
     """
     if not bins.labelled_weight.any():
         return []
@@ -43,13 +66,16 @@ def compare_cuts(
         "advice": advice.threshold,
         "naive": None if scale.naive == in_use else scale.naive,
     }
+    bands = {"in_use": advice.review_in_use, "advice": advice.review_threshold} if review else {}
     results = []
     for name, threshold in cuts.items():
         if threshold is not None or (name == "advice" and advice.advice != "none"):
             cut = FLAG_NOBODY if threshold is None else scale.inward(threshold)
-            sums = confusion(bins.positive_weight, bins.negative_weight, bins.flagged_by(cut))
-            sums["cost"] = bins.cost_at(cut)
-            results.append(CutResult(name=name, threshold=threshold, days=days, **sums))
+            band = bands.get(name)
+            sums = _sums(bins, Rule(cut, False, _inward(scale, band)), review)
+            results.append(
+                CutResult(name=name, threshold=threshold, days=days, review_threshold=band, **sums)
+            )
     return results
 
 
@@ -78,18 +104,21 @@ def _inward(scale: Scale, threshold: float | None) -> float | None:
     return None if threshold is None else scale.inward(threshold)
 
 
+def _sums(bins: Histogram, rule: Rule, review: Review | None) -> dict[str, float]:
+    flagged, looked_at = (bins.flagged_by(cut) for cut in rule.cuts)
+    sums = confusion(bins.positive_weight, bins.negative_weight, flagged)
+    sums["cost"] = cost_under(bins, rule, review)
+    if rule.review_cut is not None:
+        sums["reviewed"] = float(bins.rows.sum(where=looked_at & ~flagged))
+    return sums
+
+
 def _priced(name: CutName, parts: list[Window], rules: list[Rule], column: str | None) -> CutResult:
     """Totals for as many days as the longest window has, as a drift shortens a segment's."""
     scale, days = parts[0].model.scale, max(w.question.days for w in parts)
     sums = defaultdict[str, float](float)
     for window, rule in zip(parts, rules, strict=True):
-        bins = window.bins
-        flagged, looked_at = (bins.flagged_by(cut) for cut in rule.cuts)
-        own = confusion(bins.positive_weight, bins.negative_weight, flagged)
-        own["cost"] = cost_under(bins, rule, window.question.review)
-        if rules[0].review_cut is not None:
-            own["reviewed"] = float(bins.rows.sum(where=looked_at & ~flagged))
-        for key, value in own.items():
+        for key, value in _sums(window.bins, rule, window.question.review).items():
             sums[key] += value * (days / window.question.days)
     return CutResult(
         name=name,

@@ -4,16 +4,47 @@ import json
 from datetime import date
 from typing import Any
 
+import numpy as np
+
 from cutline.core.baseline import Baseline
-from cutline.core.diagnosis import diagnose
+from cutline.core.blocking import visible_bins
+from cutline.core.diagnosis import Diagnosis, Quality, diagnose, quality
 from cutline.core.drift import Event
 from cutline.core.provisional import Finding, Scan
 from cutline.evaluate.alarms import Alarm
 from cutline.evaluate.calendar import Calendar
+from cutline.evaluate.cuts import for_all_rows
 from cutline.evaluate.monitor import Watcher
 from cutline.evaluate.window import Window
 from cutline.results.facts import Drift, ExcessCost, GapShift, Losses, RankingFall, Tested
 from cutline.text.format import days_between
+
+
+def diagnosis_of(window: Window, baseline: Window | None) -> Diagnosis | None:
+    """What most needs attention in a window, given the baseline's.
+
+    Where flagged rows get no outcome, a lower cut leaves fewer positives and a lower AUC in what is
+    seen. The two windows are then compared on the scores that both of them saw.
+    """
+    now, then = window.quality, None
+    if baseline and baseline.blind == window.blind:
+        both = window, baseline
+        tops = (min([w.question.blind, *w.cuts]) for w in both if w.question.blind is not None)
+        top = min(tops, default=None)
+        now, then = (even_quality(each, top) for each in both)
+    return diagnose(window.advice, now, then) if now else None
+
+
+def even_quality(window: Window, top: float | None) -> Quality | None:
+    """The quality of the scores below ``top``, had all of them been reported alike.
+
+    Reviewed rows show their outcomes first, and would otherwise make young days look riskier.
+    """
+    bins = window.bins
+    if top is None and np.array_equal(bins.labelled, bins.rows):
+        return window.quality
+    below = bins.where(visible_bins(bins, top))
+    return quality(for_all_rows(below, window.question), window.model.scale)
 
 
 def facts_of(event: Event, watcher: Watcher, window: Window, days: list[date]) -> Tested:
@@ -97,7 +128,7 @@ def _drift(
 ) -> Drift:
     scale, advice, cause = window.model.scale, window.advice, "odds"
     overall = baseline.residuals(window.bins)["overall"]
-    if window.quality and diagnose(advice, window.quality, then.quality) == "retrain":
+    if diagnosis_of(window, then) == "retrain":
         cause = "ranking"
     elif window.terms.costs.columns and overall.total and overall.shift / event.size < 0.5:
         # Positives are hardly more or less common, so it is their amounts that have moved.

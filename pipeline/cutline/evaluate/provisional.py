@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cutline.core.diagnosis import diagnose
 from cutline.core.nowcast import FLAG, PASS, REVIEW, Cohorts, Reports
 from cutline.evaluate.alarms import TURNS, Alarm, dump_alarms, load_alarms
 from cutline.evaluate.calendar import Calendar
+from cutline.evaluate.findings import diagnosis_of, even_quality
 from cutline.evaluate.inputs import NIGHTS, ModelHistory, Night
 from cutline.evaluate.monitor import Memory
 from cutline.evaluate.out_of_sample import Rule
@@ -21,6 +21,7 @@ from cutline.evaluate.segment import Judged, Row, advice_columns
 from cutline.evaluate.series import Series
 from cutline.evaluate.settle import Settlement
 from cutline.evaluate.together import in_groups, together
+from cutline.evaluate.window import Exact
 from cutline.evaluate.young_days import Fitted, Passed, Recall, Schedule, Whole, YoungDays
 from cutline.results.advice import ALL
 from cutline.results.status import Nowcast
@@ -322,10 +323,10 @@ def _advice_row(fitted: Fitted) -> Row:
 
 
 def _judged(fitted: Fitted, young: YoungDays, *, turned: bool) -> tuple[Judged, Nowcast]:
-    window, baseline, view = fitted.window, young.baseline_window, fitted.view
-    then = baseline.quality if baseline and baseline.blind == window.blind else None
-    diagnosis = diagnose(window.advice, window.quality, then) if window.quality else None
-    gaps = window.gaps(window.bins)
+    window, view = fitted.window, fitted.view
+    diagnosis = diagnosis_of(window, young.baseline_window)
+    even = even_quality(window, window.question.blind)
+    gaps = window.gaps(window.bins, Exact(even.calibration, {}, None) if even else None)
     nowcast = Nowcast(
         first_day=fitted.days[0],
         last_day=fitted.days[-1],

@@ -1,12 +1,13 @@
 """Boiling a model's history down to its status."""
 
-from datetime import date, timedelta
+from datetime import date
 
 import numpy as np
 import polars as pl
 
 from cutline.core.sweep import cheapest
 from cutline.evaluate import logged
+from cutline.evaluate.changes import last_change
 from cutline.evaluate.confidence import check_not_confidence
 from cutline.evaluate.inputs import Archive, ModelHistory, Night
 from cutline.evaluate.out_of_sample import savings, separate_cuts
@@ -14,7 +15,7 @@ from cutline.evaluate.provisional import Provisional
 from cutline.evaluate.settle import Settlement
 from cutline.evaluate.walk_forward import Walked
 from cutline.results.advice import ALL, Effect, Overrides
-from cutline.results.status import LastChange, ModelStatus, Standing, WalkForward, WindowCosts
+from cutline.results.status import ModelStatus, Standing, WalkForward, WindowCosts
 from cutline.text.advice import lookalike_segments
 from cutline.text.format import days_between
 from cutline.text.policy import unknown_values
@@ -75,7 +76,7 @@ def summarise(
         last_settled_day=max(daily.filter(_SETTLED)["day"], default=None),
         unsettled_days=len(unsettled),
         rows_after_as_of=whole.filter(pl.col("day") > night.as_of)["rows"].sum(),
-        last_change=_last_change(night, daily, walked, history.archive),
+        last_change=last_change(night, history, settlement, walked),
         days_between_scores=days_between(daily["day"].to_list()),
         warnings=[
             *doubts,
@@ -153,41 +154,11 @@ def _window_costs(
         days=len(days),
         settled=not settled.is_empty(),
         labelled=int(window["labelled"].sum()),
+        labelled_share=None
+        if night.model.weight
+        else int(window["labelled"].sum()) / int(window["rows"].sum()),
         cost=totals.get("in_use"),
         cost_naive=totals.get("naive"),
         best_threshold=best_threshold,
         best_cost=best_cost,
-    )
-
-
-def _last_change(
-    night: Night, daily: pl.DataFrame, walked: Walked, archive: Archive
-) -> LastChange | None:
-    """What the latest change of cut should save and has saved, unless a retrain came since."""
-    model, judged = night.model, walked.judged
-    threshold = model.policy_on(night.today).threshold
-    starts = [each.start for each in model.changes if date.min < each.start <= night.today]
-    before = {start: model.policy_on(start - timedelta(1)).threshold for start in starts}
-    start = max((start for start in starts if before[start] != threshold), default=None)
-    if start is None or threshold is None or model.comparable_from(night.today) >= start:
-        return None
-    if any(each.start >= start for each in model.promotions):
-        return None
-    if (previous := before[start]) is None or not model.policy_on(night.today).is_one_cut:
-        return None
-    old, new = model.scale.inward(previous), model.scale.inward(threshold)
-    expected = judged.window.saving_between(old, new) if judged else None
-    days = daily.filter(pl.col("day") >= start, _SETTLED, ~pl.col("blind"))["day"].to_list()
-    saving = None
-    if days:
-        bins = archive.pooled(ALL, days)
-        saving = float(bins.newly_flagged(old, new) @ (bins.if_passed - bins.if_flagged))
-    return LastChange(
-        start=start,
-        previous=previous,
-        previous_assumed=model.policy_on(start - timedelta(1)).assumed,
-        threshold=threshold,
-        expected_per_day=expected / len(judged.days) if judged and expected is not None else None,
-        days=len(days),
-        saving=saving,
     )

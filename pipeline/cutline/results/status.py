@@ -30,6 +30,7 @@ class WindowCosts(Record):
     days: int
     settled: bool
     labelled: int
+    labelled_share: float | None = None
     cost: float | None
     cost_naive: float | None
     best_threshold: float | None
@@ -50,12 +51,14 @@ class LastChange(Record):
     """The cut went from ``previous`` to ``threshold`` on ``start``. Negative savings are losses.
 
     ``saving`` is the total over the settled ``days`` since, and ``expected_per_day`` is by the fit.
+    With ``several_cuts``, both are for the whole policy, whose other cuts may have moved too.
     """
 
     start: date
     previous: float
     previous_assumed: bool = False
     threshold: float
+    several_cuts: bool = False
     expected_per_day: float | None
     days: int
     saving: float | None

@@ -5,8 +5,9 @@ from datetime import date, timedelta
 
 import polars as pl
 
+from cutline.core.advice import Question
 from cutline.core.histogram import SUMS, Histogram
-from cutline.evaluate.cuts import compare_cuts
+from cutline.evaluate.cuts import compare_cuts, for_all_rows
 from cutline.results.advice import ALL
 from cutline.results.cuts import CutResult
 from cutline.results.status import ModelStatus, Status
@@ -41,7 +42,7 @@ def _cuts(database: Database, status: ModelStatus, today: date) -> list[CutResul
     first, last = (
         (young.first_day, young.last_day) if young else (status.window_from, status.window_to)
     )
-    if first is None or status.blind or status.thresholds or status.review_threshold is not None:
+    if first is None or status.blind or status.thresholds:
         return []
     where = {"model": status.model, "first": first, "last": last, "young": bool(young)}
     [(stored, days)] = database.run(query("window_days"), **where)
@@ -49,5 +50,10 @@ def _cuts(database: Database, status: ModelStatus, today: date) -> list[CutResul
         return []
     model = restore(stored)[0]
     bins = window_bins(database.frame, days, young=bool(young), model=status.model, segment=ALL)
-    priced = bins.repriced(model.costs_on(today).cells)
-    return compare_cuts(priced, model.scale, len(days), status.threshold, status.recommended)
+    costs, question = (
+        model.costs_on(today),
+        Question(model.scale, None, weighted=bool(model.weight)),
+    )
+    priced = for_all_rows(bins.repriced(costs.cells), question)
+    named = status.threshold, status.recommended
+    return compare_cuts(priced, model.scale, len(days), *named, review=costs.review)

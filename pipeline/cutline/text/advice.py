@@ -8,7 +8,7 @@ from cutline.text.format import amount, cut, listed, percent
 from cutline.text.policy import kept_policy, overflow_sentence, policy_moves
 from cutline.text.units import Units
 
-BLIND = "Flagged rows get no outcome, so what they cost is unknown and cuts cannot be compared."
+BLIND = "Flagged rows get no outcome, so nothing shows what they cost or whether a higher cut pays."
 
 _DIAGNOSES = {
     "healthy": "healthy",
@@ -113,14 +113,17 @@ def nowcast_sentence(nowcast: Nowcast) -> str:
     )
 
 
+def limit_cost_sentence(advice: Recommendation, units: Units, *, per: str) -> list[str]:
+    if advice.limit_cost is None:
+        return []
+    hold = "s {} hold" if " and " in (advice.binding_limit or "") else " {} holds"
+    limits, price = f"The limit{hold.format(advice.binding_limit)}", units.about(advice.limit_cost)
+    return [f"{limits} the advice back, at a cost of about {price}{per}."]
+
+
 def limit_sentence(advice: Recommendation, units: Units, *, per: str) -> list[str]:
     """What the limits cost, what the reviews come to, and how often a limit would have broken."""
-    lines = []
-    if advice.limit_cost is not None:
-        price = f"{units.about(advice.limit_cost)}{per}"
-        hold = "s {} hold" if " and " in (advice.binding_limit or "") else " {} holds"
-        limits = f"The limit{hold.format(advice.binding_limit)}"
-        lines.append(f"{limits} the advice back, at a cost of about {price}.")
+    lines = limit_cost_sentence(advice, units, per=per)
     if advice.reviewed is not None and advice.advice != "none":
         worth = "More reviews would save nothing."
         if advice.review_worth:
@@ -175,6 +178,7 @@ def change_sentence(change: LastChange | None, units: Units) -> list[str]:
         return []
     previous = f"{'the assumed ' if change.previous_assumed else ''}{cut(change.previous)}"
     move = f"The move from {previous} to {cut(change.threshold)} on {change.start}"
+    move = f"The change of cuts on {change.start}" if change.several_cuts else move
     if change.saving is not None:
         over = units.periods(change.days, "settled")
         return [f"{move} has {units.saved(change.saving)} over {over}."]

@@ -42,6 +42,13 @@ def cut_rows(result: Figures) -> list[list[str]]:
     return [header, *rows] if rows else []
 
 
+def _leaves_rows_out(result: Figures) -> bool:
+    """Whether many rows have no outcome, and no weights make the others stand for them."""
+    best = result.best
+    counted = sum(each or 0 for each in (best.tp, best.fp, best.fn, best.tn)) if best else 0
+    return round(counted) == result.labelled < 0.99 * result.rows
+
+
 def _cells(point: Point) -> list[str]:
     shares = (point.precision, point.recall, point.flag_rate)
     counts = ["-" if value is None else amount(value) for value in (point.cost, point.fn, point.fp)]
@@ -54,6 +61,8 @@ def findings(result: Figures) -> list[str]:
         point.threshold if point else None for point in (result.current, result.naive)
     )
     lines = [advice_sentence(result.recommended, current, per="", assumed=result.threshold_assumed)]
+    if result.recommended.saving and not result.blind and _leaves_rows_out(result):
+        lines.append("That is for all the rows. The table has only those with an outcome.")
     lines += limit_sentence(result.recommended, Units(), per="")
     if result.blind and result.recommended.reason_code != "undeclared_step":
         lines.append(BLIND)

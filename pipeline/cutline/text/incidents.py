@@ -191,6 +191,12 @@ def _other(about: Subject, facts: f.Facts) -> str:
     match facts:
         case f.PastLimit():
             return _past_limit(about.topic, facts)
+        case f.CostlyChange(change=change) if change.several_cuts:
+            return (
+                f"The cuts recorded from {change.start} should cost about "
+                f"{_rate(about, -(change.expected_per_day or 0), facts)} more than those before, "
+                "going by the outcomes so far. Check them against the advice in `cutline status`."
+            )
         case f.CostlyChange(change=change):
             return (
                 f"The cut recorded from {change.start}, {cut(change.threshold)}, should cost about "

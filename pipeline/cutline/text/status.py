@@ -60,6 +60,9 @@ def money_sentences(model: ModelStatus, units: Units) -> list[str]:
 
 def _ran(model: ModelStatus) -> str:
     logged = model.overrides is not None
+    if model.last_change and model.costs and model.costs.first_day < model.last_change.start:
+        # The days began under an earlier cut than the one in use.
+        logged = True
     return what_ran(model.recommended, assumed=model.threshold_assumed, logged=logged)
 
 
@@ -67,16 +70,18 @@ def _cost_sentence(model: ModelStatus, costs: WindowCosts, units: Units) -> str:
     days = units.periods(costs.days, "settled" if costs.settled else "unsettled")
     over = f"Over {days} ({period(costs.first_day, costs.last_day)})"
     over += "" if costs.settled else ", on the outcomes so far,"
-    best = f"In hindsight the best single cut, {cut(costs.best_threshold)}, would have cost "
+    if costs.settled and (costs.labelled_share or 1) < 0.99:
+        over += f", on the {percent(costs.labelled_share or 1)} of rows that have an outcome,"
+    best = f"the best single cut, {cut(costs.best_threshold)}, would have cost "
     best += units.money(costs.best_cost)
     if costs.cost is None:
-        return f"{over} no cut was set. {best}."
+        return f"{over} in hindsight {best}."
     text = f"{over} {_ran(model)} cost {units.money(costs.cost)}."
     if costs.cost_naive is not None and (gap := costs.cost_naive - costs.cost):
         share = f" ({percent(abs(gap) / costs.cost_naive)})" if costs.cost_naive > 0 else ""
         text += f" That is {units.money(abs(gap))}{share} {'less' if gap > 0 else 'more'} than "
         text += f"{cut(model.naive_threshold)} would have."
-    return f"{text} {best}."
+    return f"{text} In hindsight {best}."
 
 
 def data_facts(model: ModelStatus, as_of: date, units: Units) -> str:

@@ -15,6 +15,7 @@ from cutline.text.advice import (
     diagnosis_sentence,
     doubt_sentence,
     interval,
+    limit_cost_sentence,
     limit_sentence,
     nowcast_sentence,
     policy_estimates,
@@ -133,7 +134,8 @@ def _table(model: ModelStatus, cuts: Sequence[CutResult], units: Units) -> list[
         blocked = model.blind and model.recommended.reason_code != "undeclared_step"
         return [paragraphs([BLIND])] if blocked else []
     days = units.periods(cuts[0].days, "" if model.nowcast else "settled")
-    basis = f"Estimated over {days}" if model.nowcast else f"Over {days}"
+    partial = model.costs and (model.costs.labelled_share or 1) < 0.99
+    basis = f"Estimated over {days}" if model.nowcast or partial else f"Over {days}"
     header = [basis, "Cut", f"Cost{units.per}", "Rows flagged", "Positives caught"]
     rows = [
         [
@@ -145,15 +147,21 @@ def _table(model: ModelStatus, cuts: Sequence[CutResult], units: Units) -> list[
         ]
         for each in cuts
     ]
+    if model.review_threshold is not None:
+        header[-1:] = ["Review cut", f"Reviews{units.per}"]
+        for row, each in zip(rows, cuts, strict=True):
+            band = "-" if each.review_threshold is None else cut(each.review_threshold)
+            row[-1:] = [band, f"{(each.reviewed or 0) / each.days:,.0f}"]
     return [indent(columns([header, *rows]), "    ")]
 
 
 def _brief(model: ModelStatus, units: Units, as_of: date) -> list[str]:
     """Of the details, only what calls for an action or shows what the last one was worth."""
     lines = change_sentence(model.last_change, units)
-    if model.recommended.binding_limit or model.recommended.overflow_days:
-        lines += limit_sentence(model.recommended, units, per=units.per)
-    lines += overrides_sentence(model.overrides, units) + effect_sentence(model.effect)
+    lines += limit_cost_sentence(model.recommended, units, per=units.per)
+    if model.overrides and model.overrides.rows:
+        lines += overrides_sentence(model.overrides, units)
+    lines += effect_sentence(model.effect)
     lines += challenger_sentences(model, units)
     if model.diagnosis == "retrain":
         lines += diagnosis_sentence(model.diagnosis, None)
