@@ -16,7 +16,7 @@ from typing import Literal
 
 import numpy as np
 
-from cutline.core.arrays import Floats, Ints, Mask, divide, floats, logit, sums_from
+from cutline.core.arrays import Floats, Mask, divide, floats, logit, sums_from
 from cutline.core.blocking import sample_stands_for_the_rest, visible_bins
 from cutline.core.capacity import Load, Overflow, Recent
 from cutline.core.curve import Curve, Fit, fit_curves
@@ -224,7 +224,8 @@ def _advise(bins: Histogram, question: Question, visible: Mask, fit: Fit) -> Adv
 
     passed, flagged = as_observed(bins, visible, curve)
     paid = cost_curve(population * flagged, population * passed)
-    best, free = _best(costs, within(paid, met)), _best(costs, paid)
+    free = _best(costs, paid)
+    best = _best(costs, within(paid, met)) if met else free
     cuts, blind = bins.cuts, np.inf if question.blind is None else question.blind
     low, high = _interval(fit, bins, population, question, best)
     if cuts[best] > blind:
@@ -235,15 +236,15 @@ def _advise(bins: Histogram, question: Question, visible: Mask, fit: Fit) -> Adv
         best = max(lowest_allowed, int(last_seen))
         low = min(low, best)
     rivals = _rivals(bins.labelled * visible, population, curve, best, allowed, paid)
-    low, high = int(rivals.min(initial=low)), int(rivals.max(initial=high))
-    near = np.flatnonzero(allowed <= costs[best] + NEAR * abs(costs[best]))
+    low, high = min([low, *rivals]), max([high, *rivals])
+    near = (allowed <= costs[best] + NEAR * abs(costs[best])).nonzero()[0]
     binding = " and ".join(name for name, ok in met.items() if not ok[free]) or None
     lowest, highest = widened(bins, curve, low, high)
     verdict: Verdict = "move"
     reason, saving, saving_share, extra_flagged = Reason("no_cut"), None, None, None
     if question.cut is not None:
         now = bins.place_of(question.cut)
-        paid_now = paid[_either_end(bins, question.cut) or [now]].min()
+        paid_now = min(paid[place] for place in _either_end(bins, question.cut) or [now])
         verdict, reason = decide(
             inside=low <= now <= high or cuts[lowest] < question.cut < cuts[highest],
             broken=[name for name, ok in met.items() if not ok[now]],
@@ -252,7 +253,7 @@ def _advise(bins: Histogram, question: Question, visible: Mask, fit: Fit) -> Adv
         )
         if cuts[best] <= blind:
             saving = float(min(costs[now] - costs[best], paid_now - paid.min()))
-        saving_share = float(divide(costs[now], costs[best], otherwise=2)) - 1
+        saving_share = float(costs[now] / costs[best]) - 1 if costs[best] else 1.0
         extra_flagged = float(population[best:].sum() - population[now:].sum())
     if len(bins) == 1:
         reason = Reason("one_score")
@@ -288,13 +289,14 @@ def as_observed(bins: Histogram, visible: Mask, curve: Curve) -> tuple[Floats, F
 
 def _best(costs: Floats, paid: Floats) -> int:
     """The cheapest cut by the fit, among those that the rows do not show to be plainly worse."""
-    plausible = paid <= paid.min() + (_PLAINLY_WORSE - 1) * abs(paid.min())
+    least = paid.min()
+    plausible = paid <= least + (_PLAINLY_WORSE - 1) * abs(least)
     return int(np.where(plausible, costs, np.inf).argmin())
 
 
 def _rivals(
     labelled: Floats, population: Floats, curve: Curve, best: int, costs: Floats, paid: Floats
-) -> Ints:
+) -> list[int]:
     """The cuts that beat the advice on the rows, by more than the fit can put down to chance.
 
     The fit may have rounded off a step that it had too few rows to prove. By the fit, the gap
@@ -305,19 +307,18 @@ def _rivals(
     error = np.sqrt(np.abs(variance - variance[best]))
     gain, expected = paid[best] - paid, costs[best] - costs
     surprising = np.isfinite(costs) & (gain - expected > _SURPRISE * error)
-    return np.flatnonzero(surprising & (gain > 0))
+    return list((surprising & (gain > 0)).nonzero()[0].tolist())
 
 
-def _spread(bins: Histogram) -> Mask:
-    """The bins that may hold several scores, so that a cut inside one can part its rows.
+def _spread(bins: Histogram, place: int) -> bool:
+    """Whether a bin may hold several scores, so that a cut inside it can part its rows.
 
     A score that stands alone, as a decile or a tree's leaf does, lies much nearer its own edge
     than the next. So do sparse scores, but a few rows of both classes get the benefit of the doubt.
     """
-    cuts = bins.cuts
-    depth = bins.score - cuts[:-1]
-    few_mixed = (bins.rows <= 10) & (bins.positives > 0) & (bins.positives < bins.labelled)
-    return (depth > np.diff(cuts) / 8) | (few_mixed & (depth > 0))
+    start, end = bins.cuts[place], bins.cuts[place + 1]
+    few_mixed = bins.rows[place] <= 10 and 0 < bins.positives[place] < bins.labelled[place]
+    return bool(bins.score[place] - start > (0 if few_mixed else (end - start) / 8))
 
 
 def _either_end(bins: Histogram, cut: float) -> list[int]:
@@ -325,8 +326,8 @@ def _either_end(bins: Histogram, cut: float) -> list[int]:
 
     Such a cut's exact cost is unknown, so advice must beat the cheaper end.
     """
-    place = int(np.searchsorted(bins.edge, cut, side="right")) - 1
-    parts = place >= 0 and cut > bins.edge[place] and _spread(bins)[place]
+    place = int(bins.edge.searchsorted(cut, side="right")) - 1
+    parts = place >= 0 and cut > bins.edge[place] and _spread(bins, place)
     return [place, place + 1] if parts else []
 
 
@@ -335,11 +336,16 @@ def widened(bins: Histogram, curve: Curve, low: int, high: int) -> tuple[int, in
 
     They are if the interval is at most a bin wide, or the odds rise steeply about the bin.
     """
-    odds = logit(np.concatenate([curve.rate[:1], curve.rate, curve.rate[-1:]]))
-    coarse, spread = (high - low <= 1) | (odds[2:] - odds[:-2] > _STEEP), _spread(bins)
+
+    def coarse(place: int) -> bool:
+        before, after = logit(curve.rate[[max(place - 1, 0), min(place + 1, len(bins) - 1)]])
+        return high - low <= 1 or after - before > _STEEP
+
     # The last bin before a gap in the scores looks like a lone score, so its neighbour decides.
-    down = low > 0 and coarse[low - 1] and spread[max(low - 2, 0) : low].any()
-    up = high < len(bins) and coarse[high] and spread[high]
+    down = (
+        low > 0 and coarse(low - 1) and (_spread(bins, low - 1) or _spread(bins, max(low - 2, 0)))
+    )
+    up = high < len(bins) and coarse(high) and _spread(bins, high)
     return low - int(down), high + int(up)
 
 
@@ -364,7 +370,7 @@ def _interval(
     gain[:, first:last].cumsum(axis=1, out=costs[:, 1:])
     costs = within(costs, met)
     places = costs.argmin(axis=1)
-    places = first + np.sort(places[np.isfinite(costs[np.arange(DRAWS), places])])
+    places = first + np.sort(places[np.isfinite(costs.min(axis=1))] if met else places)
     if not len(places):
         return best, best
     tail = int(TAIL * len(places))

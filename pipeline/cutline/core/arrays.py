@@ -16,7 +16,7 @@ def floats(values: ArrayLike) -> Floats:
 
 def logit(probability: ArrayLike, *, clip: float = EPSILON) -> Floats:
     """Log-odds, kept finite by clipping the probability to [clip, 1 - clip]."""
-    clipped = floats(probability).clip(clip, 1 - clip)
+    clipped = np.minimum(np.maximum(floats(probability), clip), 1 - clip)
     return floats(np.log(clipped / (1 - clipped)))
 
 

@@ -83,7 +83,7 @@ def sample_stands_for_the_rest(bins: Histogram) -> bool:
 def visible_bins(bins: Histogram, blind: float | None) -> Mask:
     """The bins that lie wholly below the blind cut."""
     if blind is None:
-        return np.ones(len(bins), dtype=bool)
+        return bins.edge < np.inf
     return np.append(bins.edge[1:], np.inf) <= blind
 
 

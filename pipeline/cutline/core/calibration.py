@@ -4,7 +4,7 @@ Functions take groups in ascending order of score, as the weight of their positi
 negatives. Distinct scores give exact results, and a histogram's bins give close ones.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -77,22 +77,23 @@ def assess(
     steps = steps or isotonic(positive, negative)
     unc = positives * negatives / total**2
     recalibrated = float(steps.rate @ steps.negative) / total
-    ranking = Calibration(
-        base_rate=positives / total,
-        unc=unc,
-        dsc=max(unc - recalibrated, 0.0),
-        auc=auc(positive, negative),
-        average_precision=_average_precision(positive, negative) if positives else None,
+    precision = _average_precision(positive, negative) if positives else None
+    ranking = (
+        positives / total,
+        unc,
+        max(unc - recalibrated, 0.0),
+        auc(positive, negative),
+        precision,
     )
     if probability is None:
-        return ranking
+        return Calibration(*ranking)
     brier = float(positive @ (1 - probability) ** 2 + negative @ probability**2) / total
-    clipped = probability.clip(EPSILON, 1 - EPSILON)
+    clipped = np.minimum(np.maximum(probability, EPSILON), 1 - EPSILON)
     weight = positive + negative
     excess = positive - weight * probability
     group = ((weight.cumsum() - weight / 2) * (_ECE_GROUPS / total)).astype(np.intp)
-    return replace(
-        ranking,
+    return Calibration(
+        *ranking,
         brier=brier,
         mcb=max(brier - recalibrated, 0.0),
         log_loss=-float(positive @ np.log(clipped) + negative @ np.log1p(-clipped)) / total,

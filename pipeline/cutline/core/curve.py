@@ -35,10 +35,11 @@ class Curve:
 
     def at(self, score: Floats) -> "Curve":
         """The curve at other scores. Past its ends, it runs parallel to the claimed log-odds."""
-        offset, miss, alarm = (
-            np.interp(score, self.score, each) for each in (self._offset, self.miss, self.alarm)
-        )
-        return Curve(self.scale, score, expit(self._claimed(score) + offset), miss, alarm)
+        miss, alarm = (np.interp(score, self.score, stake) for stake in (self.miss, self.alarm))
+        return Curve(self.scale, score, self.rate_at(score), miss, alarm)
+
+    def rate_at(self, score: Floats | float) -> Floats:
+        return expit(self._claimed(floats(score)) + np.interp(score, self.score, self._offset))
 
     @cached_property
     def if_passed(self) -> Floats:
@@ -154,6 +155,9 @@ def _stakes(basis: Basis, sums: Floats, stream: int) -> Iterator[Draws]:
         relative = np.maximum(stake[varies], 0) / usual / dispersion
         rows = weight[varies] / dispersion
         amounts = draw_amounts(basis.take(varies), relative, rows, stream=stream)
-    for level, bins, fitted in zip(mean[:, 0], basis.bins, varies, strict=True):
-        draws = next(amounts) if fitted else Draws(np.ones(bins), np.ones((1, 1), np.float32))
-        yield Draws(draws.mean * level, draws.curves * np.float32(level))
+    for level, bins, fitted in zip(mean[:, 0], basis.bins.tolist(), varies.tolist(), strict=True):
+        if fitted:
+            draws = next(amounts)
+            yield Draws(draws.mean * level, draws.curves * np.float32(level))
+        else:
+            yield Draws(np.full(bins, level), np.array([[level]], dtype=np.float32))

@@ -75,7 +75,7 @@ def gap_at(cut: float, curve: Curve) -> float | None:
     """The fitted outcome rate at the cut, minus the probability that the score claims there."""
     if not curve.scale.has_probability or not curve.score[0] <= cut <= curve.score[-1]:
         return None
-    return float(curve.at(np.array([cut])).rate[0] - curve.scale.probability(cut))
+    return float(curve.rate_at(cut) - curve.scale.probability(cut))
 
 
 def wrong_side(

@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import DTypeLike
 
-from cutline.core.arrays import Floats, Ints, expit, floats
+from cutline.core.arrays import Floats, Ints, floats
 from cutline.core.jumps import MAX_JUMPS, Candidate, fit_candidates
 from cutline.core.spline import SIZE, Basis, Counts, fit_spline
 
@@ -21,6 +21,7 @@ DRAWS = 200
 _SLACK = 5.0
 # Single precision is several times faster, and far finer than the draws' scatter.
 _SINGLE: DTypeLike = np.float32
+_PAIRS = np.arange(1, DRAWS, 2) / DRAWS
 _EITHER_WAY = np.array([1, -1], dtype=np.float32)
 
 
@@ -56,7 +57,7 @@ def _mixture(candidates: list[Candidate], counts: Counts, bins: int, stream: int
     """Draws of ``eta``, shared in opposite pairs among all the fits by their evidence."""
     evidence = np.concatenate([each.posterior.evidence for each in candidates])
     shares = np.exp(evidence - evidence.max()).cumsum()
-    fits = (shares / shares[-1]).searchsorted(np.arange(1, DRAWS, 2) / DRAWS)
+    fits = (shares / shares[-1]).searchsorted(_PAIRS)
     owner, penalty = np.divmod(fits, len(evidence) // len(candidates))
     eta, normals, start = np.empty((DRAWS, bins), _SINGLE), _fixed_normals(stream), 0
     for each, end in zip(candidates, np.bincount(owner).cumsum().tolist(), strict=False):
@@ -70,16 +71,13 @@ def _draw(
     candidate: Candidate, counts: Counts, penalty: Ints, normals: Floats, eta: Floats
 ) -> None:
     """Fill ``eta`` from one candidate, with an opposite pair of draws for each ``penalty``."""
-    fit, used = candidate.posterior, slice(penalty[0], penalty[-1] + 1)
+    fit = candidate.posterior
     design: Floats = fit.design.astype(_SINGLE)
-    offsets = normals[:, : len(design)] @ np.linalg.inv(fit.lower[used])
-    offsets = offsets[penalty - penalty[0], np.arange(len(penalty))]
-    reach = np.ones((len(penalty), 2))
+    offsets = (normals[:, : len(design)] @ fit.roots)[penalty, np.arange(len(penalty))]
+    ways = floats(_EITHER_WAY)
     if counts.link == "logit":
-        reach = _reach(
-            fit.eta[used], penalty - penalty[0], offsets.astype(_SINGLE) @ design, counts
-        )
-    pairs = fit.coefficients[penalty, None] + (reach * _EITHER_WAY)[..., None] * offsets[:, None]
+        ways = ways * _reach(fit.eta, penalty, offsets.astype(_SINGLE) @ design, counts)
+    pairs = fit.coefficients.take(penalty, axis=0)[:, None] + ways[..., None] * offsets[:, None]
     coefficients: Floats = pairs.reshape(len(eta), -1).astype(_SINGLE)
     np.matmul(coefficients[:, :SIZE], design[:SIZE, : eta.shape[1]], out=eta)
     for jump, chance in enumerate(candidate.chances):
@@ -96,16 +94,16 @@ def _reach(modes: Floats, penalty: Ints, offsets: Floats, counts: Counts) -> Flo
     negatives. So a draw is pulled in until its likelihood is near the quadratic approximation's.
     """
     # Seen from each bin's rarer class, the rate is small and single precision holds it well.
-    rare, exposure = expit(-np.abs(modes)).astype(_SINGLE), counts.exposure.astype(_SINGLE)
+    odds, exposure = np.exp(-np.abs(modes.astype(_SINGLE))), counts.exposure.astype(_SINGLE)
+    rare = odds / (1 + odds)
     # By Taylor's theorem, a step s costs a row at most rare * |s|^3 * e^|s| / 6 more than promised.
     # That clears most draws, and is far cheaper than the exact figure.
-    size = np.minimum(np.abs(offsets), 30)
-    bound = np.exp(size)
-    for _ in range(3):
-        bound *= size
+    size = np.abs(offsets)
+    bound = size * size
+    bound *= size
     bound = (bound @ (rare * exposure).T)[np.arange(len(penalty)), penalty] / 6
     reach = np.ones((len(offsets), 2))
-    pair, way = np.nonzero(reach * (bound > _SLACK)[:, None])
+    pair, way = (reach * (bound > _SLACK * np.exp(-size.max(axis=1)))[:, None]).nonzero()
     if not len(pair):
         return reach
     sign = np.where(modes > 0, -1, 1).astype(_SINGLE)[penalty[pair]]

@@ -18,8 +18,6 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
 
-import numpy as np
-
 from cutline.core.advice import Advice
 from cutline.core.baseline import Baseline, Reach, Residual
 from cutline.core.histogram import Histogram
@@ -292,18 +290,18 @@ class Excess:
 
     @classmethod
     def of(cls, bins: Histogram, in_use: float, advised: float) -> "Excess":
-        miss, alarm = bins.miss, bins.alarm
-        mine, theirs = bins.flagged_by(in_use), bins.flagged_by(advised)
-        costs = [float(np.where(flagged, alarm, miss).sum()) for flagged in (mine, theirs)]
-        differ = mine != theirs
-        # One more row of each class, as a day with none between the cuts is still uncertain.
-        squares = bins.miss_squares, bins.alarm_squares
-        counts = bins.positives.sum(), (bins.labelled - bins.positives).sum()
-        variance = sum(
-            s @ differ + s.sum() / max(n, 1) for s, n in zip(squares, counts, strict=True)
-        )
-        variance += (_RATE_WOBBLE * float(miss @ differ)) ** 2
-        return cls(costs[0] - costs[1], costs[1], float(variance) if differ.any() else 0.0)
+        mine, theirs = bins.place_of(in_use), bins.place_of(advised)
+        cost = float(bins.miss[:theirs].sum() + bins.alarm[theirs:].sum())
+        if mine == theirs:
+            return cls(0.0, cost, 0.0)
+        between = slice(min(mine, theirs), max(mine, theirs))
+        miss, alarm = float(bins.miss[between].sum()), float(bins.alarm[between].sum())
+        positives, variance = bins.positives.sum(), (_RATE_WOBBLE * miss) ** 2
+        counts = positives, bins.labelled.sum() - positives
+        for squares, count in zip((bins.miss_squares, bins.alarm_squares), counts, strict=True):
+            # One more row of each class, as a day with none between the cuts is still uncertain.
+            variance += float(squares[between].sum() + squares.sum() / max(count, 1))
+        return cls(miss - alarm if mine > theirs else alarm - miss, cost, variance)
 
 
 def _normal_ratio(observed: float, hoped: float, variance: float) -> float:

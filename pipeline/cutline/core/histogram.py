@@ -102,15 +102,15 @@ class Histogram:
 
         This is exact for a cut on an edge. One inside a bin flags it if it flags its mean score.
         """
-        place = self.edge.searchsorted(cut)
-        if math.isinf(cut) or (place < len(self) and self.edge[place] == cut):
-            return self.edge >= cut
-        # A mean of equal scores can fall a rounding error short of them.
-        return self.score >= cut - 1e-10 * abs(cut)
+        return np.arange(len(self)) >= self.place_of(cut)
 
     def place_of(self, cut: float) -> int:
         """The first bin that a cut flags, or the number of bins if it flags none."""
-        return len(self) - int(np.count_nonzero(self.flagged_by(cut)))
+        place = int(self.edge.searchsorted(cut))
+        if math.isinf(cut) or (place < len(self.edge) and self.edge[place] == cut):
+            return place
+        # A mean of equal scores can fall a rounding error short of them.
+        return len(self.edge) - int(np.count_nonzero(self.score >= cut - 1e-10 * abs(cut)))
 
     def newly_flagged(self, old: float, new: float) -> Floats:
         """For each bin, 1 if only the new cut flags it, -1 if only the old one does, or else 0."""

@@ -103,7 +103,7 @@ def _suspect(candidate: Candidate, counts: Counts, prior: Floats, *, first: bool
     weight = counts.information(mean)
     residual = sums_from(counts.total - counts.exposure * mean)[..., :-1]
     shared = sums_from(fit.design * weight[..., None, :])
-    absorbed = np.square(np.linalg.inv(fit.likeliest(fit.lower)) @ shared).sum(axis=-2)
+    absorbed = np.square(fit.likeliest(fit.roots) @ shared).sum(axis=-2)
     precision = np.maximum(sums_from(weight) - absorbed, 0)[..., :-1] + _SIZE_SD**-2
     odds = prior + (residual**2 / precision - np.log(precision * _SIZE_SD**2)) / 2
     # A jump that the rows can hardly see has a Bayes factor near 1, and is not worth a fit.

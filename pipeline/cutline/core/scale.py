@@ -59,7 +59,7 @@ class Scale:
         """The probability of a positive that inward scores claim."""
         if self.top is None:
             return expit(score)
-        share = np.clip(floats(score) / self.top + self.low_is_positive, 0, 1)
+        share = np.minimum(np.maximum(floats(score) / self.top + self.low_is_positive, 0.0), 1.0)
         if self.trained_weight == 1:
             return share
         return invert_cost_adjusted(share, self.trained_weight, 1)

@@ -63,7 +63,7 @@ class Basis:
         return cls(line, flat, spacing, bins)
 
     def take(self, curves: int | Mask) -> "Basis":
-        return Basis(*(each[curves] for each in vars(self).values()))
+        return Basis(self.line[curves], self.flat[curves], self.spacing[curves], self.bins[curves])
 
     def local_ratio(self, top: Floats, bottom: Floats) -> Floats:
         """``top / bottom`` over each bin's neighbourhood, leaning on the overall ratio if empty."""
@@ -117,18 +117,18 @@ class Counts:
 class Posterior:
     """One design fitted under several penalties. All but the design has a row for each penalty.
 
-    The posterior precision is ``lower @ lower.T``. ``evidence`` is the log marginal likelihood,
-    ``loglik - beta' P beta / 2 + (log det P - log det H) / 2``.
+    For standard normal ``z``, ``coefficients + z @ roots`` is a draw. ``evidence`` is the log
+    marginal likelihood, ``loglik - beta' P beta / 2 + (log det P - log det H) / 2``.
     """
 
     design: Floats
     coefficients: Floats
     eta: Floats
-    lower: Floats
+    roots: Floats
     evidence: Floats
 
     def take(self, curve: int) -> "Posterior":
-        return Posterior(*(each[curve] for each in vars(self).values()))
+        return Posterior(*[each[curve] for each in vars(self).values()])
 
     def likeliest(self, values: Floats) -> Floats:
         """Of some values by penalty, those under the penalty with the most evidence."""
@@ -173,13 +173,13 @@ def fit_penalised(design: Floats, penalties: Floats, counts: Counts, start: Floa
         eta = eta + step * (~done[..., None] / np.maximum(1, reach / 5))[..., None]
     eta = eta + step * done[..., None, None]
     lower = np.linalg.cholesky(precision)
-    roots = np.linalg.diagonal(np.linalg.cholesky(penalties)) / np.linalg.diagonal(lower)
+    shrinkage = np.linalg.diagonal(np.linalg.cholesky(penalties)) / np.linalg.diagonal(lower)
     evidence = (
         counts.log_likelihood(eta).sum(axis=-1)
         - np.vecdot(coefficients, np.matvec(penalties, coefficients)) / 2
-        + np.log(roots).sum(axis=-1)
+        + np.log(shrinkage).sum(axis=-1)
     )
-    return Posterior(design, floats(coefficients), eta, floats(lower), evidence)
+    return Posterior(design, floats(coefficients), eta, floats(np.linalg.inv(lower)), evidence)
 
 
 @cache

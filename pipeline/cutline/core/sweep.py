@@ -36,7 +36,7 @@ def cheapest(scores: Floats, flagged: Floats, passed: Floats) -> Optimum:
     Optimum(cut=0.4, cost=1.0)
     """
     costs = cost_curve(flagged, passed)
-    best = int(np.argmax(costs <= costs.min() + rounding(costs)))
+    best = int((costs <= costs.min() + rounding(costs)).argmax())
     cut = float(scores[best]) if best < len(scores) else FLAG_NOBODY
     return Optimum(cut, float(costs[best]))
 

@@ -1,7 +1,7 @@
 """Which of a segment's days belong to a window or a baseline."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -24,7 +24,8 @@ class Calendar:
     """A segment's reported ``days``, the ``settled`` ones, and the date each settled on.
 
     ``resets`` are the dates, in order, from which a new baseline holds, and ``changes`` are those
-    of them that are dated changes. ``scored`` are the whole model's days.
+    of them that are dated changes. ``scored`` are the whole model's days. ``terms_on`` is the
+    model's, with its answers kept for all the segments.
     """
 
     model: Model
@@ -35,6 +36,7 @@ class Calendar:
     segment: str
     changes: list[date]
     scored: list[date]
+    terms_on: Callable[[date], Terms]
 
     def judge(
         self,

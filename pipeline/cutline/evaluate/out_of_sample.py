@@ -59,12 +59,13 @@ def price_advice(
         cuts["shared"] = shared.cuts
     results = []
     for policy, (cut, review_cut) in cuts.items():
-        flagged = unseen.flagged_by(cut)
-        reviewed = unseen.flagged_by(review_cut) & ~flagged & bool(review)
-        results.append(Result(policy, "flag", float(unseen.if_flagged[flagged].sum())))
-        results.append(Result(policy, "pass", float(unseen.if_passed[~flagged & ~reviewed].sum())))
+        flagged = unseen.place_of(cut)
+        passed = min(unseen.place_of(review_cut), flagged) if review else flagged
+        results.append(Result(policy, "flag", float(unseen.if_flagged[flagged:].sum())))
+        results.append(Result(policy, "pass", float(unseen.if_passed[:passed].sum())))
         if review:
-            results.append(Result(policy, "review", float(review.price(unseen)[reviewed].sum())))
+            reviewed = review.price(unseen)[passed:flagged]
+            results.append(Result(policy, "review", float(reviewed.sum())))
     return results
 
 

@@ -91,12 +91,12 @@ class SegmentWalk:
         """
         self._watcher.prepare(day)
         self._found = self._watcher.test_baseline(day, self._series.on(day), streams)
-        return self._fit(day, self._model.terms_on(day))
+        return self._fit(day, self._calendar.terms_on(day))
 
     def conclude(self, day: date, window: Window, streams: int) -> None:
         """Record the day that was just looked at, given the last word on its window's advice."""
         bins, watcher, key = self._series.on(day), self._watcher, self._key(day)
-        judged, earlier = self.judged(window), self._available(self._segment, day)
+        judged, earlier = self.judged(window), self._price(day, bins)
         events = self._found + watcher.test_excess(day, bins, earlier, window, streams)
         for event in events:
             facts = facts_of(event, watcher, window, judged.days) if event.opened else None
@@ -111,7 +111,6 @@ class SegmentWalk:
             restarted_on=None if restart == date.min else restart,
         )
         self._given.append(given)
-        self._price(day, bins)
         self.advice.append(
             key
             | vars(given)
@@ -119,7 +118,7 @@ class SegmentWalk:
             | {
                 "day_gap": _day_gap(bins, window),
                 "memory": watcher.memory.dumps(),
-                "baseline_threshold": baseline and self._model.scale.outward(baseline.cut),
+                "baseline_threshold": baseline and window.question.scale.outward(baseline.cut),
             }
         )
 
@@ -147,7 +146,7 @@ class SegmentWalk:
         """
         if not self._given or self._given[-1].day < self._model.comparable_from(day):
             return None
-        last, terms = self._given[-1].day, self._model.terms_on(day)
+        last, terms = self._given[-1].day, self._calendar.terms_on(day)
         if self._fitted is None:
             self._watcher.prepare(last)
         if (
@@ -199,7 +198,10 @@ class SegmentWalk:
         plan = self._plan(day, terms, scores_to)
         if self._plans[:1] != [plan]:
             ahead = [] if scores_to else calendar.between(day, date.max)[1 : self._at_once]
-            self._plans = [plan, *(self._plan(each, self._model.terms_on(each)) for each in ahead)]
+            self._plans = [
+                plan,
+                *(self._plan(each, self._calendar.terms_on(each)) for each in ahead),
+            ]
             self._windows = judge([self._case(each) for each in self._plans])
         self._fitted = terms, self._plans.pop(0).days, next(self._windows)
         return self._fitted[2]
@@ -232,14 +234,15 @@ class SegmentWalk:
         whole = self._whole_on(day)
         return max(self._watcher.memory.restart, (whole and whole.restarted_on) or date.min)
 
-    def _price(self, day: date, bins: Histogram) -> None:
-        """Price the day at the advice that was there on the morning it began."""
+    def _price(self, day: date, bins: Histogram) -> Rule | None:
+        """Price the day at the advice that was there on the morning it began, and return that."""
+        own, shared = self._available(self._segment, day), self._available(ALL, day)
         if bins.labelled.any():
-            own, shared = (self._available(segment, day) for segment in (self._segment, ALL))
-            review = self._model.costs_on(day).review
+            review = self._calendar.terms_on(day).costs.review
             self.results += [
                 self._key(day) | vars(r) for r in price_advice(bins, own, shared, review)
             ]
+        return own
 
     def _available(self, segment: str, day: date) -> Rule | None:
         eve = day - timedelta(1)
@@ -289,7 +292,7 @@ def _day_gap(bins: Histogram, window: Window) -> float | None:
     """One day's observed outcome rate minus the rate that its scores predict."""
     scale = window.question.scale
     weight = bins.labelled_weight * visible_bins(bins, window.question.blind)
-    if not scale.has_probability or weight.sum() == 0:
+    if not scale.has_probability or (total := weight.sum()) == 0:
         return None
     observed = bins.positive_weight[weight > 0].sum()
-    return float((observed - weight @ scale.probability(bins.score)) / weight.sum())
+    return float((observed - weight @ scale.probability(bins.score)) / total)

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, fields
 from datetime import date, timedelta
+from functools import cache
 
 import polars as pl
 
@@ -178,7 +179,7 @@ def calendars_of(
     settled_on = dict(settlement.days.select("day", "settled_on").drop_nulls().iter_rows())
     reported = history.totals.filter(pl.col("day") <= night.as_of).group_by("segment").agg("day")
     days_of = dict(reported.sort(pl.col("segment") != ALL, "segment").iter_rows())
-    calendars = {}
+    calendars, terms_on = {}, cache(night.model.terms_on)
     for segment, days in days_of.items():
         settled, changes = (
             [day for day in days if day in settled_on],
@@ -186,7 +187,7 @@ def calendars_of(
         )
         resets = sorted({*history.accepted, *changes})
         calendars[segment] = Calendar(
-            night.model, days, settled, settled_on, resets, segment, changes, days_of[ALL]
+            night.model, days, settled, settled_on, resets, segment, changes, days_of[ALL], terms_on
         )
     return calendars
 

@@ -1,5 +1,6 @@
 """Judging one window of rows: the advice and everything that explains it."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -25,7 +26,7 @@ from cutline.core.effect import step_at
 from cutline.core.histogram import Histogram
 from cutline.core.joint import advise_jointly
 from cutline.core.lean import Part
-from cutline.core.sweep import cheapest
+from cutline.core.sweep import cost_curve
 from cutline.evaluate.unseen import Unseen, find_unseen, inherited
 from cutline.results.advice import ALL, Gaps, Recommendation
 from cutline.settings import Model, Terms
@@ -72,7 +73,7 @@ class Window(Case):
 
     @cached_property
     def quality(self) -> Quality | None:
-        return quality(self.seen, self.model.scale)
+        return quality(self.seen, self.question.scale)
 
     @property
     def blind(self) -> bool:
@@ -108,10 +109,8 @@ class Window(Case):
 
     def recommendation(self, days: int = 1) -> Recommendation:
         """The advice in the score's own units, with its totals shared among this many days."""
-        reason = reason_text(
-            self.advice.reason, self.model.scale, assumed=self.assumed, several=self.several
-        )
-        scale, policy, moves = self.model.scale, self.terms.policy, self.advice.moves
+        scale, policy, moves = self.question.scale, self.terms.policy, self.advice.moves
+        reason = reason_text(self.advice.reason, scale, assumed=self.assumed, several=self.several)
         found = Recommendation.of(self.advice, scale, reason=reason, days=days)
         if policy.review_threshold is not None:
             found = found.model_copy(update={"review_in_use": policy.review_threshold})
@@ -228,10 +227,8 @@ class Window(Case):
         ):
             cost, best = exact.costs["in_use" if bayes is None else "bayes"], exact.best_cost
         else:
-            cost, best = (
-                bins.cost_at(cut),
-                cheapest(bins.edge, bins.if_flagged, bins.if_passed).cost,
-            )
+            costs = cost_curve(bins.if_flagged, bins.if_passed)
+            cost, best = float(costs[bins.place_of(cut)]), float(costs.min())
         return split_cost(cost, best, bins)
 
 
@@ -262,7 +259,9 @@ def case_of(
     """
     scale, own = model.scale, terms.within(segment)
     bins, policy, review = bins.repriced(terms.costs.cells).evened(), own.policy, terms.costs.review
-    policies = {model.policy_on(day) for day in (days if model.changes else days[:1])}
+    # A policy holds until the next change, so only the first day after each needs a look.
+    turns = {0, *(bisect_left(days, change.start) for change in model.changes)}
+    policies = {model.policy_on(days[at]) for at in turns if at < len(days)}
     if model.in_handover(days[0]):
         # Another score decided these days, so its cuts mark nothing on this one.
         policies = {model.policy_on(day) for day in days if not model.in_handover(day)}
@@ -271,14 +270,15 @@ def case_of(
     seek_step = not policy.column and (segment == ALL or own is not terms)
     found = Unseen() if seen else find_unseen(bins, model, policy, cuts, seek_step=seek_step)
     unseen = inherited(found, suspected, cuts)
-    capacity = replace(model.limits.capacity, max_reviewed=review.capacity if review else None)
+    limits, reviews = model.limits, review.capacity if review else None
+    capacity = replace(limits.capacity, max_reviewed=reviews) if segment == ALL else Capacity()
     weighted = model.weight is not None
     if recent and weighted and not sample_stands_for_the_rest(bins):
         recent = recent.weighted()
     question = Question(
         scale,
         policy.cut(scale),
-        replace(model.limits, capacity=capacity if segment == ALL else Capacity()),
+        replace(limits, capacity=capacity),
         weighted,
         unseen.blind,
         doubt,

@@ -1,6 +1,5 @@
 """Findings in the score's own units, as ``status`` and ``analyze`` both report them."""
 
-from dataclasses import asdict
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict
@@ -125,7 +124,7 @@ class Gaps(Record):
     ) -> Self:
         return cls(
             **(vars(calibration) if calibration else {}),
-            **({f"cost_{name}": cost for name, cost in asdict(split).items()} if split else {}),
+            **({f"cost_{name}": cost for name, cost in vars(split).items()} if split else {}),
             gap_at_cut=gap_at_cut,
             wrong_side_share=wrong.share if wrong else None,
             surrogate_gap=wrong.surrogate_gap if wrong else None,
