@@ -98,3 +98,24 @@ def test_a_move_of_two_cuts_is_foretold_and_then_counted(project, old, new, bloc
         true = cost_of(rows, *old, "score") - cost_of(rows, *new, "score")
         assert foretold.expected_per_day == pytest.approx(true / 20, rel=0.15)
         assert re.search(rf"Cut in use +{new[0]} +{cost_of(rows, *new) / 20:,.0f} ", text)
+
+
+def test_settled_days_below_a_lower_block_do_not_rank_worse(project):
+    rows = simulated_days(40, 5000)
+    cut = pl.when(pl.col("time") < day(20)).then(0.5).otherwise(0.06)
+    project.write(
+        "scores/a.parquet", rows.with_columns(pl.when(pl.col("score") < cut).then("label"))
+    )
+    changes = [{"from": day(20), "threshold": 0.06}]
+    project.configure(cost_fn=16, threshold=0.5, blocks=True, window_days=10, changes=changes)
+    assert project.run(39).incidents == []
+    assert set(project.daily().tail(20)["diagnosis"].drop_nulls()) == {"healthy"}
+
+
+def test_a_drift_is_measured_from_the_best_cuts_that_the_reviewers_can_serve(project):
+    project.write("scores/a.parquet", simulated_days(12, 5000))
+    review = {"threshold": 0.076, "cost": REVIEW, "catches": CATCHES, "capacity": 200}
+    project.configure(cost_fn=MISS, cost_fp=ALARM, threshold=0.16, review=review, window_days=10)
+    project.run(11)
+    last = project.daily().row(-1, named=True)
+    assert last["baseline_threshold"] == pytest.approx(last["recommended"], rel=0.1)

@@ -24,12 +24,12 @@ from typing import Literal
 import numpy as np
 
 from cutline.core.advice import Advice, Question
-from cutline.core.arrays import Floats, Ints, divide, expit, floats, logit
+from cutline.core.arrays import Floats, Ints, divide, expit, floats, logit, sums_from
 from cutline.core.blocking import visible_bins
 from cutline.core.calibration import auc, auc_variance
 from cutline.core.curve import Curve
 from cutline.core.histogram import Histogram
-from cutline.core.limits import within
+from cutline.core.limits import ROUNDING, within
 from cutline.core.sweep import FLAG_NOBODY, cost_curve
 
 # "overall" has k = 1. "near" counts each row by its stake, and has k = exp(-z^2 / 2), where z is
@@ -139,8 +139,12 @@ class Baseline:
         """``advice`` is that of ``bins``, the sum of ``days``, and must have a curve."""
         assert advice.curve
         self.curve, self._bins, self.question = advice.curve, bins, question
-        self._band, sides = advice.band, self._sides(self.curve)
-        self._places = {reach: self._cheapest(0.0, reach)[0] for reach in sides}
+        sides, self._reviews = self._sides(self.curve), None
+        if advice.band and advice.band.worth and advice.cut is not None:
+            self._reviews = question.population(bins) @ bins.newly_flagged(
+                advice.cut, advice.band.cut
+            )
+        self._places = {reach: place for reach, (place, _) in self._cheapest(0.0).items()}
         self.cut = self.after(0.0).cut
         self._centres = {
             reach: float(_cost_odds(sides[reach])[min(place, len(bins) - 1)])
@@ -203,14 +207,17 @@ class Baseline:
 
     def after(self, shift: float, reach: Reach | None = None) -> Outcome:
         """What this shift in log-odds would do to the baseline's rows, at one cut or at both."""
-        bins, found = self._bins, {each: self._cheapest(shift, each) for each in self._places}
+        bins, found = self._bins, self._cheapest(shift)
         best = found[reach or "near"][0]
         cut = float(bins.edge[best]) if best < len(bins) else FLAG_NOBODY
-        loss = sum(
-            abs(float(costs[self._places[each]] - costs[place]))
+        losses = {
+            each: float(costs[self._places[each]] - costs[place])
             for each, (place, costs) in found.items()
-            if reach in (None, each)
-        )
+        }
+        if self._reviews is not None:
+            loss = abs(sum(losses.values()))
+        else:
+            loss = sum(abs(losses[each]) for each in losses if reach in (None, each))
         least = abs(sum(costs[place] for place, costs in found.values()))
         return Outcome(cut, float(divide(loss, least)), loss / float(bins.rows.sum()))
 
@@ -220,19 +227,31 @@ class Baseline:
         upper, lower = self.question.review.side_curves(curve)
         return {"near": upper, "review": lower}
 
-    def _cheapest(self, shift: float, reach: Reach) -> tuple[int, Floats]:
-        """The place of one of the best cuts after a shift, and the cost at every place."""
-        bins, curve = self._bins, self._sides(self.curve)[reach]
-        rate, population = expit(logit(curve.rate) + shift), self.question.population(bins)
-        costs = cost_curve(population * (1 - rate) * curve.alarm, population * rate * curve.miss)
-        met = self.question.met(bins, rate) if reach == "near" else {}
-        if reach == "review" and self._band and self._band.worth:
-            met = {"review.capacity": bins.cuts >= self._band.cut}
-        allowed = within(costs, met)
-        return int((allowed if np.isfinite(allowed).any() else costs).argmin()), costs
+    def _cheapest(self, shift: float) -> dict[Reach, tuple[int, Floats]]:
+        """For each of the best cuts after a shift, its place, and the cost at every place."""
+        bins, population = self._bins, self.question.population(self._bins)
+        rate = expit(logit(self.curve.rate) + shift)
+        costs = {
+            reach: cost_curve(population * (1 - rate) * side.alarm, population * rate * side.miss)
+            for reach, side in self._sides(self.curve).items()
+        }
+        allowed = within(costs["near"], self.question.met(bins, rate))
+        allowed = allowed if np.isfinite(allowed).any() else costs["near"]
+        places = {reach: int(each.argmin()) for reach, each in costs.items()}
+        places["near"] = int(allowed.argmin())
+        if self._reviews is not None:
+            # The band is full, so each cut fixes how far down the reviews can reach.
+            above = sums_from(population)
+            lowest = np.searchsorted(-above, -above - self._reviews * (1 + ROUNDING))
+            starts = np.minimum(np.maximum(lowest, places["review"]), np.arange(len(above)))
+            places["near"] = int((allowed + costs["review"][starts]).argmin())
+            places["review"] = int(starts[places["near"]])
+        return {reach: (place, costs[reach]) for reach, place in places.items()}
 
     def _area(self, bins: Histogram, expected: float | None) -> tuple[float, float] | None:
-        seen = visible_bins(bins, self.question.blind)
+        blind, cut = self.question.blind, self.question.cut
+        # If the cut has since been lowered, later days show no outcomes above it.
+        seen = visible_bins(bins, blind if blind is None or cut is None else min(blind, cut))
         positive, negative = bins.positive_weight * seen, bins.negative_weight * seen
         area = auc(positive, negative)
         if area is None:

@@ -8,10 +8,10 @@ from operator import attrgetter
 
 from cutline.core.advice import Reason, ReasonCode
 from cutline.core.blocking import visible_bins
-from cutline.core.diagnosis import Diagnosis, diagnose
+from cutline.core.diagnosis import Diagnosis
 from cutline.core.drift import Event
 from cutline.core.histogram import Histogram
-from cutline.evaluate.findings import facts_of
+from cutline.evaluate.findings import diagnosis_of, facts_of
 from cutline.evaluate.monitor import Watcher
 from cutline.evaluate.out_of_sample import Rule, price_advice
 from cutline.evaluate.window import Case, Window, case_of, judge
@@ -161,8 +161,7 @@ class SegmentWalk:
         """The last window that was fitted, with its calibration and its diagnosis."""
         assert self._fitted
         days, baseline = self._fitted[1], self._watcher.baseline_window
-        then = baseline.quality if baseline and baseline.blind == window.blind else None
-        diagnosis = diagnose(window.advice, window.quality, then) if window.quality else None
+        diagnosis = diagnosis_of(window, baseline)
         return Judged(days, window, diagnosis, window.gaps(self._series.on(days[-1])))
 
     def standing(self, today: date, judged: Judged | None) -> Standing:

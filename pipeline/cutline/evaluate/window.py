@@ -167,14 +167,6 @@ class Window(Case):
         right += (1 - curve.rate) * past.cost_tn.sum() / past.negative_weight.sum()
         return float((rows.rows * row_weight) @ (mistakes + right))
 
-    def saving_between(self, old: float, new: float) -> float | None:
-        """What the second inward cut saves on the first over the window, by the fitted curve."""
-        curve, blind = self.advice.curve, self.question.blind
-        if curve is None or (blind is not None and max(old, new) > blind):
-            return None
-        gain = self.question.population(self.bins) * (curve.if_passed - curve.if_flagged)
-        return float(self.bins.newly_flagged(old, new) @ gain)
-
     def hints(self) -> list[str]:
         """Signs that the scores are not what the settings declare."""
         scale, seen = self.question.scale, self.seen
