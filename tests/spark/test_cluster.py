@@ -12,10 +12,16 @@ import pytest
 
 from tests.project import day, simulated_days
 from tests.spark.cluster import EXECUTOR, descendants, environment
-from tests.spark.twins import OPTIONS, Twins, assert_same_history
+from tests.spark.twins import JAVA, OPTIONS, Twins, assert_same_history
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("cluster")]
 SUBMIT = Path(__file__).parents[2] / "deploy/spark/submit.sh"
+
+
+@pytest.fixture
+def submitting(tmp_path):
+    """spark-submit starts Java before Cutline's settings are read."""
+    return environment(tmp_path) | {"SPARK_SUBMIT_OPTS": JAVA}
 
 
 @pytest.fixture
@@ -34,13 +40,13 @@ def on_spark(twins, **spark):
     twins.spark.configure(top=top, outcomes={"path": "outcomes"})
 
 
-def test_two_executors_and_one_killed_mid_run(twins, tmp_path):
+def test_two_executors_and_one_killed_mid_run(twins, submitting):
     on_spark(twins)
     settings = {"SPARK_MASTER": "local-cluster[2,1,1024]", "EXECUTOR_MEMORY": "1g"}
     with subprocess.Popen(
         [SUBMIT, "run", "--as-of", str(day(5))],
         cwd=twins.spark.folder,
-        env=environment(tmp_path) | settings | {"CUTLINE_PYTHON": "python"},
+        env=submitting | settings | {"CUTLINE_PYTHON": "python"},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -57,17 +63,16 @@ def test_two_executors_and_one_killed_mid_run(twins, tmp_path):
     assert_same_history(twins.spark, twins.duckdb)
 
 
-def test_spark_connect_needs_no_java_here_and_shows_no_token(twins, tmp_path):
+def test_spark_connect_needs_no_java_here_and_shows_no_token(twins, submitting, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     options = {"spark.connect.grpc.binding.address": "127.0.0.1", "spark.ui.enabled": "false"}
     options |= {"spark.connect.grpc.binding.port": port}
-    options |= {"spark.driver.extraJavaOptions": OPTIONS["spark.driver.extraJavaOptions"]}
     command = ["spark-submit", "--master", "local[2]"]
     command += [f"--conf={name}={value}" for name, value in options.items()]
     command += ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer"]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(command, cwd=tmp_path, env=environment(tmp_path), **quiet) as server:
+    with subprocess.Popen(command, cwd=tmp_path, env=submitting, **quiet) as server:
         try:
             while server.poll() is None and not listening(port):
                 time.sleep(0.2)
