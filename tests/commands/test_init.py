@@ -157,6 +157,12 @@ def test_a_list_of_outcomes_numbered_from_one_is_not_joined_by_that_number(fresh
     assert "--outcome-id" in init(fresh, "scores.csv", "disputes.csv", *COSTS).stderr
 
 
+def test_the_command_to_run_next_can_be_pasted(fresh):
+    fresh.write("a.csv", ROWS)
+    printed = init(fresh, "a.csv", *COSTS, "--config", "my model.toml").stdout
+    assert "run `cutline run --config 'my model.toml'`" in printed
+
+
 def test_nothing_is_written_that_a_run_would_refuse(fresh):
     fresh.write("a.csv", ROWS)
     refused = init(fresh, "a.csv", "--cost-fn", "amount", "--cost-fp", 1)

@@ -12,7 +12,7 @@ from cutline.text.verdict import flagged_side
 from cutline_dashboard.blocks import Block, Chart, Lead, Notice, Stat, Stats, Table
 from cutline_dashboard.figures import reliability, timeline
 from cutline_dashboard.figures.resample import days_to_pool, pooled, pooling_note
-from cutline_dashboard.pages.common import blind_notice, nothing_settled, too_thin, window_phrase
+from cutline_dashboard.pages.common import basis_sentence, blind_notice, nothing_settled, too_thin
 from cutline_dashboard.scope import Scope
 from cutline_sql import query
 
@@ -26,9 +26,7 @@ def blocks(scope: Scope) -> list[Block]:
         return [nothing_settled(scope) if window is None else Lead("These days have no outcomes.")]
     gaps = window.gaps(window.bins)
     diagnosis = [] if scope.start else diagnosis_sentence(scope.standing.diagnosis, None)
-    detail = " ".join(
-        [f"{'Provisional, on' if scope.nowcast else 'On'} {window_phrase(scope)}.", *diagnosis]
-    )
+    detail = " ".join([basis_sentence(scope), *diagnosis])
     days = scope.view("calibration").join(scope.daily, on="day", how="semi", maintain_order="left")
     page: list[Block] = [
         Lead(_gap_sentence(scope, gaps), detail),
@@ -164,7 +162,7 @@ def _over_time(scope: Scope, window: Window, days: pl.DataFrame) -> list[Block]:
     days = days.drop_nulls("base_rate")
     if days.is_empty():
         return []
-    last, charts = days.row(-1, named=True), []
+    last, charts = days.row(-1, named=True), list[Block]()
     if last["gap"] is not None:
         title = (
             f"The overall gap was {100 * last['gap']:+z.1f} points on {last['day']}, and "
@@ -209,4 +207,4 @@ def _over_time(scope: Scope, window: Window, days: pl.DataFrame) -> list[Block]:
             "rate."
         )
         charts.append(Chart(title, note, timeline.split(days, in_cost=False)))
-    return [*charts]
+    return charts

@@ -6,6 +6,7 @@ from cutline.text.advice import capital
 from cutline.text.challengers import challenger_sentence
 from cutline.text.format import count
 from cutline_dashboard.blocks import MONEY, Block, Lead, Table
+from cutline_dashboard.pages.common import filled
 from cutline_dashboard.scope import Scope
 
 _FIGURES = {"verdict", "threshold", "saving", "low", "high", "days"}
@@ -29,20 +30,13 @@ def blocks(scope: Scope) -> list[Block]:
         note = "Each score is priced at its own advice, on rows that the advice had not seen."
         headings = {"threshold": "Its best single cut", "saving": f"Saving{units.per}"}
         headings |= {"days": f"{capital(units.period)}s"}
-        page.append(
-            Table(
-                "challengers", "Challengers", _filled(pl.DataFrame(rows)), _FORMATS, note, headings
-            )
-        )
+        frame = filled(pl.DataFrame(rows))
+        page.append(Table("challengers", "Challengers", frame, _FORMATS, note, headings))
     if changes.height:
         shown = changes.reverse().with_columns(pl.col("recorded_at").dt.strftime("%F %R"))
         note = "A saving is against the policy before, on settled rows until the next change."
         headings = {"recorded_at": "Recorded (UTC)", "advice": "Advice then"}
         headings |= {"recommended": "Best single cut then", "saving": "Saved since"}
         headings |= {"settled_days": f"Settled {units.period}s"}
-        page.append(Table("changes", "Changes on record", _filled(shown), _FORMATS, note, headings))
+        page.append(Table("changes", "Changes on record", filled(shown), _FORMATS, note, headings))
     return page
-
-
-def _filled(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame[[column.name for column in frame if column.count()]]

@@ -1,6 +1,7 @@
 """Blocks and phrases that several pages use."""
 
 import numpy as np
+import polars as pl
 
 from cutline.core.delay import Delay
 from cutline.evaluate.arrivals import CLASSES
@@ -53,6 +54,10 @@ def window_phrase(scope: Scope) -> str:
     return f"{scope.units.periods(len(days), 'settled')}, {period(days[0], days[-1])}"
 
 
+def basis_sentence(scope: Scope) -> str:
+    return f"{'Provisional, on' if scope.nowcast else 'On'} {window_phrase(scope)}."
+
+
 def side_sentence(scope: Scope) -> str:
     return f"Scores {flagged_side(scope.model.low_is_positive)} the cut are flagged."
 
@@ -98,6 +103,11 @@ def cut_stats(scope: Scope) -> list[Stat]:
         )
         stats.append(Stat(f"Review cut{then}", cut(review), best, style.IN_USE))
     return stats
+
+
+def filled(frame: pl.DataFrame) -> pl.DataFrame:
+    """The columns that have any value."""
+    return frame[[column.name for column in frame if column.count()]]
 
 
 def delays(scope: Scope) -> dict[str, Delay]:

@@ -19,7 +19,7 @@ from cutline.text.verdict import action, assumed_sentence, estimate_sentence
 from cutline_dashboard.blocks import MONEY, Block, Chart, Lead, Notice, Stat, Stats, Table
 from cutline_dashboard.figures import cuts, timeline
 from cutline_dashboard.figures.resample import days_to_pool, latest_advice, pooled, pooling_note
-from cutline_dashboard.pages.common import blind_notice, cut_stats, window_phrase
+from cutline_dashboard.pages.common import blind_notice, cut_stats, filled, window_phrase
 from cutline_dashboard.scope import Scope
 
 _COSTS = ["cost", "cost_naive", "cost_recommended"]
@@ -143,7 +143,7 @@ def _tables(scope: Scope) -> list[Block]:
         "unsettled_reason",
     )
     return [
-        Table(key, title, frame[[c.name for c in frame if c.count()]], _FORMATS, headings=headings)
+        Table(key, title, filled(frame), _FORMATS, headings=headings)
         for key, title, frame in [
             ("daily", f"Settled {scope.units.period}s", final),
             ("unsettled", f"Unsettled {scope.units.period}s", young),

@@ -18,6 +18,7 @@ from cutline_dashboard.blocks import MONEY, Block, Chart, Command, Lead, Notice,
 from cutline_dashboard.choices import Choices, Multiple, labels, read_choices
 from cutline_dashboard.figures import cuts, style
 from cutline_dashboard.pages.common import (
+    basis_sentence,
     blind_notice,
     costs_sentence,
     nothing_settled,
@@ -103,10 +104,7 @@ def _lead(
         *limit_sentence(advice, units, per=units.per),
         *assumed_sentence(scope.threshold, scope.assumed),
     ]
-    basis = [
-        f"{'Provisional, on' if scope.nowcast else 'On'} {window_phrase(scope)}.",
-        costs_sentence(window.terms, units, multiples),
-    ]
+    basis = [basis_sentence(scope), costs_sentence(window.terms, units, multiples)]
     if share := window.model.max_flag_rate:
         basis.append(
             f"At most {rounded(share * rows)} rows{units.per} ({percent(share)}) are flagged."

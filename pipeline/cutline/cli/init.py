@@ -96,7 +96,7 @@ def init(
             except UnclearError as error:
                 given.pop(error.option, None)
                 _ask(given, {error.option: str(error)} | {key: QUESTIONS[key] for key in needs})
-    where = "" if config == DEFAULT_CONFIG else f" --config {config}"
+    where = "" if config == DEFAULT_CONFIG else f" --config {shlex.quote(str(config))}"
     if "flagging" not in given:
         text += "\n\nFlagging is taken to leave outcomes alone. If not, set blocks or prevents."
     show(f"{text}\n\nIf that is right, run `cutline run{where}`.")
