@@ -53,6 +53,27 @@ def test_rows_that_are_newly_reviewed_are_reported_sooner_and_that_is_no_drift(f
     assert set(advice["advice"]) == {"keep"}
 
 
+def test_the_provisional_cost_of_a_band_follows_an_attack(project):
+    rows = simulated_days(50, 3000, shift=lambda number: 0.9 * (number >= 38))
+    delay = np.random.default_rng(1).integers(20, size=rows.height)
+    known = pl.col("time") + pl.duration(days=pl.Series(delay))
+    reports = rows.with_columns(known=known).filter("label", pl.col("known") <= day(49))
+    project.write("scores/a.parquet", rows.drop("label"))
+    project.write("outcomes/a.parquet", reports.select("id", "label", "known"))
+    project.configure(
+        cost_fn=MISS,
+        cost_fp=ALARM,
+        threshold=NEW[0],
+        review={"threshold": NEW[1], "cost": REVIEW, "catches": CATCHES},
+        window_days=10,
+        outcomes={"path": "outcomes", "time": "known", "missing": "negative", "settle_days": 20},
+    )
+    status = project.run(49)
+    true = cost_of(rows.filter(pl.col("time") > status.last_settled_day), *NEW)
+    assert status.provisional_cost_low < true < status.provisional_cost_high
+    assert status.provisional_cost == pytest.approx(true, rel=0.08)
+
+
 def test_the_scores_left_below_a_lower_block_do_not_rank_worse(fraud):
     assert fraud.last.models[0].diagnosis == "healthy"
 

@@ -14,7 +14,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from cutline.core.arrays import Floats, Ints, Mask, carried, divide
+from cutline.core.arrays import Floats, Ints, carried, divide
 from cutline.core.histogram import SUMS, Histogram
 from cutline.core.triangle import Triangle, shares_from
 
@@ -73,7 +73,7 @@ class View:
 
     days: Ints
     bins: Histogram
-    flagged: Mask
+    actions: Ints
     full: Floats
     known: Sums
     every: Sums
@@ -89,7 +89,7 @@ class View:
             Sums(*(s[part] for s in vars(x).values())) for x in (self.known, self.every)
         )
         return View(
-            self.days[part], self.bins.take(part), self.flagged[part], self.full[part], known, every
+            self.days[part], self.bins.take(part), self.actions[part], self.full[part], known, every
         )
 
     def completed(self) -> Histogram:
@@ -148,7 +148,6 @@ class Cohorts:
         blocks: bool,
     ) -> None:
         self.days, self.bins, self._actions, self._triangle = days, bins, actions, triangle
-        self.flagged = actions == FLAG
         order = np.argsort(reports.night, kind="stable")
         self._night, self._sums = reports.night[order], reports.sums[:, order]
         self._cells = (
@@ -159,7 +158,7 @@ class Cohorts:
         self._undated = bins.positives.any(axis=1) & ~np.isin(days, reports.day)
         self._every = self._all_rows()
         rank = divide(bins.rows.cumsum(axis=1) - bins.rows / 2, bins.rows.sum(axis=1)[:, None])
-        reported_as = np.where(self.flagged & blocks, PASS, actions)
+        reported_as = np.where((actions == FLAG) & blocks, PASS, actions)
         self._band = _BANDS * reported_as + np.searchsorted(_BAND_QUANTILES, rank)
         self._came, self._at_risk = self._by_band()
 
@@ -194,7 +193,7 @@ class Cohorts:
             miss_squares=known.miss_squares,
             alarm_squares=exposure * every.alarm_squares,
         )
-        return View(self.days[part], bins, self.flagged[part], share * every.weight, known, every)
+        return View(self.days[part], bins, self._actions[part], share * every.weight, known, every)
 
     def coverage(self, days: Ints, model: float) -> Floats:
         """By action and bin, the share of rows that got an outcome on these days.

@@ -12,7 +12,8 @@ import numpy as np
 
 from cutline.core.arrays import Floats, Mask, divide
 from cutline.core.curve import Curve
-from cutline.core.nowcast import View
+from cutline.core.nowcast import ACTIONS, FLAG, View
+from cutline.core.review import Review
 
 # The standard deviations tried for the level's daily step, and for one day's own wobble.
 _MOVEMENTS = [(step, wobble) for step in (0.0, 0.02, 0.08, 0.3) for wobble in (0.0, 0.1, 0.3)]
@@ -33,21 +34,31 @@ class Eventual:
 
 
 def eventual_cost(
-    view: View, population: Floats, curve: Curve, change: int, delay_error: float
+    view: View,
+    population: Floats,
+    curve: Curve,
+    review: Review | None,
+    change: int,
+    delay_error: float,
 ) -> Eventual:
     """The cost of each day's rows, for the weight in ``population``.
 
     The level may jump on the day of a ``change``. ``delay_error`` is the relative variance of the
     days' joint completeness.
     """
-    bins, flagged, known, every = view.bins, view.flagged, view.known, view.every
-    as_negatives = np.where(flagged, every.cost_fp, every.cost_tn) * divide(population, bins.weight)
-    added = np.where(flagged, known.cost_tp - known.cost_fp, known.cost_fn - known.cost_tn)
+    bins, actions, known, every = view.bins, view.actions, view.known, view.every
+    flagged, review = actions == FLAG, review or Review(0.0)
+    negatives = every.cost_tn, every.cost_tn + review.cost * every.weight, every.cost_fp
+    as_negatives = np.choose(actions, negatives) * divide(population, bins.weight)
+    missed = known.cost_fn - known.cost_tn
+    looked_at = missed - review.catches * bins.miss
+    added = np.choose(actions, [missed, looked_at, known.cost_tp - known.cost_fp])
     squares = np.where(flagged, known.alarm_squares, known.miss_squares)
     cost = (as_negatives + added).sum(axis=1)
     covariance, scaled = np.zeros((len(cost), len(cost))), np.zeros(len(cost))
     curve = curve.at(divide(bins.score_sum.sum(0), bins.weight.sum(0), otherwise=curve.score[0]))
-    for side, stake in ((flagged, curve.alarm), (~flagged, curve.miss)):
+    for action in ACTIONS:
+        side, stake = actions == action, curve.alarm if action == FLAG else curve.miss
         if (known.weight * side).sum() == 0 or stake.min() <= 0:
             continue
         # A positive is measured by its stake. What it adds to the cost is in step with that.

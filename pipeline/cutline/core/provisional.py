@@ -227,7 +227,12 @@ class Scan:
         """The share of these days' rows that are positive, and what the baseline expects."""
         use = (self.days >= first) & (self.days <= last)
         sums = self._evidence.map(lambda each: each[_OVERALL] @ use)
-        return float(sums.observed / sums.total), float(sums.expected / sums.total)
+        # Reviewed rows are reported first, so the level is that of all the rows.
+        view = self._view.between(first, last)
+        bins = replace(view.bins, negative_weight=view.full - view.bins.positive_weight)
+        whole = self._reference.evidence(replace(view, bins=bins))
+        expected = float(whole.expected[_OVERALL].sum() / whole.total[_OVERALL].sum())
+        return expected * float(divide(sums.observed, sums.expected)), expected
 
     def score_range(self, first: int, last: int) -> tuple[float, float]:
         """The inward scores that hold the middle 80% of the losses above expectation."""
@@ -425,8 +430,10 @@ class Losing:
         pace = self._triangle.feed_change(since, night, night, 1 if missed[start] > 0 else -1)
         # Allow for the feed's change of pace, and for one wild day.
         least = loss[start] + missed[start] * math.expm1(-pace) - self._loss[start:].max() / 2
+        # Earlier days that lost nothing do not weaken the evidence, but are no part of the loss.
+        onset = start + int((divide(loss, np.sqrt(worth)) * usable)[start:].argmax())
         found, sure = (
-            self.measure(since, night),
+            self.measure(int(self.days[onset]), night),
             self._sensitivity.convincing(least, variance[start]),
         )
         return found if sure and self._sensitivity.matters(found.size, found.per_day) else None

@@ -228,13 +228,18 @@ class YoungDays:
         """The days from ``first``, with what they should come to under the cuts they had."""
         view = self._view(min(first, self._schedule.first_watched(night)), night, night)
         window, curve = fitted.window, fitted.window.advice.curve
-        if curve is None or window.blind or window.question.cut is None or window.several:
+        if (
+            curve is None
+            or window.blind
+            or window.question.cut is None
+            or window.terms.policy.column
+        ):
             return view, None
         # Weights may let a sample stand for the rows with no outcome. If not, those cost too.
         population = view.full if window.question.weighted else view.bins.weight
         error = float(delay_error(view, night, self._triangle)[0])
         change = max(self.recall.alarms.last_turn, self._era(night))
-        return view, eventual_cost(view, population, curve, change, error)
+        return view, eventual_cost(view, population, curve, window.question.review, change, error)
 
     def _era(self, night: int) -> int:
         return self._model.comparable_from(date.fromordinal(night)).toordinal()
