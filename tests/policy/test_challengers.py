@@ -143,6 +143,7 @@ def test_promotion_keeps_the_past_and_advises_the_next_night(project, kind):
     assert daily["baseline_threshold"][20] is not None
     [change], both = project.table("changes").to_dicts(), on(rows, 20, 21)
     assert change["saving"] == cost(both, "score", 0.3) - cost(both, "inward", sign * advised)
+    assert (status.last_change.promoted, status.last_change.saving) == (True, change["saving"])
 
 
 def test_a_challenger_keeps_to_the_same_limits_and_shape_of_policy(project):

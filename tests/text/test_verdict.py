@@ -64,3 +64,19 @@ def test_the_table_stands_for_all_rows_as_the_saving_does(project):
     assert in_use.cost_per_day - advised.cost_per_day == pytest.approx(saving, rel=0.1)
     text = " ".join(verdict(project.config, project.last, details=True).split())
     assert "on the 10% of rows that have an outcome" in text
+
+
+def test_cuts_by_segment_have_a_table_and_a_saving_since_their_change(project):
+    rows = simulated_days(8, 2000).with_columns(g=pl.col("id") % 2)
+    project.write("scores/a.parquet", rows)
+    changes = [{"from": day(4), "thresholds": {"g": {"1": 0.1}}}]
+    project.configure(threshold=0.3, thresholds={"g": {"1": 0.4}}, changes=changes)
+
+    def cost(rows, own):
+        flagged, label = rows["score"] >= rows["g"] * own + (1 - rows["g"]) * 0.3, rows["label"]
+        return 10 * (label & ~flagged).sum() + (flagged & ~label).sum()
+
+    since = rows.filter(pl.col("time") >= day(4))
+    assert project.run(7).last_change.saving == pytest.approx(cost(since, 0.4) - cost(since, 0.1))
+    text = verdict(project.config, project.last)
+    assert re.search(rf"Cut in use +by g +{cost(rows, 0.1) / 8:,.0f} ", text)

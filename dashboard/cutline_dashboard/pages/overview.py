@@ -101,7 +101,8 @@ def _saved(model: ModelStatus, units: Units) -> Stat:
     costs, change = model.costs, model.last_change
     if change and change.saving is not None:
         days = f"over {units.periods(change.days, 'settled')}"
-        how = "the last change" if change.several_cuts else f"moving from {cut(change.previous)}"
+        plain = not (change.several_cuts or change.promoted)
+        how = f"moving from {cut(change.previous)}" if plain else "the last change"
         return Stat(f"Saved by {how}", units.money(change.saving), days)
     naive = "the naive cut" if model.naive_threshold is None else cut(model.naive_threshold)
     label = f"Saved against {naive}"

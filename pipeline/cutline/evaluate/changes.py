@@ -35,16 +35,16 @@ def savings_by_change(
 def last_change(
     night: Night, history: ModelHistory, settlement: Settlement, walked: Walked
 ) -> LastChange | None:
-    """What the latest move of any cut should save and has saved, unless the score has changed."""
+    """What the latest move or promotion should save and has saved, unless a retrain came since."""
     model, judged = night.model, walked.judged
     start = max((start for start in _starts(model) if start <= night.today), default=None)
     if start is None or model.comparable_from(night.today) >= start:
         return None
     old, new = model.policy_on(start - timedelta(1)), model.policy_on(start)
-    promoted = any(each.start >= start for each in model.promotions)
-    if promoted or old.threshold is None or new.threshold is None:
+    if old.threshold is None or new.threshold is None:
         return None
-    expected = _expected(judged.window, old, new) if judged else None
+    promotions = [each.start for each in model.promotions if each.start >= start]
+    expected = _expected(judged.window, old, new) if judged and not promotions else None
     saved = _saved(model, start, history, settlement, walked)
     return LastChange(
         start=start,
@@ -52,6 +52,7 @@ def last_change(
         previous_assumed=old.assumed,
         threshold=new.threshold,
         several_cuts=not (old.is_one_cut and new.is_one_cut),
+        promoted=start in promotions,
         expected_per_day=expected / len(judged.days) if judged and expected is not None else None,
         days=saved.days if saved else 0,
         saving=saved.saving if saved else None,

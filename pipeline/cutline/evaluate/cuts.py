@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -87,17 +88,42 @@ def compare_policies(
     policy, review_cut = own.terms.policy, own.question.review_cut
     column = policy.column if name == ALL else None
     parts = [w for n, w in windows.items() if policy.value_of(n) is not None] if column else [own]
-    rules: dict[CutName, list[Rule]] = {
-        "in_use": [Rule(each.question.cut, False, review_cut) for each in parts],
-        "chosen": [Rule(_inward(scale, chosen), False, review_cut) for _ in parts],
-        "advice": [Rule.of(each) for each in parts],
-        "naive": [Rule(_inward(scale, scale.naive), False, None) for _ in parts],
-    }
-    return [
-        _priced(key, parts, each, column if key in ("in_use", "advice") else None)
-        for key, each in rules.items()
-        if each and not any(rule.cut is None for rule in each) and not any(w.blind for w in parts)
-    ]
+    if any(each.blind for each in parts):
+        return []
+
+    def results(window: Window) -> list[CutResult]:
+        rules: dict[CutName, Rule] = {
+            "in_use": Rule(window.question.cut, False, review_cut),
+            "chosen": Rule(_inward(scale, chosen), False, review_cut),
+            "advice": Rule.of(window),
+            "naive": Rule(_inward(scale, scale.naive), False, None),
+        }
+        return [_priced(key, window, rule) for key, rule in rules.items() if rule.cut is not None]
+
+    return added_up([results(each) for each in parts], column)
+
+
+def added_up(parts: list[list[CutResult]], column: str | None) -> list[CutResult]:
+    """The sum of some segments' results, for each name that all of them have.
+
+    Totals are for as many days as the longest window has, as a drift shortens a segment's.
+    """
+    named = defaultdict[CutName, list[CutResult]](list)
+    for result in chain.from_iterable(parts):
+        named[result.name].append(result)
+    totals = []
+    for name, results in named.items():
+        if len(results) == len(parts):
+            first, days = results[0], max(each.days for each in results)
+            sums = {
+                key: sum((getattr(each, key) or 0) * (days / each.days) for each in results)
+                for key in ("cost", "tp", "fp", "fn", "tn", "reviewed")
+                if getattr(first, key) is not None
+            }
+            by_segment = column and name in ("in_use", "advice")
+            cuts = {"threshold": None, "column": column} if by_segment else {}
+            totals.append(first.model_copy(update=sums | cuts | {"days": days}))
+    return totals
 
 
 def _inward(scale: Scale, threshold: float | None) -> float | None:
@@ -113,18 +139,12 @@ def _sums(bins: Histogram, rule: Rule, review: Review | None) -> dict[str, float
     return sums
 
 
-def _priced(name: CutName, parts: list[Window], rules: list[Rule], column: str | None) -> CutResult:
-    """Totals for as many days as the longest window has, as a drift shortens a segment's."""
-    scale, days = parts[0].model.scale, max(w.question.days for w in parts)
-    sums = defaultdict[str, float](float)
-    for window, rule in zip(parts, rules, strict=True):
-        for key, value in _sums(window.bins, rule, window.question.review).items():
-            sums[key] += value * (days / window.question.days)
+def _priced(name: CutName, window: Window, rule: Rule) -> CutResult:
+    scale = window.model.scale
     return CutResult(
         name=name,
-        threshold=None if column else scale.outward(rules[0].cut),
-        days=days,
-        column=column,
-        review_threshold=scale.outward(rules[0].review_cut),
-        **sums,
+        threshold=scale.outward(rule.cut),
+        days=window.question.days,
+        review_threshold=scale.outward(rule.review_cut),
+        **_sums(window.bins, rule, window.question.review),
     )

@@ -52,6 +52,7 @@ class LastChange(Record):
 
     ``saving`` is the total over the settled ``days`` since, and ``expected_per_day`` is by the fit.
     With ``several_cuts``, both are for the whole policy, whose other cuts may have moved too.
+    If a challenger was ``promoted``, the two cuts are on different scores.
     """
 
     start: date
@@ -59,6 +60,7 @@ class LastChange(Record):
     previous_assumed: bool = False
     threshold: float
     several_cuts: bool = False
+    promoted: bool = False
     expected_per_day: float | None
     days: int
     saving: float | None

@@ -7,10 +7,10 @@ import polars as pl
 
 from cutline.core.advice import Question
 from cutline.core.histogram import SUMS, Histogram
-from cutline.evaluate.cuts import compare_cuts, for_all_rows
-from cutline.results.advice import ALL
+from cutline.evaluate.cuts import added_up, compare_cuts, for_all_rows
+from cutline.results.advice import ALL, Recommendation
 from cutline.results.cuts import CutResult
-from cutline.results.status import ModelStatus, Status
+from cutline.results.status import ModelStatus, Standing, Status
 from cutline.settings import Settings
 from cutline.settings.edits import restore
 from cutline.store.database import Database
@@ -38,22 +38,36 @@ def read_cuts(settings: Settings, status: Status) -> dict[str, list[CutResult]]:
 
 
 def _cuts(database: Database, status: ModelStatus, today: date) -> list[CutResult]:
-    young = status.nowcast
-    first, last = (
-        (young.first_day, young.last_day) if young else (status.window_from, status.window_to)
-    )
-    if first is None or status.blind or status.thresholds:
+    """With cuts by segment, each result is the sum of the segments' own."""
+    advice = status.recommended
+    if not status.thresholds:
+        return _segment_cuts(database, status.model, ALL, status, advice, today)
+    [column], parts = status.thresholds, []
+    moves = (advice.thresholds or {}).get(column, {})
+    for name, own in status.segments.items():
+        if name.startswith(f"{column}="):
+            if own.blind:
+                return []
+            threshold = moves.get(name.removeprefix(f"{column}="), own.threshold)
+            advised = advice.model_copy(update={"threshold": threshold})
+            parts.append(_segment_cuts(database, status.model, name, own, advised, today))
+    return added_up(list(filter(None, parts)), column)
+
+
+def _segment_cuts(
+    database: Database, name: str, segment: str, own: Standing, advice: Recommendation, today: date
+) -> list[CutResult]:
+    young = own.nowcast
+    first, last = (young.first_day, young.last_day) if young else (own.window_from, own.window_to)
+    if first is None or own.blind:
         return []
-    where = {"model": status.model, "first": first, "last": last, "young": bool(young)}
+    where = {"model": name, "first": first, "last": last, "young": bool(young)}
     [(stored, days)] = database.run(query("window_days"), **where)
     if not days:
         return []
     model = restore(stored)[0]
-    bins = window_bins(database.frame, days, young=bool(young), model=status.model, segment=ALL)
-    costs, question = (
-        model.costs_on(today),
-        Question(model.scale, None, weighted=bool(model.weight)),
-    )
+    bins = window_bins(database.frame, days, young=bool(young), model=name, segment=segment)
+    costs = model.costs_on(today)
+    question = Question(model.scale, None, weighted=model.weight is not None)
     priced = for_all_rows(bins.repriced(costs.cells), question)
-    named = status.threshold, status.recommended
-    return compare_cuts(priced, model.scale, len(days), *named, review=costs.review)
+    return compare_cuts(priced, model.scale, len(days), own.threshold, advice, review=costs.review)

@@ -179,6 +179,7 @@ def change_sentence(change: LastChange | None, units: Units) -> list[str]:
     previous = f"{'the assumed ' if change.previous_assumed else ''}{cut(change.previous)}"
     move = f"The move from {previous} to {cut(change.threshold)} on {change.start}"
     move = f"The change of cuts on {change.start}" if change.several_cuts else move
+    move = f"The promotion on {change.start}" if change.promoted else move
     if change.saving is not None:
         over = units.periods(change.days, "settled")
         return [f"{move} has {units.saved(change.saving)} over {over}."]

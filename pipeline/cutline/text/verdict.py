@@ -24,7 +24,13 @@ from cutline.text.advice import (
 )
 from cutline.text.challengers import challenger_sentences
 from cutline.text.format import columns, cut, paragraphs, percent, period
-from cutline.text.policy import effect_sentence, kept_policy, overrides_sentence, policy_moves
+from cutline.text.policy import (
+    cuts_name,
+    effect_sentence,
+    kept_policy,
+    overrides_sentence,
+    policy_moves,
+)
 from cutline.text.status import data_facts, data_faults, incident_name, money_sentences
 from cutline.text.units import Units
 
@@ -140,7 +146,7 @@ def _table(model: ModelStatus, cuts: Sequence[CutResult], units: Units) -> list[
     rows = [
         [
             cut_name(each.name, model.threshold_assumed),
-            cut(each.threshold),
+            cuts_name(each.threshold, each.column, None),
             units.money(each.cost_per_day),
             percent(each.flag_rate),
             "-" if each.recall is None else percent(each.recall),
