@@ -1,10 +1,10 @@
 """The engine that keeps a ledger and counts in DuckDB, and the choice between it and Spark."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from pathlib import Path
 
-from cutline.errors import CutlineError, UsageError
+from cutline.errors import UsageError
 from cutline.ingest.forget import forget_days, forget_file
 from cutline.ingest.retention import Retention
 from cutline.ingest.stage import ingest
@@ -12,11 +12,11 @@ from cutline.log import Journal
 from cutline.reduce.engine import Engine, Reduction, Request, Retraction
 from cutline.reduce.matching import Matcher
 from cutline.reduce.stage import reduce_ledger
+from cutline.settings.staleness import Redo
 from cutline.store.database import Database
 from cutline.store.ledger import Ledger
 from cutline.store.manifest import Manifest
 from cutline.store.rejected import Rejections
-from cutline.text.format import count, period
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,9 @@ class LedgerEngine:
         manifest, rejections = ingest(
             model, settings, request.manifest, dates, self.ledger, self.scratch, journal
         )
-        if manifest.lake:
-            _leave_the_lake(manifest, rejections, journal)
+        if manifest.engine != "duckdb":
+            engine_named(manifest.engine, self).hand_over(manifest, rejections, journal)
+            request = replace(request, stale=replace(request.stale, redo=Redo.REDUCE))
         return self._count(request, manifest, rejections, journal)
 
     def forget(self, request: Request, what: Retraction, journal: Journal) -> Reduction | None:
@@ -63,6 +64,9 @@ class LedgerEngine:
         kept.waiting = Matcher(request.model, kept, self.ledger, self.duckdb).count_waiting()
         return kept
 
+    def hand_over(self, manifest: Manifest, rejections: Rejections, journal: Journal) -> None:
+        """The ledger stands idle, and holds its rows for a return."""
+
     def _count(
         self, request: Request, manifest: Manifest, rejections: Rejections, journal: Journal
     ) -> Reduction:
@@ -76,23 +80,3 @@ def engine_named(name: str, ledger_engine: LedgerEngine) -> Engine:
     from cutline.spark.engine import SparkEngine
 
     return SparkEngine(ledger_engine.history)
-
-
-def _leave_the_lake(manifest: Manifest, rejections: Rejections, journal: Journal) -> None:
-    """Days that Spark read, and that the files no longer reach, keep their figures."""
-    manifest.lake = None
-    for batch in (-1, -2):
-        rejections.drop(batch)
-    rows = manifest.census("scores").rows
-    missing = [day for day in manifest.days if day not in rows and not manifest.is_frozen(day)]
-    if gone := [day for day in missing if day > min(rows, default=date.min)]:
-        raise CutlineError(
-            f"The files have no rows for {count(len(gone), 'day')} that Spark had read "
-            f"({period(min(gone), max(gone))}). Restore the rows, or drop the days with "
-            "`cutline forget --from --to`."
-        )
-    if missing:
-        manifest.frozen_to = max(missing)
-        journal.say(
-            "note", f"The rows up to {max(missing)} are gone. Those days keep their figures."
-        )

@@ -121,7 +121,7 @@ class Run:
         state = load_state(self.database, name)
         assert state
         model, timezone = restore(state.settings)
-        then = {"timezone": timezone, "engine": "spark" if state.manifest.lake else "duckdb"}
+        then = {"timezone": timezone, "engine": state.manifest.engine}
         settings = self.settings.model_copy(update=then)
         return Request(name, model, settings, self.dates, state.manifest, Stale())
 

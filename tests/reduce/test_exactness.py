@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from cutline.reduce import plan, stage
+from cutline.reduce import count, plan
 from cutline.reduce.queries import Queries
 from tests.brute_force import figures
 from tests.project import Project, day, simulated_days
@@ -61,7 +61,7 @@ def assert_equals_brute_force(project, rows, cut, costs):
 @given(rows=st.lists(ROW, min_size=1, max_size=40), cut=SCORE, costs=COSTS)
 @pytest.mark.parametrize("narrow", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_stored_numbers_equal_brute_force(tmp_path_factory, monkeypatch, narrow, rows, cut, costs):
-    monkeypatch.setattr(stage, "Queries", partial(Queries, narrow=narrow))
+    monkeypatch.setattr(count, "Queries", partial(Queries, narrow=narrow))
     project = Project(tmp_path_factory.mktemp("exact"))
     project.configure(threshold=cut, segments=["g"], **costs)
     project.write("scores/a.parquet", pl.DataFrame(rows, schema=SCHEMA))

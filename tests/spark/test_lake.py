@@ -1,5 +1,6 @@
 """What is particular to reading a lake: nights, restating, tables and plain messages."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -13,6 +14,7 @@ import cutline
 from cutline.commands.check import check
 from cutline.settings import load_settings
 from cutline.spark.session import connected
+from cutline.store.database import Database
 from tests.project import Project, day, simulated_days
 from tests.reduce.test_exactness import FIGURES
 from tests.spark.twins import ON_SPARK, assert_same_history
@@ -176,6 +178,21 @@ def test_a_renamed_column_is_found_among_many_files_that_are_only_blank(lake, ol
     renamed = pl.DataFrame({"id": [5], "label": True, "at": day(32)}).rename({old: new})
     lake.write(f"outcomes/dt={day(32)}/7b.parquet", renamed)
     assert f"7b.parquet has no column {old!r}" in lake.run(32).errors[0]
+
+
+def test_a_store_that_recorded_no_files_keeps_its_old_days_unless_they_have_grown(lake):
+    """Format 1 knew a lake only by its rows a day."""
+    with Database.open(lake.folder / "cutline-data/history.duckdb") as database:
+        manifest = json.loads(database.value("SELECT manifest FROM model_state"))
+        del manifest["lake"]["surveyed"]
+        for source in manifest["lake"]["sources"].values():
+            del source["pieces"]
+        database.run("UPDATE model_state SET manifest = $old", old=json.dumps(manifest))
+    write_day(lake, 20, rows=70)
+    shutil.rmtree(lake.folder / f"scores/dt={day(0)}")
+    assert lake.run(31).outcomes_waiting == 60
+    assert lake.daily()["rows"].to_list() == [60, 60, 60, 70, 60]
+    assert lake.table("runs")["days_recomputed"][-1] == 2
 
 
 def test_a_store_can_change_engine(lake, tmp_path):

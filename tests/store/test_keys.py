@@ -50,10 +50,14 @@ def test_a_night_reads_only_the_ids_that_it_needs_and_equals_a_backfill(tmp_path
 
     deliver(backfill, range(21))
     deliver(nightly, range(20))
-    read, patterns = set(), Ledger.patterns
-    monkeypatch.setattr(
-        Ledger, "patterns", lambda *given: read.update(found := patterns(*given)) or found
-    )
+    read, scan = set(), Ledger.scan
+
+    def noting(self, parts):
+        read.update(part.name for part in parts)
+        return scan(self, parts)
+
+    monkeypatch.setattr(Ledger, "scan", noting)
+    monkeypatch.delattr(Ledger, "patterns")
     deliver(nightly, [20])
     assert len(read) == 4
     figures = ["day", "rows", "labelled", "positives", "cost", "best_cost"]

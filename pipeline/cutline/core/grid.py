@@ -26,6 +26,11 @@ class Grid:
     bounds: tuple[float, ...]
     per: tuple[float, ...]
 
+    def edges(self) -> Floats:
+        stretches = zip(pairwise(self.bounds), self.per, strict=True)
+        within = (np.arange(round(a * per), round(b * per)) / per for (a, b), per in stretches)
+        return np.concatenate([*within, self.bounds[-1:]])
+
     def mirrored(self) -> "Grid":
         return Grid(tuple(0.0 - bound for bound in self.bounds[::-1]), self.per[::-1])
 

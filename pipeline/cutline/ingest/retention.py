@@ -34,6 +34,9 @@ class Retention:
             self._drop_outcomes(manifest, limit, journal.model)
         for batch in old:
             assert batch.part
+            # Links go by a row's place, which writing the part again may change.
+            for day in batch.part.days.keys() & manifest.days.keys():
+                manifest.days[day] = replace(manifest.days[day], carried=None)
             self.ledger.keep_only(batch, self.ledger.read(batch.part).filter(pl.col("day") > limit))
         if not old:
             return manifest

@@ -20,11 +20,10 @@ def challenger_bins(queries: Queries, totals: pl.DataFrame) -> pl.DataFrame | No
     model, whole, frames = queries.model, totals.filter(segment=ALL), []
     column = model.policy_on(date.max).column
     for score in dict.fromkeys(model.challengers_on(min(whole["day"], default=date.min)).values()):
-        shared = replace(
-            queries, table=f"(SELECT * FROM {queries.table} WHERE {queries.has(score)})"
-        )
+        shared = replace(queries, having=score)
         terms = replace(queries.terms, binned=None if score == model.score else score)
-        if not score.adjusts and shared.frame(f"SELECT 1 FROM {shared.table} LIMIT 1").is_empty():
+        some = f"SELECT 1 FROM {queries.whole} WHERE {queries.has(score)} LIMIT 1"
+        if not score.adjusts and queries.frame(some).is_empty():
             continue
         sides = [histograms(replace(shared, terms=terms), [column]).bins]
         if sides[0].filter(pl.col("segment") == ALL)["rows"].sum() < whole["rows"].sum():
@@ -47,7 +46,7 @@ def check_handover(queries: Queries) -> None:
     if binned == queries.decider:
         return
     last = queries.frame(
-        f"SELECT max(day) FROM (SELECT day FROM {queries.table} GROUP BY day "
+        f"SELECT max(day) FROM (SELECT day FROM {queries.whole} GROUP BY day "
         f"HAVING avg(CASE WHEN {queries.has(binned)} THEN 1e0 ELSE 0e0 END) < 0.5)"
     ).item()
     if last:

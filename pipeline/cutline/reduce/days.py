@@ -12,7 +12,6 @@ from cutline.reduce.queries import Queries, SqlEngine, grid_of
 from cutline.reduce.tally import reports, tally
 from cutline.settings import Model
 from cutline.store.manifest import DayRecord, Manifest
-from cutline_sql import query
 
 
 def day_tables(
@@ -24,7 +23,7 @@ def day_tables(
     """
     check_handover(queries)
     counted = tally(queries)
-    arrivals = by_run(queries.engine.frame(query("arrivals").format(rows=queries.table)))
+    arrivals = by_run(queries.arrivals())
     tables = {
         "day_bins": counted.bins,
         "day_totals": counted.totals,
@@ -43,10 +42,11 @@ def day_tables(
 def _come_late(model: Model, totals: pl.DataFrame, arrivals: pl.DataFrame) -> bool:
     """Whether these days need a triangle. Those whose outcomes all came at once do not."""
     positives = arrivals.filter(pl.col("positives") > 0)
+    if (totals["labelled"] < totals["rows"]).any():
+        return True
     if not model.outcomes.time:
         return positives["day"].is_duplicated().any()
-    waiting = totals["labelled"] < totals["rows"]
-    return waiting.any() or (positives["known_on"] > positives["day"]).any()
+    return (positives["known_on"] > positives["day"]).any()
 
 
 def record_days(
@@ -55,8 +55,10 @@ def record_days(
     """``days`` has every day that is to remain, reduced tonight or not, but the frozen ones."""
     known = manifest.days
     records = {day: known[day] for day in known if day in days or manifest.is_frozen(day)}
-    for day, matches in (pair for each in reduced for pair in each.matches.items()):
-        records[day] = DayRecord(matches, known[day].first_run if day in known else run)
+    for each in reduced:
+        for day, matches in each.matches.items():
+            first_run = known[day].first_run if day in known else run
+            records[day] = DayRecord(matches, first_run, each.carried.get(day))
     manifest.days = dict(sorted(records.items()))
 
 

@@ -32,12 +32,14 @@ class Reduced:
     """Some days' figures, as a frame for each of the store's tables that ``tables`` names.
 
     ``matches`` counts the outcomes that joined each day, and ``replaced`` the predictions that
-    gave way to a later one with the same id.
+    gave way to a later one with the same id. ``carried`` names the ledger's file for each day whose
+    sums can be brought up to date.
     """
 
     tables: dict[str, pl.DataFrame]
     matches: dict[date, int]
     replaced: int
+    carried: dict[date, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,10 @@ class Engine(Protocol):
 
     def restate(self, request: Request, first: date, last: date, journal: Journal) -> Reduction:
         """Read these days again, whether or not they seem to have changed."""
+        ...
+
+    def hand_over(self, manifest: Manifest, rejections: Rejections, journal: Journal) -> None:
+        """Give up the days to another engine, which has read its rows into ``manifest``."""
         ...
 
     def expire(

@@ -31,28 +31,25 @@ class Matcher:
     duckdb: Database
 
     def days_touched(
-        self, added: list[Part], removed: list[Part], stale: set[date], pool: Executor
+        self, outcomes: list[Part], stale: set[date], pool: Executor, *, removed: bool = False
     ) -> set[date]:
-        """The days, besides the stale ones, that these added or removed outcomes count for."""
+        """The days, besides the stale ones, that these outcomes count for or once did."""
         scores = [part for part in self.manifest.scores.parts if not part.days.keys() <= stale]
+        # Removed parts may date from other settings, and have no times to judge a horizon by.
+        also = "TRUE" if removed else counts_for(self.model)
 
-        def route(outcomes: list[Part], also: str) -> list[date]:
-            candidates = sharing_ids(scores, outcomes)
-            if (sharing := self.ledger.sharing_keys(candidates, outcomes)) is not None:
+        def route(group: list[Part]) -> list[date]:
+            candidates = sharing_ids(scores, group)
+            if (sharing := self.ledger.sharing_keys(candidates, group)) is not None:
                 # Should two ids share a key, a day is counted again for nothing, and no more.
                 if also == "TRUE" and all(len(part.days) == 1 for part in sharing):
                     return [day for part in sharing for day in part.days]
                 candidates = sharing
-            rows = self._meet("route_outcomes", outcomes, candidates, also) if candidates else []
+            rows = self._meet("route_outcomes", group, candidates, also) if candidates else []
             return [day for (day,) in rows]
 
-        # Removed parts may date from other settings, and have no times to judge a horizon by.
-        futures = [
-            pool.submit(route, group, also)
-            for parts, also in [(added, counts_for(self.model)), (removed, "TRUE")]
-            for group in grouped(parts, lambda part: part.rows, lambda part: [part], scores)
-        ]
-        return {day for future in futures for day in future.result()}
+        groups = grouped(outcomes, lambda part: part.rows, lambda part: [part], scores)
+        return {day for days in pool.map(route, groups) for day in days} - stale
 
     def count_waiting(self) -> int:
         """How many outcomes have no score yet."""
@@ -66,25 +63,32 @@ class Matcher:
             0, total_rows(outcomes) - sum(day.matches for day in self.manifest.days.values())
         )
 
-    def refuse_recurring_ids(self, *, new_scores: bool, new_outcomes: bool) -> None:
+    def refuse_recurring_ids(self, stale: set[date], *, new_outcomes: bool) -> None:
         """One outcome must not mark every prediction ever made for a customer."""
-        manifest, scores, outcomes = (
-            self.manifest,
-            self.manifest.scores.parts,
-            self.manifest.outcomes.parts,
-        )
+        manifest, paths = self.manifest, self.ledger.patterns
+        scores, outcomes = manifest.scores.parts, manifest.outcomes.parts
         if self.model.outcomes.horizon_days is not None:
             return
-        paths = self.ledger.patterns
-        if new_scores:
-            manifest.ids_recur = not self.ledger.ids_surely_distinct(scores) and ids_recur(
+        if stale:
+            manifest.ids_recur = self._may_recur(stale) and ids_recur(
                 self.duckdb, scan("files", scores), total_rows(scores), files=paths(scores)
             )
-        if manifest.ids_recur and scores and outcomes and (new_scores or new_outcomes):
+        if manifest.ids_recur and scores and outcomes and (stale or new_outcomes):
             sides = (scan(role, [*scores, *outcomes]) for role in ("scores", "outcomes"))
             refuse_doubled_positives(
                 self.duckdb, *sides, scores=paths(scores), outcomes=paths(outcomes)
             )
+
+    def _may_recur(self, stale: set[date]) -> bool:
+        """Where no id recurred until tonight, only one of a stale day can."""
+        suspects = self.manifest.scores.parts
+        if not self.manifest.ids_recur:
+            new = [part for part in suspects if not stale.isdisjoint(part.days)]
+            old = sharing_ids((part for part in suspects if stale.isdisjoint(part.days)), new)
+            sharing = self.ledger.sharing_keys(old, new)
+            suspects = [*new, *(old if sharing is None else sharing)]
+        days = {day for part in suspects for day in part.days}
+        return len(days) > 1 and not self.ledger.ids_surely_distinct(suspects)
 
     def report_replaced(
         self, replaced: int, added: Sequence[Part], run: int, journal: Journal
@@ -135,8 +139,5 @@ class Matcher:
         )
         with self.duckdb.cursor() as duckdb:
             return duckdb.run(
-                sql,
-                outcomes=self.ledger.patterns(outcomes),
-                scores=self.ledger.patterns(scores),
-                horizon=self.model.outcomes.horizon_days,
+                sql, outcomes=self.ledger.patterns(outcomes), scores=self.ledger.patterns(scores)
             )

@@ -1,19 +1,23 @@
 """Splitting work on the ledger into chunks that read little beyond their own rows."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
 from typing import TypeVar
 
 from cutline.settings import Model
-from cutline.store.manifest import Part, sharing_ids, total_rows
+from cutline.store.ledger import Ledger
+from cutline.store.manifest import Part, ids_surely_distinct, sharing_ids, total_rows
 
 # Enough rows to outweigh a query's fixed cost, and few enough to stay in the processor's cache.
 CHUNK_ROWS = 250_000
 
 # Counting has a larger fixed cost than joining and minds size less, so chunks are counted together.
-_CHUNKS_COUNTED_TOGETHER = 5
+_CHUNKS_COUNTED_TOGETHER = 6
+
+# Ids take much memory, so no more than this many are indexed at once.
+INDEXED_ROWS = 1_250_000
 
 # A chunk also grows until the other side of its join is at most this many times its own size.
 # Where ids are random and every file must be read, that keeps the total work linear.
@@ -24,7 +28,7 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True)
 class Chunk:
-    """Consecutive days under the same terms, and the parts that hold their rows."""
+    """Days under the same terms, and the parts that hold their rows."""
 
     days: list[date]
     scores: list[Part]
@@ -34,6 +38,15 @@ class Chunk:
     def ledger_rows(self) -> int:
         days = set(self.days)
         return sum(rows for part in self.scores for day, rows in part.days.items() if day in days)
+
+    def may_repeat(self, ledger: Ledger) -> bool:
+        """Whether an id may be scored twice on one day."""
+        if self.scores[0].lowest_id is None:
+            return False
+        by_day = parts_by_day(self.scores)
+        if all(ids_surely_distinct(by_day[day]) for day in self.days):
+            return False
+        return not ledger.ids_surely_distinct(self.scores)
 
 
 def parts_by_day(scores: list[Part]) -> dict[date, list[Part]]:
@@ -45,35 +58,32 @@ def parts_by_day(scores: list[Part]) -> dict[date, list[Part]]:
 
 
 def plan_days(
-    stale: set[date], scores: list[Part], outcomes: list[Part], model: Model
-) -> list[Chunk]:
-    """Chunks covering the stale days. Small fresh days between two stale ones come along."""
-    by_day = parts_by_day(scores)
-    first, last = min(stale, default=date.max), max(stale, default=date.min)
-    chunks = []
-    for _, days in groupby((day for day in by_day if first <= day <= last), model.terms_on):
-        sizes = {day: sum(part.days[day] for part in by_day[day]) for day in days}
-        for group in grouped(sizes, sizes.__getitem__, by_day.__getitem__, outcomes):
-            needed = [day for day in group if day in stale]
-            if needed:
-                span = [day for day in group if needed[0] <= day <= needed[-1]]
-                parts = list({part.name: part for day in span for part in by_day[day]}.values())
-                chunks.append(Chunk(span, parts, sharing_ids(outcomes, parts)))
-    return chunks
+    days: Collection[date],
+    by_day: Mapping[date, list[Part]],
+    outcomes: list[Part],
+    model: Model,
+    most_rows: int,
+) -> list[list[Chunk]]:
+    """Runs of chunks to count together, which cover the days.
 
-
-def bundles(chunks: list[Chunk], model: Model) -> list[list[Chunk]]:
-    """Runs of chunks under the same terms, of bounded size."""
-    found: list[list[Chunk]] = []
-    for _, run in groupby(chunks, lambda chunk: model.terms_on(chunk.days[0])):
+    Chunks stay small enough to join in memory, unless DuckDB must join them anyway.
+    """
+    if model.outcomes.horizon_days is not None or any(part.rows > most_rows for part in outcomes):
+        most_rows = max(most_rows, total_rows(outcomes))
+    else:
+        most_rows = min(most_rows, INDEXED_ROWS)
+    runs: list[list[Chunk]] = []
+    for _, same_terms in groupby(sorted(days), model.terms_on):
+        sizes = {day: sum(part.days[day] for part in by_day[day]) for day in same_terms}
         room = 0
-        for chunk in run:
-            if chunk.ledger_rows > room:
-                found.append([])
+        for group in grouped(sizes, sizes.__getitem__, by_day.__getitem__, outcomes, most_rows):
+            parts = list({part.name: part for day in group for part in by_day[day]}.values())
+            if (rows := sum(sizes[day] for day in group)) > room:
+                runs.append([])
                 room = _CHUNKS_COUNTED_TOGETHER * CHUNK_ROWS
-            found[-1].append(chunk)
-            room -= chunk.ledger_rows
-    return found
+            runs[-1].append(Chunk(group, parts, sharing_ids(outcomes, parts)))
+            room -= rows
+    return runs
 
 
 def grouped(
@@ -81,25 +91,29 @@ def grouped(
     size: Callable[[_T], int],
     parts_of: Callable[[_T], list[Part]],
     others: list[Part],
+    most_rows: float = float("inf"),
 ) -> Iterator[list[_T]]:
-    """Runs of items, each large enough to be worth joining to ``others``."""
+    """Runs of items, each large enough to be worth joining to ``others``, up to ``most_rows``."""
     group: list[_T] = []
     rows = 0
     own: dict[str, Part] = {}
     for item in items:
+        if group and (
+            rows + size(item) > most_rows
+            or (
+                rows >= CHUNK_ROWS and rows >= _enough(sharing_ids(others, [*own.values()]), others)
+            )
+        ):
+            yield group
+            group, rows, own = [], 0, {}
         group.append(item)
         rows += size(item)
         own |= {part.name: part for part in parts_of(item)}
-        if rows >= CHUNK_ROWS and rows >= _enough(sharing_ids(others, list(own.values())), others):
-            yield group
-            group, rows, own = [], 0, {}
     if group:
         yield group
 
 
 def _enough(read: list[Part], every: list[Part]) -> float:
-    """The rows that make it worth reading these parts. If all are read, more rows add no more."""
-    reads_all = len(read) == len(every) > 0
-    return max(
-        total_rows(read) / _READ_RATIO, reads_all * (_CHUNKS_COUNTED_TOGETHER - 1) * CHUNK_ROWS
-    )
+    """The rows that make it worth reading these parts. If all are, and few, one reading serves."""
+    rows = total_rows(read)
+    return 0 if len(read) == len(every) and rows <= INDEXED_ROWS else rows / _READ_RATIO

@@ -1,24 +1,23 @@
 """Counting again the ledger's days whose rows, outcomes or terms have changed."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from datetime import date
 
-from cutline.core.grid import Grid
 from cutline.log import Journal
-from cutline.reduce.days import day_tables, grid_is_due, record_days, renew_grid, stored_grid
+from cutline.reduce.count import Counter
+from cutline.reduce.days import grid_is_due, record_days, renew_grid, stored_grid
 from cutline.reduce.engine import Reduced, Request
-from cutline.reduce.join import join_chunk
 from cutline.reduce.matching import Matcher
-from cutline.reduce.plan import Chunk, bundles, parts_by_day, plan_days
-from cutline.reduce.queries import Queries
-from cutline.settings import Model
+from cutline.reduce.plan import parts_by_day, plan_days
 from cutline.store.database import Database
 from cutline.store.ledger import Ledger, scan
-from cutline.store.manifest import Manifest, changed_parts, total_rows
+from cutline.store.manifest import Manifest, Part, changed_parts, total_rows
 
 # DuckDB spreads one query over the cores; a second thread keeps them busy between queries.
 _WORKERS = 2
+
+# What a row may come to while it is joined in memory, with room for the other worker's.
+_BYTES_A_ROW = 600
 
 
 def reduce_ledger(
@@ -29,20 +28,30 @@ def reduce_ledger(
     if grid_is_due(model, manifest, total_rows(parts)):
         files = ledger.patterns(parts)
         renew_grid(model, manifest, duckdb, scan("files", []), total_rows(parts), files=files)
-    days = {day for day in parts_by_day(parts) if not manifest.is_frozen(day)}
+    by_day = parts_by_day(parts)
+    days = {day for day in by_day if not manifest.is_frozen(day)}
     added, removed = changed_parts(before.scores, manifest.scores)
     touched = {day for part in (*added, *removed) for day in part.days}
-    anew = manifest.grid != before.grid or before.lake is not None
+    anew = manifest.grid != before.grid
     stale = {day for day in days if anew or day in touched or request.stale.must_reduce(day)}
-    matcher, outcomes = Matcher(model, manifest, ledger, duckdb), []
+    matcher = Matcher(model, manifest, ledger, duckdb)
+    most_rows = request.settings.memory_limit // _BYTES_A_ROW
+    outcomes, come, carried = [], list[Part](), dict[date, str]()
     with ThreadPoolExecutor(_WORKERS) as pool:
         if model.outcomes.separate:
             outcomes = manifest.outcomes.parts
             come, gone = changed_parts(before.outcomes, manifest.outcomes)
-            matcher.refuse_recurring_ids(new_scores=bool(stale), new_outcomes=bool(come))
-            stale |= matcher.days_touched(come, gone, stale, pool) & days
-        runs = bundles(plan_days(stale, parts, outcomes, model), model)
-        counter = _Counter(model, stored_grid(model, manifest), ledger, duckdb)
+            matcher.refuse_recurring_ids(stale, new_outcomes=bool(come))
+            stale |= matcher.days_touched(gone, stale, pool, removed=True) & days
+            later = matcher.days_touched(come, stale, pool) & days
+            for day in later if total_rows(come) <= most_rows else ():
+                fits = sum(part.days[day] for part in by_day[day]) <= most_rows
+                if fits and (file := before.days[day].carried):
+                    carried[day] = file
+            stale |= later - carried.keys()
+        runs = plan_days(stale, by_day, outcomes, model, most_rows)
+        runs += plan_days(carried, by_day, come, model, most_rows)
+        counter = Counter(model, stored_grid(model, manifest), ledger, duckdb, carried, most_rows)
         reduced = list(
             journal.progress(pool.map(counter.count, runs), len(runs), "computing costs")
         )
@@ -53,21 +62,3 @@ def reduce_ledger(
     manifest.waiting = matcher.count_waiting()
     matcher.warn_if_nothing_matches(journal)
     return reduced
-
-
-@dataclass(frozen=True)
-class _Counter:
-    model: Model
-    grid: Grid | None
-    ledger: Ledger
-    duckdb: Database
-
-    def count(self, chunks: list[Chunk]) -> Reduced:
-        assert self.grid
-        with self.duckdb.cursor() as duckdb:
-            joined = [join_chunk(duckdb, self.ledger, chunk, self.model) for chunk in chunks]
-            rows = f"({' UNION ALL BY NAME '.join(f'FROM {each.table}' for each in joined)})"
-            terms = self.model.terms_on(chunks[0].days[0])
-            tables = day_tables(Queries(duckdb, rows, self.model, terms, self.grid))
-        matches: dict[date, int] = {d: n for each in joined for d, n in each.matches.items()}
-        return Reduced(tables, matches, sum(each.replaced for each in joined))

@@ -26,7 +26,7 @@ from cutline.settings.columns import Role
 from cutline.settings.staleness import Redo
 from cutline.spark.inputs import Readers, count_inputs, open_inputs, span_to_read, usual_span
 from cutline.spark.missing_days import Losses, days_to_hold, find_losses, freeze_expired
-from cutline.spark.request import LakeRequest
+from cutline.spark.request import BATCHES, LakeRequest
 from cutline.spark.row_counts import Counted
 from cutline.spark.rows import Reader
 from cutline.spark.session import Spark
@@ -39,8 +39,6 @@ from cutline_sql import query
 Inputs = dict[Role, Counted]
 
 _SCORES, _OUTCOMES = "SELECT * FROM scores", "SELECT * FROM outcomes"
-# The ledger's batches count up from 1, so examples of a lake's bad rows are filed below 0.
-_BATCHES: dict[Role, int] = {"scores": -1, "outcomes": -2}
 
 
 @dataclass(frozen=True)
@@ -64,6 +62,8 @@ def reduce_lake(
         stale = _follow_edits(spark, request, manifest, found, journal)
         scores = found.inputs["scores"]
         held = days_to_hold(manifest, found.losses, stale, asked, set(scores.refused), journal)
+        if not (request.surveyed or asked):
+            held |= _as_they_were(request, found) - stale
         fresh = [day for day in found.sizes["day"] if not (day in held or manifest.is_frozen(day))]
         sizes = found.sizes.filter(pl.col("day").is_in(fresh))
         reduced = _reduce(spark, request, manifest, sizes, scores.days)
@@ -110,6 +110,19 @@ def _follow_edits(
     if grid_is_due(request.model, manifest, rows):
         renew_grid(request.model, manifest, spark, _SCORES, rows)
     return request.stale_days if manifest.grid == request.manifest.grid else set(manifest.days)
+
+
+def _as_they_were(request: LakeRequest, found: _Found) -> set[date]:
+    """With no record of its files, an older day is taken to be the same if its counts are."""
+    usual, stored = usual_span(request), request.manifest.days
+    then, now = request.census("scores").rows, found.inputs["scores"].days
+    return {
+        day
+        for day, matches in found.sizes.select("day", "matches").rows()
+        if day in stored
+        and day not in usual
+        and (then.get(day), stored[day].matches) == (now.get(day), matches)
+    }
 
 
 def _join(spark: Spark, request: LakeRequest, inputs: Inputs) -> pl.DataFrame:
@@ -230,7 +243,7 @@ def _lake_after(request: LakeRequest, inputs: Inputs, *, only_some: bool) -> Lak
         request.dates,
     )
     readings = {dates.run: feed.modified or dates.as_of} if feed and feed.days else {}
-    return Lake(sources, before.readings | readings)
+    return Lake(sources, before.readings | readings, surveyed=before.surveyed or not only_some)
 
 
 def _report(inputs: Inputs, journal: Journal) -> Rejections:
@@ -241,8 +254,8 @@ def _report(inputs: Inputs, journal: Journal) -> Rejections:
         journal.rows_rejected += source.rejected
         for day, cause in source.refused.items():
             journal.refuse(f"{day} of {source.name}", cause)
-        rejections.drop(_BATCHES[role], source.span.first, source.span.last)
+        rejections.drop(BATCHES[role], source.span.first, source.span.last)
         for day in source.span.earlier:
-            rejections.drop(_BATCHES[role], day, day)
-        rejections.added[_BATCHES[role]] = source.examples.with_columns(batch=_BATCHES[role])
+            rejections.drop(BATCHES[role], day, day)
+        rejections.added[BATCHES[role]] = source.examples.with_columns(batch=BATCHES[role])
     return rejections

@@ -11,11 +11,12 @@ from cutline.errors import CutlineError, UsageError
 from cutline.log import Journal
 from cutline.reduce.engine import Reduction, Request, Retraction
 from cutline.results.advice import ALL
-from cutline.spark.request import LakeRequest
+from cutline.spark.request import BATCHES, LakeRequest
 from cutline.spark.span import EVERY_DAY, Span
 from cutline.store.database import Database
 from cutline.store.manifest import Manifest
-from cutline.text.format import count
+from cutline.store.rejected import Rejections
+from cutline.text.format import count, period
 from cutline_sql import query
 
 
@@ -51,6 +52,25 @@ class SparkEngine:
         self, request: Request, manifest: Manifest, settled_to: date, journal: Journal
     ) -> Manifest:
         return manifest
+
+    def hand_over(self, manifest: Manifest, rejections: Rejections, journal: Journal) -> None:
+        """Days that Spark read, and that the files no longer reach, keep their figures."""
+        manifest.lake = None
+        for batch in BATCHES.values():
+            rejections.drop(batch)
+        rows = manifest.census("scores").rows
+        missing = [day for day in manifest.days if day not in rows and not manifest.is_frozen(day)]
+        if gone := [day for day in missing if day > min(rows, default=date.min)]:
+            raise CutlineError(
+                f"The files have no rows for {count(len(gone), 'day')} that Spark had read "
+                f"({period(min(gone), max(gone))}). Restore the rows, or drop the days with "
+                "`cutline forget --from --to`."
+            )
+        if missing:
+            manifest.frozen_to = max(missing)
+            journal.say(
+                "note", f"The rows up to {max(missing)} are gone. Those days keep their figures."
+            )
 
     def _read(self, request: Request, asked: Span | None, journal: Journal) -> Reduction:
         if not all(map(find_spec, ("pyspark", "pyarrow", "pandas", "grpc"))):

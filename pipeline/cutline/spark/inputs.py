@@ -54,6 +54,8 @@ def span_to_read(request: LakeRequest, readers: Readers, asked: Span | None) -> 
         return EVERY_DAY
     if asked:
         return asked
+    if not request.surveyed:
+        return EVERY_DAY
     usual = usual_span(request)
     return usual.plus(stale | {d for d in _changed_days(request, readers, usual) if not frozen(d)})
 

@@ -11,6 +11,9 @@ from cutline.settings.columns import Role
 from cutline.settings.staleness import Redo
 from cutline.store.manifest import Census
 
+# The ledger's batches count up from 1, so examples of a lake's bad rows are filed below 0.
+BATCHES: dict[Role, int] = {"scores": -1, "outcomes": -2}
+
 
 @dataclass(frozen=True)
 class LakeRequest(Request):
@@ -26,6 +29,11 @@ class LakeRequest(Request):
     def afresh(self) -> bool:
         """Whether every day is stale, after an edit or a change of engine."""
         return self.manifest.lake is None or Redo.REDUCE in self.stale.redo
+
+    @property
+    def surveyed(self) -> bool:
+        """Whether the last run recorded the lake's pieces, by which a change is told."""
+        return bool(self.manifest.lake and self.manifest.lake.surveyed)
 
     @property
     def stale_days(self) -> set[date]:

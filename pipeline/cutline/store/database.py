@@ -58,10 +58,13 @@ class Database:
     def frame(self, sql: str, /, **values: object) -> pl.DataFrame:
         return pl.DataFrame(self._connection.sql(sql, params=values_used(sql, values)))
 
+    def hold(self, name: str, frame: pl.DataFrame) -> None:
+        """Let this connection's queries read the frame under this name."""
+        self._connection.register(name, _Stream(frame))
+
     @contextmanager
     def holding(self, name: str, frame: pl.DataFrame) -> Iterator[None]:
-        """Let queries read the frame under this name."""
-        self._connection.register(name, _Stream(frame))
+        self.hold(name, frame)
         yield
         self._connection.unregister(name)
 

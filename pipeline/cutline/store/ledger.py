@@ -3,7 +3,7 @@
 import glob
 import uuid
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any, cast
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 from numpy.typing import NDArray
 
 from cutline.errors import CutlineError
@@ -44,7 +45,7 @@ class Ledger:
                 rows = rows.sort("day")
             days = {day: length for length, day in rows["day"].rle().struct.unnest().iter_rows()}
         name = f"{uuid.uuid4().hex}.parquet"
-        rows.write_parquet(self.folder / name, **_FORMAT)
+        rows.write_parquet(self.folder / name, statistics=len(days) > 1, **_FORMAT)
         self.flush(self.folder / name)
         if "id" not in rows.columns:
             return Part(name, rows.height, days, None, None, ids_distinct=True)
@@ -63,8 +64,7 @@ class Ledger:
         if len(parts) < 2:
             return parts[0] if parts else None
         name = f"{uuid.uuid4().hex}.parquet"
-        scans = [pl.scan_parquet(self._path(p), glob=False, hive_partitioning=False) for p in parts]
-        merged = pl.concat(scans, how="vertical_relaxed")
+        merged = self.scan(parts)
         merged.sink_parquet(self.folder / name, **_FORMAT)
         self.flush(self.folder / name)
         days = sum((Counter(part.days) for part in parts), Counter[date]())
@@ -80,8 +80,40 @@ class Ledger:
             self._path(part), columns=columns, glob=False, hive_partitioning=False
         )
 
+    def scan(self, parts: list[Part]) -> pl.LazyFrame:
+        """The parts' rows together. Ids are text if any are."""
+        scans = (pl.scan_parquet(self._path(p), glob=False, hive_partitioning=False) for p in parts)
+        return pl.concat(scans, how="diagonal_relaxed")
+
+    def read_days(self, parts: list[Part], days: list[date], columns: list[str]) -> pl.DataFrame:
+        """The rows of these days in day order, and otherwise in the same order every time."""
+        # Segments come as codes, which are a quarter of the size.
+        coded = cs.starts_with(segment_field("")).cast(pl.Categorical)
+        wanted = cs.by_name(columns, require_all=False)
+        scans = (self.scan([part]).select(wanted).with_columns(coded) for part in parts)
+        rows = pl.concat(scans, how="diagonal_relaxed")
+        if not all(part.days.keys() <= {*days} for part in parts):
+            day = pl.col("day")
+            rows = rows.filter(day.is_between(days[0], days[-1]), day.is_in(days))
+        frame = rows.collect()
+        return frame if frame["day"].is_sorted() else frame.sort("day", maintain_order=True)
+
+    def write_carried(self, frames: Mapping[str, pl.DataFrame]) -> str:
+        """Keep some frames in one new file, and return its name."""
+        name = f"{uuid.uuid4().hex}.arrow"
+        columns = {key: frame.rechunk().to_struct().implode() for key, frame in frames.items()}
+        pl.DataFrame(columns).write_ipc(self.folder / name)
+        self.flush(self.folder / name)
+        return name
+
+    def read_carried(self, name: str) -> dict[str, pl.DataFrame]:
+        with self._file(name).open("rb") as file:
+            return {column.name: column[0].struct.unnest() for column in pl.read_ipc(file)}
+
     def sharing_keys(self, parts: list[Part], others: list[Part]) -> list[Part] | None:
         """The parts that may share an id with the others, or None if keys are of no use here."""
+        if not parts:
+            return []
         if not (0 < total_rows(others) <= _MOST_KEYS_HELD and _keyed([*parts, *others])):
             return None
         return sharing_keys(parts, others, self._keys)
@@ -100,8 +132,9 @@ class Ledger:
         return [glob.escape(str(self._path(part))) for part in parts]
 
     def delete_all_but(self, names: set[str]) -> None:
-        for path in self.folder.glob("*.parquet*"):
-            if path.name.removesuffix(suffix()) not in names:
+        for path in self.folder.iterdir():
+            ours = ".parquet" in path.name or path.suffix == ".arrow"
+            if ours and path.name.removesuffix(suffix()) not in names:
                 path.unlink()
 
     def _keys(self, part: Part) -> Keys:
@@ -115,19 +148,27 @@ class Ledger:
         return np.asarray(np.memmap(path, np.uint64, "r"))
 
     def _path(self, part: Part) -> Path:
-        path = self.folder / part.name
+        return self._file(part.name)
+
+    def _file(self, name: str) -> Path:
+        path = self.folder / name
         if not path.exists():
             raise CutlineError(f"{path} is missing from the store. Restore the whole store folder.")
         return path
 
 
 def _keyed(parts: list[Part]) -> bool:
-    return all(part.text_ids for part in parts) and total_rows(parts) >= KEYED_ROWS * len(parts)
+    alike = len({part.text_ids for part in parts}) == 1
+    return alike and total_rows(parts) >= KEYED_ROWS * len(parts)
 
 
 def _all_distinct(numbers: NDArray[Any]) -> bool:
-    # numpy sorts numbers several times faster than polars counts them.
-    return bool((numbers[1:] > numbers[:-1]).all() or np.diff(np.sort(numbers)).all())
+    if (numbers[1:] > numbers[:-1]).all():
+        return True
+    # Shuffled serial numbers differ in their last bits, which is quicker to see than by sorting.
+    taken = np.zeros(2 ** (len(numbers).bit_length() + 1), dtype=bool)
+    taken[numbers.view(np.int64) & (len(taken) - 1)] = True
+    return np.count_nonzero(taken) == len(numbers) or bool(np.diff(np.sort(numbers)).all())
 
 
 def ledger_rows(rows: pl.DataFrame, layout: Layout, batch: Batch) -> pl.DataFrame:

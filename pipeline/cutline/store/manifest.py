@@ -134,10 +134,14 @@ class Source:
 
 @dataclass(frozen=True)
 class DayRecord:
-    """How many outcomes have joined a day's predictions, and the run that first had the day."""
+    """How many outcomes have joined a day's predictions, and the run that first had the day.
+
+    ``carried`` names the ledger's file of the day's links and sums, if it has one.
+    """
 
     matches: int
     first_run: int
+    carried: str | None = None
 
 
 class Piece(NamedTuple):
@@ -166,10 +170,14 @@ class Census:
 
 @dataclass(frozen=True)
 class Lake:
-    """``readings`` has each run that found outcomes, and when they had last been written."""
+    """``readings`` has each run that found outcomes, and when they had last been written.
+
+    Format 1 did not record the pieces, so a lake from it is not yet ``surveyed``.
+    """
 
     sources: dict[Role, Census] = field(default_factory=dict)
     readings: dict[int, date] = field(default_factory=dict)
+    surveyed: bool = False
 
 
 @dataclass
@@ -203,11 +211,29 @@ class Manifest:
         }
         return replace(self, sources=sources, days=dict(self.days))
 
+    @property
+    def engine(self) -> str:
+        """The name of the engine that made the days."""
+        return "spark" if self.lake else "duckdb"
+
+    @property
+    def rows_rejected(self) -> int | None:
+        """How many rows were set aside, if the store lists only examples of them."""
+        if self.lake is None:
+            return None
+        return sum(sum(each.rejected.values()) for each in self.lake.sources.values())
+
     def outcome_readings(self, *, separate: bool) -> list[tuple[int, date]]:
         """The runs that read outcomes, each with the day that they were written."""
         if self.lake:
             return list(self.lake.readings.items())
         return [(b.run, b.modified) for b in (self.outcomes if separate else self.scores).batches]
+
+    @property
+    def files(self) -> list[str]:
+        """The names of the ledger's files that count."""
+        parts = [part.name for source in self.sources.values() for part in source.parts]
+        return [*parts, *(record.carried for record in self.days.values() if record.carried)]
 
     def is_frozen(self, day: date) -> bool:
         return self.frozen_to is not None and day <= self.frozen_to

@@ -53,7 +53,7 @@ def save_state(
         model=name,
         settings=snapshot(model, timezone),
         manifest=_manifests().dump_json(manifest).decode(),
-        parts=",".join(part.name for source in manifest.sources.values() for part in source.parts),
+        parts=",".join(manifest.files),
         status=status.model_copy(update=counts).model_dump_json(),
     )
 

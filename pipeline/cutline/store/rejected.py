@@ -38,7 +38,6 @@ def save_rejections(database: Database, model: str, run: int, rejections: Reject
 
 
 def count_rejected(database: Database, model: str, manifest: Manifest) -> int:
-    """A lake keeps only examples of its bad rows, so its manifest counts them."""
-    if manifest.lake:
-        return sum(sum(source.rejected.values()) for source in manifest.lake.sources.values())
+    if manifest.rows_rejected is not None:
+        return manifest.rows_rejected
     return int(database.value("SELECT count(*) FROM rejected_rows WHERE model = $m", m=model))

@@ -7,7 +7,5 @@ SELECT
     {flagged_bayes} AS flagged_bayes,
     TRUE AS learnt,
     FALSE AS held_out,
-    1 AS rows,
-    weight * weight AS weight_squares,
-    weight * score AS score_sum
+    {sums}
 FROM (SELECT *, {rule} AS rule FROM ({binned}))

@@ -15,14 +15,12 @@ SELECT
     sum(CASE WHEN label = 0 THEN if_flagged ELSE 0 END) AS cost_fp,
     sum(CASE WHEN label = 1 THEN if_flagged ELSE 0 END) AS cost_tp,
     sum(CASE WHEN label = 0 THEN if_passed ELSE 0 END) AS cost_tn,
-    sum(CASE WHEN label = 1 THEN weight_squares * (cost_fn - cost_tp) * (cost_fn - cost_tp) ELSE 0 END)
-        AS miss_squares,
-    sum(CASE WHEN label = 0 THEN weight_squares * (cost_fp - cost_tn) * (cost_fp - cost_tn) ELSE 0 END)
-        AS alarm_squares,
+    sum(CASE WHEN label = 1 THEN squares ELSE 0 END) AS miss_squares,
+    sum(CASE WHEN label = 0 THEN squares ELSE 0 END) AS alarm_squares,
     sum(CASE WHEN flagged_naive THEN if_flagged ELSE 0 END) AS naive_flag,
     sum(CASE WHEN flagged_naive THEN 0 ELSE if_passed END) AS naive_pass,
     sum(CASE WHEN flagged_bayes THEN if_flagged ELSE 0 END) AS bayes_flag,
     sum(CASE WHEN flagged_bayes THEN 0 ELSE if_passed END) AS bayes_pass,
-    sum(least(if_flagged, if_passed)) AS cost_floor
-FROM ({priced})
+    sum(cost_floor) AS cost_floor
+FROM ({groups})
 GROUP BY day, segment, edge, rule, action, learnt, held_out

@@ -1,6 +1,6 @@
 -- Each prediction once, with its latest readable outcome and when its class was first reported.
 SELECT
-    day, score{fields},
+    {key},
     max_by(
         label,
         (label >= 0, known_at IS NOT NULL, known_at, outcome_batch, outcome_row)
@@ -9,4 +9,4 @@ SELECT
     coalesce(min(CASE WHEN label = 1 THEN seen END), min(seen)) AS seen,
     count(seen) AS matches
 FROM ({joined})
-GROUP BY {key}, day, score{fields}
+GROUP BY {key}

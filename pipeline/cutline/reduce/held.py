@@ -1,0 +1,133 @@
+"""Joined rows that are held in memory, and three ways to spare the queries most of them.
+
+Each only chooses the rows that a query is given, so all that the figures mean stays in the queries.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from cutline.core.arrays import Floats
+from cutline.reduce.plan import CHUNK_ROWS
+from cutline.reduce.queries import POOLED, Rows
+from cutline.store.database import Database
+
+WHOLE = "joined"
+
+# Pooling fewer rows would take longer than the queries do.
+FEWEST_POOLED = 50_000
+
+_KEYS = {"day", "segment", "edge", "rule", "action", "learnt", "held_out", "known_on", "seen"}
+# What is left when a sum cancels is rounding, if it is under this share of its terms.
+_RESIDUE = 1e-13
+
+
+class HeldRows(Rows):
+    """``breaks`` are the queries' own. ``sums`` collects what they find, by name."""
+
+    def __init__(self, duckdb: Database, frame: pl.DataFrame, breaks: Floats | None) -> None:
+        self._duckdb, self._frame, self._breaks = duckdb, frame, breaks
+        self._earlier: Sequence[Mapping[str, pl.DataFrame]] = ()
+        self.sums: dict[str, pl.DataFrame] = {}
+
+    def carry_on(
+        self, earlier: Sequence[Mapping[str, pl.DataFrame]], now: pl.DataFrame, before: pl.DataFrame
+    ) -> None:
+        """Start from each day's ``earlier`` sums, in which the rows ``now`` were as ``before``."""
+        self._earlier = earlier
+        self._duckdb.hold("rows_now", now)
+        self._duckdb.hold("rows_before", before)
+
+    def total(
+        self, name: str, table: str, of: Callable[[str], pl.DataFrame], by: list[str] | None = None
+    ) -> pl.DataFrame:
+        if self._earlier and all(name in day for day in self._earlier):
+            before = pl.concat(day[name] for day in self._earlier)
+            self.sums[name] = _updated(before, of("rows_now"), of("rows_before"))
+        elif self._frame.height < FEWEST_POOLED or not (by or self._breaks is not None):
+            self.sums[name] = of(self._whole)
+        else:
+            pools = (
+                self._by_score
+                if not by
+                else pl.concat(_alike(rows, rows[by]) for rows in self._pieces())
+            )
+            self._duckdb.hold(POOLED, pools)
+            self.sums[name] = of(POOLED)
+        return self.sums[name]
+
+    def narrowed(self, table: str, wanted: pl.Expr | None = None) -> str:
+        if wanted is None:
+            return self._whole
+        self._duckdb.hold("narrowed", self._frame.filter(wanted))
+        return "narrowed"
+
+    @cached_property
+    def _whole(self) -> str:
+        self._duckdb.hold(WHOLE, self._frame)
+        return WHOLE
+
+    @cached_property
+    def _by_score(self) -> pl.DataFrame:
+        """Positives stay single, as the reporting triangle needs the date of each."""
+        assert self._breaks is not None
+        breaks, positive, pools = pl.Series(self._breaks), pl.col("label").eq_missing(1), []
+        for rows in self._pieces():
+            slot = breaks.search_sorted(rows["score"], side="right")
+            keys = rows.select("day", "label", pl.col(pl.Categorical), slot=slot)
+            pools.append(_alike(rows, keys).filter(~positive))
+            pools.append(_single(rows.filter(positive)))
+        return pl.concat(pools, rechunk=True)
+
+    def _pieces(self) -> Iterator[pl.DataFrame]:
+        """Pieces that fit the processor's cache."""
+        return (rows.rechunk() for rows in self._frame.iter_slices(CHUNK_ROWS))
+
+
+def _alike(rows: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFrame:
+    """One row for all that have the same keys, unless there could be as many groups as rows."""
+    codes = [_from_zero(key.to_physical()) for key in keys if key.null_count() < len(key)]
+    sizes = [int(column.max()) + 1 for column in codes]
+    if math.prod(sizes) > rows.height:
+        return _single(rows)
+    group = np.zeros(rows.height, dtype=np.int64)
+    for column, size in zip(codes, sizes, strict=True):
+        if size > 1:
+            group *= size
+            group += column
+    counts, totals = np.bincount(group), np.bincount(group, rows["score"].to_numpy())
+    example = np.empty(len(counts), dtype=np.uint32)
+    example[group] = np.arange(rows.height, dtype=np.uint32)
+    found = np.flatnonzero(counts)
+    return rows[example[found]].with_columns(size=counts[found], total=totals[found])
+
+
+def _single(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.with_columns(size=pl.lit(1, pl.Int64), total="score")
+
+
+def _from_zero(numbers: pl.Series) -> NDArray[np.integer]:
+    """Small codes for whole numbers that lie close together, with one more for a blank."""
+    values = numbers.fill_null(cast(int, numbers.max()) + 1)
+    return (values - values.min()).to_numpy()
+
+
+def _updated(before: pl.DataFrame, added: pl.DataFrame, removed: pl.DataFrame) -> pl.DataFrame:
+    """Every sum adds up over rows, so some can be added and others taken away."""
+    keys = [name for name in before.columns if name in _KEYS]
+    values = before.drop(keys)
+    floats = [name for name, kind in values.schema.items() if kind.is_float()]
+    terms = pl.concat([before, added, removed.with_columns(-pl.exclude(keys))])
+    sizes = (pl.col(name).abs().max().alias(f"{name} size") for name in floats)
+    sums = terms.group_by(keys).agg(pl.col(values.columns).sum(), *sizes)
+    cleaned = (
+        pl.when(pl.col(name).abs() > _RESIDUE * pl.col(f"{name} size")).then(name).otherwise(0.0)
+        for name in floats
+    )
+    sums = sums.with_columns(cleaned).select(before.columns)
+    return sums.filter(pl.any_horizontal(pl.exclude(keys) != 0))

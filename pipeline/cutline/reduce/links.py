@@ -1,0 +1,118 @@
+"""The join of a chunk's predictions to their outcomes, in memory.
+
+An outcome is matched by its id once. That gives a link, which names the prediction by its
+``place`` among the rows. All that follows is done by place, and later nights add to the links.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from cutline.reduce.index import Index, Places
+from cutline.reduce.join import fields_of
+from cutline.reduce.plan import INDEXED_ROWS, Chunk, grouped
+from cutline.settings import Model
+from cutline.store.database import Database
+from cutline.store.ledger import Ledger
+from cutline.store.manifest import Part, total_rows
+from cutline_sql import query
+
+OUTCOME = ["label", "known_on", "seen"]
+_LINKS = pl.Schema(
+    {"place": pl.UInt32(), "label": pl.Int8(), "known_on": pl.Date(), "seen": pl.Int32()}
+    | {"known_at": pl.Int64(), "outcome_batch": pl.Int32(), "outcome_row": pl.UInt32()}
+)
+
+
+@dataclass(frozen=True)
+class Linked:
+    """A chunk's predictions in day order, less the replaced ones, and the links to them."""
+
+    predictions: pl.DataFrame
+    links: pl.DataFrame | None
+
+
+class Linker:
+    """Indexes a chunk's outcomes if they are few, and else its predictions.
+
+    A night's new outcomes meet the chunks of many days, so their index is kept for the next.
+    """
+
+    def __init__(self, ledger: Ledger, model: Model) -> None:
+        self._ledger, self._model = ledger, model
+        self._last: tuple[object, pl.DataFrame, Index] | None = None
+
+    def link(self, duckdb: Database, chunk: Chunk) -> Linked:
+        """There are no links if the outcomes are among the scores. No id may then repeat."""
+        columns = ["day", "score", *fields_of(self._model, chunk.days[:1])]
+        read = partial(self._ledger.read_days, chunk.scores, chunk.days)
+        if not self._model.outcomes.separate:
+            return Linked(_with_times(read([*columns, *OUTCOME])).select(*columns, *OUTCOME), None)
+        if chunk.may_repeat(self._ledger):
+            rows = _latest_predictions(duckdb, read([*columns, "id", "batch", "instant", "row"]))
+        else:
+            rows = read([*columns, "id"] if chunk.outcomes else columns)
+        links = [_links(*pairs) for pairs in self._pairs(rows, chunk)]
+        return Linked(rows.select(columns), pl.concat([_LINKS.to_frame(), *links]))
+
+    def _pairs(
+        self, rows: pl.DataFrame, chunk: Chunk
+    ) -> Iterator[tuple[pl.DataFrame, Places, Places]]:
+        """Some outcomes at a time, with the places of equal ids among the rows and among them."""
+        parts = chunk.outcomes
+        if not parts:
+            return
+        kind = pl.String if any(part.text_ids for part in (*parts, *chunk.scores)) else pl.Int64
+        ids = rows["id"].cast(kind)
+
+        def read(group: list[Part]) -> pl.DataFrame:
+            return self._ledger.scan(group).drop("label_code").cast({"id": kind}).collect()
+
+        if total_rows(parts) <= INDEXED_ROWS:
+            if (last := self._last) is None or last[0] != (parts, kind):
+                outcomes = read(parts).rechunk()
+                self._last = last = (parts, kind), outcomes, Index(outcomes["id"])
+            yield last[1], *last[2].find(ids)[::-1]
+            return
+        index = Index(ids)
+        for group in grouped(parts, lambda part: part.rows, lambda part: [part], []):
+            outcomes = read(group)
+            yield outcomes, *index.find(outcomes["id"])
+
+
+def with_outcomes(duckdb: Database, predictions: pl.DataFrame, links: pl.DataFrame) -> pl.DataFrame:
+    """Each prediction with the outcome that its links give it, or with nulls if it has none."""
+    places = links["place"].to_numpy().astype(np.intp)
+    source = np.full(predictions.height, links.height, dtype=np.uint32)
+    source[places] = numbers = np.arange(links.height, dtype=np.uint32)
+    outcomes = [links.select(OUTCOME), links.select(OUTCOME).clear(1)]
+    if len(several := places[source.take(places) != numbers]):
+        with duckdb.holding("links", links.filter(pl.col("place").is_in(several))):
+            latest = duckdb.frame(query("latest_outcomes").format(key="place", joined="FROM links"))
+        source[latest["place"].to_numpy()] = links.height + 1 + np.arange(latest.height)
+        outcomes.append(latest.select(OUTCOME))
+    return predictions.hstack(pl.concat(outcomes, rechunk=True)[pl.Series(source)])
+
+
+def _latest_predictions(duckdb: Database, rows: pl.DataFrame) -> pl.DataFrame:
+    numbered = rows.select("id", "day", "batch", "instant", "row").with_row_index("place")
+    kept = ~rows["id"].hash().is_duplicated().to_numpy()
+    with duckdb.holding("repeated", numbered.filter(~kept)):
+        latest = duckdb.frame(query("latest_predictions").format(scores="FROM repeated"))
+    kept[latest["place"].to_numpy()] = True
+    return rows.filter(kept)
+
+
+def _links(outcomes: pl.DataFrame, ours: Places, theirs: Places) -> pl.DataFrame:
+    named = outcomes.drop("id").rename({"batch": "outcome_batch", "row": "outcome_row"})
+    links = _with_times(named.rechunk()[theirs].with_columns(place=ours))
+    return links.select(_LINKS.names()).with_columns(pl.col("known_at").to_physical())
+
+
+def _with_times(outcomes: pl.DataFrame) -> pl.DataFrame:
+    if "known_on" in outcomes.columns:
+        return outcomes
+    return outcomes.with_columns(known_on=pl.lit(None, pl.Date), known_at=pl.lit(None, pl.Int64))
