@@ -81,7 +81,7 @@ def conclude(
         history = with_challengers(history, database, name)
     found = assess(night, history, topics)
     save_days(database, name, found.settlement, found.walked)
-    save_nights(database, night, found.provisional, found.walked.standings)
+    save_nights(database, night, found.provisional, found.walked)
     if challenged or request.stale.edits:
         save_contests(database, name, found.contests)
     save_incidents(database, name, history.incidents, found.incidents)

@@ -144,3 +144,14 @@ def test_pooled_rows_equal_single_ones(tmp_path, monkeypatch, settings):
     assert pooled.run().errors == []
     assert 0 < max(sizes) < size / 5
     assert_same_tables(pooled, plain)
+
+
+def test_links_hold_whichever_days_a_day_is_read_with(project, monkeypatch):
+    monkeypatch.setattr(count, "CARRIED_ROWS", 1)
+    project.configure(threshold=0.5, outcomes={"path": "outcomes"})
+    project.write("scores/a.csv", id=[1, 2], time=day(1), score=0.9)
+    project.write("scores/b.csv", id=[3, 4, 5], time=[day(0), day(1), day(1)], score=0.1)
+    for name, ids in (("a", [1, 3]), ("b", [4]), ("c", [1])):
+        project.write(f"outcomes/{name}.csv", id=ids, label=int(name != "c"))
+        project.run()
+    assert project.daily()["tp", "fp", "fn", "tn"].row(1) == (0, 1, 1, 0)

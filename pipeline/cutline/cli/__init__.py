@@ -88,7 +88,7 @@ def main() -> None:
     # The matrices here are tiny, and idle BLAS threads would spin on the cores DuckDB needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A run makes few reference cycles, and collecting often rescans all the libraries' objects.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     log = logging.getLogger("cutline")
     handler = logging.StreamHandler()

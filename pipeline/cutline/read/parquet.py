@@ -31,20 +31,25 @@ SELECT name,
 FROM parquet_schema($path)
 """
 
+# The Arrow schemas that have been seen to need no help, as a feed's files mostly share one.
+_ordinary = set[str]()
+
 
 def open_parquet(path: Path, layout: Layout) -> Sheet:
-    # polars panics on a type that it lacks, even in a column that nobody asks for.
-    types = []
-    with suppress(duckdb.Error), _duckdb().cursor() as database:
-        types = database.run(_TYPES, path=glob.escape(str(path)))
-    if any(unknown for _, unknown, _ in types):
-        return _through_duckdb(path, layout)
-    with path.open("rb") as file:
+    notes = {}
+    with suppress(pl.exceptions.PolarsError), path.open("rb") as file:
         notes = pl.read_parquet_metadata(file)
-    if _OFFSET_ZONE.search(base64.b64decode(notes.get("ARROW:schema", ""))):
-        return _through_duckdb(path, layout)
+    arrow, types = notes.get("ARROW:schema", ""), []
+    if arrow not in _ordinary:
+        # polars panics on a type that it lacks, even in a column that nobody asks for.
+        with suppress(duckdb.Error), _duckdb().cursor() as database:
+            types = database.run(_TYPES, path=glob.escape(str(path)))
+        if any(unknown for _, unknown, _ in types) or _OFFSET_ZONE.search(base64.b64decode(arrow)):
+            return _through_duckdb(path, layout)
     rows = pl.scan_parquet(path, glob=False, hive_partitioning=False)
     schema = rows.collect_schema()
+    if arrow and types and pl.Binary not in schema.dtypes():
+        _ordinary.add(arrow)
     if uuids := [name for name, _, uuid in types if uuid and schema.get(name) == pl.Binary]:
         digits = cs.by_name(uuids).bin.encode("hex")
         rows = rows.with_columns(digits.str.replace(_UUID_PARTS, "$1-$2-$3-$4-"))

@@ -30,6 +30,7 @@ from cutline.results.status import Standing
 from cutline.store.database import Database
 from cutline.store.history import last_incident, load_incidents
 from cutline.store.model_state import last_status
+from cutline.store.windows import window_bins
 from cutline_sql import query
 
 # Segments are read in groups of about this many day histograms, to bound memory.
@@ -58,11 +59,8 @@ class StoredArchive:
         return self.database.run(query("night_memories"), model=self.journal.model, before=before)
 
     def pooled(self, segment: str, days: Sequence[date]) -> Histogram:
-        span = {"first": days[0], "last": days[-1], "days": days}
-        sums = self.database.frame(
-            query("pooled_bins"), model=self.journal.model, segment=segment, **span
-        )
-        return Histogram(*(column.to_numpy() for column in sums[:, : 1 + len(SUMS)]))
+        where = {"model": self.journal.model, "segment": segment}
+        return window_bins(self.database.frame, days, young=False, **where)
 
     def challenged(self, score: str, days: Sequence[date]) -> tuple[BySegment, BySegment]:
         where = {"model": self.journal.model, "score": score, "days": days}
@@ -166,9 +164,7 @@ def save_days(database: Database, model: str, settlement: Settlement, walked: Wa
         database.insert_rows(table, rows, model=model)
 
 
-def save_nights(
-    database: Database, night: Night, provisional: Provisional, standings: Mapping[str, Standing]
-) -> None:
+def save_nights(database: Database, night: Night, provisional: Provisional, walked: Walked) -> None:
     """Replace the nights that were worked out again. Advice that was given stays as it was."""
     model, first, tonight = night.name, provisional.first, night.as_of
     stale = "WHERE model = $model AND as_of >= $first"
@@ -185,18 +181,21 @@ def save_nights(
             advice_columns(each.recommended)
             | {"segment": segment, "as_of": tonight, "backfilled": False, "provisional": False}
             | {"window_from": each.window_from, "window_to": each.window_to}
-            for segment, each in standings.items()
+            for segment, each in walked.standings.items()
             if segment not in done
         ]
     database.insert_rows("night_advice", rows, model=model)
-    database.run(
-        query("settled_nights"),
-        model=model,
-        first=first,
-        last=tonight,
-        retrains=[c.binned_from for c in night.model.changes if c.retrained or c.promotes],
-        unsettled=Standing().recommended.reason,
-    )
+    if first < tonight or not {row["segment"] for row in rows} >= {
+        *walked.advice["segment"].unique()
+    }:
+        database.run(
+            query("settled_nights"),
+            model=model,
+            first=first,
+            last=tonight,
+            retrains=[c.binned_from for c in night.model.changes if c.retrained or c.promotes],
+            unsettled=Standing().recommended.reason,
+        )
     database.run(f"DELETE FROM night_memories {stale}", model=model, first=first)
     database.insert_rows("night_memories", provisional.new_memories, model=model)
     for table in ("day_nowcasts", "nowcast_bins"):

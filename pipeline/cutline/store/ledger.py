@@ -86,10 +86,11 @@ class Ledger:
         return pl.concat(scans, how="diagonal_relaxed")
 
     def read_days(self, parts: list[Part], days: list[date], columns: list[str]) -> pl.DataFrame:
-        """The rows of these days in day order, and otherwise in the same order every time."""
+        """The rows of these days in day order. A day's own order is the same every time."""
         # Segments come as codes, which are a quarter of the size.
         coded = cs.starts_with(segment_field("")).cast(pl.Categorical)
         wanted = cs.by_name(columns, require_all=False)
+        parts = sorted(parts, key=lambda part: (min(part.days), part.name))
         scans = (self.scan([part]).select(wanted).with_columns(coded) for part in parts)
         rows = pl.concat(scans, how="diagonal_relaxed")
         if not all(part.days.keys() <= {*days} for part in parts):
