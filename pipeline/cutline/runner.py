@@ -49,7 +49,6 @@ from cutline.text.format import count
 from cutline.text.restatement import guard_frozen_days, restatement
 from cutline.variables import conceal
 
-_LIBRARY_BYTES = 200 * 10**6
 _COUNTS = ("files_read", "files_refused", "rows_read", "rows_rejected", "days_recomputed")
 
 
@@ -218,11 +217,11 @@ def running(
     with _locked_since(settings, store, command):
         scrub(settings, store)
         with (
-            drafting(store) as draft,
+            drafting(store, settings.memory_limit) as draft,
             flushing() as flush,
             # The matrices are tiny, so further BLAS threads would only spin.
             threadpool_limits(1, "blas"),
-            _duckdb(settings, draft.scratch) as duckdb,
+            draft.database.cursor() as duckdb,
         ):
             database, ledger = draft.database, Ledger(draft.ledger, flush)
             run_days: dict[int, date] = dict(database.run("SELECT run, as_of FROM run_log"))
@@ -255,12 +254,6 @@ def running(
                 "The history was published, but sending its alerts or tidying up failed, and the "
                 f"next run will try again. {plain_message(error)}"
             ) from error
-
-
-def _duckdb(settings: Settings, scratch: Path) -> Database:
-    """DuckDB gets half of what the libraries leave, and spills to disk past that."""
-    share = (settings.memory_limit - _LIBRARY_BYTES) // 2
-    return Database.open(temp_directory=str(scratch / "spill"), memory_limit=f"{share}B")
 
 
 def _as_of(settings: Settings, database: Database, asked: date | None) -> date:

@@ -50,14 +50,8 @@ def test_a_night_reads_only_the_ids_that_it_needs_and_equals_a_backfill(tmp_path
 
     deliver(backfill, range(21))
     deliver(nightly, range(20))
-    read, scan = set(), Ledger.scan
-
-    def noting(self, parts):
-        read.update(part.name for part in parts)
-        return scan(self, parts)
-
-    monkeypatch.setattr(Ledger, "scan", noting)
-    monkeypatch.delattr(Ledger, "patterns")
+    read, path = set(), Ledger._path
+    monkeypatch.setattr(Ledger, "_path", lambda self, part: read.add(part.name) or path(self, part))
     deliver(nightly, [20])
     assert len(read) == 4
     figures = ["day", "rows", "labelled", "positives", "cost", "best_cost"]

@@ -239,7 +239,7 @@ class Queries:
             return "rule = 2 AND action = 0 AND weight > 1"
         rows = self._ruled(None, "", self.whole)
         days = self.frame(f"SELECT DISTINCT day FROM ({rows}) WHERE rule = 2 AND weight = 0")["day"]
-        listed = ", ".join(f"DATE '{day}'" for day in days)
+        listed = ", ".join(f"DATE '{day}'" if days.dtype == pl.Date else str(day) for day in days)
         return f"rule = 2 AND weight > 0 AND day IN ({listed})" if listed else "FALSE"
 
     def _cut(self) -> str:

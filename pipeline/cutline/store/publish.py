@@ -25,6 +25,8 @@ HISTORY = "history.duckdb"
 # How long a small write, such as an acknowledgement, waits for a run to finish.
 SECONDS_TO_WAIT = 30
 
+_LIBRARY_BYTES = 200 * 10**6
+
 
 @dataclass(frozen=True)
 class Draft:
@@ -83,8 +85,12 @@ def locked(folder: Path, *, for_run: bool = False) -> Iterator[None]:
 
 
 @contextmanager
-def drafting(folder: Path) -> Iterator[Draft]:
-    """Publish the draft if the block ends without an error. The caller holds the lock."""
+def drafting(folder: Path, memory_limit: int = 10**9) -> Iterator[Draft]:
+    """Publish the draft if the block ends without an error. The caller holds the lock.
+
+    DuckDB gets half of what the libraries leave of ``memory_limit``, and spills to disk past that.
+    """
+    share = f"{(memory_limit - _LIBRARY_BYTES) // 2}B"
     published, ledger, scratch = folder / HISTORY, folder / "ledger", folder / ".scratch"
     shutil.rmtree(scratch, ignore_errors=True)
     # A unique name, as a killed writer's log would be replayed onto any file that took its name.
@@ -95,7 +101,9 @@ def drafting(folder: Path) -> Iterator[Draft]:
         with _opening(published):
             if published.exists():
                 shutil.copy(published, copy)
-            database = Database.open(copy)
+            database = Database.open(
+                copy, temp_directory=str(scratch / "spill"), memory_limit=share
+            )
             version = _format_version(database, published) if published.exists() else 0
         with database:
             _migrate(database, version)
