@@ -64,7 +64,8 @@ class Evidence:
     With a probe's weight ``k`` on each row and the baseline's rate ``p``, ``expected`` sums
     ``k * p``, ``total`` sums ``k`` and ``information`` sums ``k * p * (1 - p)``. ``variance`` is
     that of ``observed`` if all rows weigh the same. Unequal weights and stakes multiply it by
-    ``squares / first``.
+    ``squares / first``. The weight that a positive should have, going by all the rows near it, is
+    ``weighted / exposed``.
     """
 
     observed: Floats
@@ -75,6 +76,8 @@ class Evidence:
     variance: Floats
     first: Floats
     squares: Floats
+    exposed: Floats
+    weighted: Floats
 
     def map(self, change: Callable[[Floats], Floats]) -> "Evidence":
         return Evidence(*map(change, vars(self).values()))
@@ -104,6 +107,7 @@ class Reference:
         days = self.evidence(view)
         whole = days.map(lambda sums: sums.sum(axis=1))
         self.ratio, self.spread = whole.ratio, divide(whole.squares, whole.first, otherwise=1)
+        self.row_weight = divide(whole.weighted, whole.exposed, otherwise=1)
         noise = divide(days.variance, days.expected**2) * self.spread[:, None]
         errors = days.ratio / self.ratio[:, None] - 1
         wobble = [between_days(e[v > 0], v[v > 0]) for e, v in zip(errors, noise, strict=True)]
@@ -135,15 +139,18 @@ class Reference:
         if curve.alarm.min() > 0:
             negatives[_NEAR] = bins.alarm @ (kernels[_NEAR] / curve.alarm)
         settled = view.completeness * (kernels**2 * rate**2 @ exposed.T)
+        poisson = kernels**2 * rate @ exposed.T
         return Evidence(
             observed=observed,
             expected=kernels * rate @ exposed.T,
             total=total,
             negatives=negatives,
             information=kernels * rate * (1 - rate) @ exposed.T,
-            variance=kernels**2 * rate @ exposed.T - settled,
+            variance=poisson - settled,
             first=summed(2, miss, positives, curve.miss),
             squares=summed(2, bins.miss_squares, bins.positive_weight_squares, curve.miss**2),
+            exposed=poisson,
+            weighted=kernels**2 * rate @ bins.negative_weight_squares.T,
         )
 
 
@@ -247,7 +254,10 @@ class Scan:
     def _stretches(self, use: Mask) -> "_Stretches":
         reference, days = self._reference, self._evidence.map(lambda each: each * use)
         sums = days.map(lambda each: sums_from(each)[:, :-1])
-        spread = np.maximum(divide(sums.squares, sums.first), reference.spread[:, None])
+        # A lower cut puts more rows in a weighted hold-out. If its few positives happen not to
+        # come, those that did come cannot show how much more the count varies now.
+        heavier = divide(sums.weighted, sums.exposed * reference.row_weight[:, None]).clip(min=1)
+        spread = np.maximum(divide(sums.squares, sums.first), heavier * reference.spread[:, None])
         concentration = divide(sums_from(days.expected**2)[:, :-1], sums.expected**2, otherwise=1)
         return _Stretches(
             sums,
