@@ -411,13 +411,17 @@ class Losing:
         had = ~np.isnan(advised[:, 0])
         self._worth = view.completeness * had
         self._loss, self._missed, self._variance, self._cost = np.zeros((4, len(had)))
+        row_weight = divide(view.bins.negative_weight_squares, view.bins.labelled_weight)
         for (bins, in_use), cuts in zip(sides, advised.T, strict=False):
             theirs = bins.edge >= cuts[:, None]
             extra = (theirs.astype(float) - (bins.score >= in_use)) * had[:, None]
             miss, alarm = bins.miss, bins.alarm
             missed, alarms = (extra * miss).sum(axis=1), (extra * alarm).sum(axis=1)
             # Were the two cuts equally good, the misses between them would match the false alarms.
-            even = divide(bins.miss_squares.sum(), miss.sum()) * np.abs(alarms)
+            # Those in a weighted hold-out would be heavier than the misses that have been seen.
+            heavier = divide(row_weight * miss.sum(), (row_weight * miss).sum()).clip(min=1)
+            even = np.abs((extra * alarm * heavier).sum(axis=1))
+            even *= divide(bins.miss_squares.sum(), miss.sum())
             self._variance += np.maximum((np.abs(extra) * bins.miss_squares).sum(axis=1), even)
             self._variance += (_LEAST_WOBBLE * np.maximum(np.abs(missed), np.abs(alarms))) ** 2
             self._loss += missed - alarms

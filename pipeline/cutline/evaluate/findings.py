@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cutline.core.arrays import divide, floats
 from cutline.core.baseline import Baseline
 from cutline.core.blocking import visible_bins
 from cutline.core.diagnosis import Diagnosis, Quality, diagnose, quality
@@ -111,16 +112,17 @@ def _common(window: Window, days: int, calendar: Calendar) -> dict[str, Any]:
 
 
 def _excess(event: Event | Finding, window: Window, common: dict[str, Any]) -> ExcessCost:
-    cut, gap, rate = window.question.cut, window.gap_at_cut, None
-    if cut is not None and gap is not None and not window.several:
-        rate = float(window.model.scale.probability(cut)) + gap
-    return ExcessCost(
-        **common,
-        loss_per_day=event.per_day,
-        loss_share=min(event.size, 99),
-        rate_at_cut=rate,
-        break_even=window.terms.costs.bayes_probability,
-    )
+    cut, curve = window.question.cut, window.advice.curve
+    if (
+        cut is not None
+        and curve
+        and not window.several
+        and curve.score[0] <= cut <= curve.score[-1]
+    ):
+        at = curve.at(floats([cut]))
+        even = divide(at.alarm, at.alarm + at.miss)
+        common = common | {"rate_at_cut": at.rate.item(), "break_even": even.item()}
+    return ExcessCost(**common, loss_per_day=event.per_day)
 
 
 def _drift(

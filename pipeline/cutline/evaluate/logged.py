@@ -14,11 +14,15 @@ def overrides(results: pl.DataFrame, rows: int, days: int | None = None) -> Over
     if found.is_empty():
         return None
     priced = found.filter(pl.col("rows") > 0).drop_nulls("cost")
+    flagged, spared = (int(found.filter(action=each)["rows"].sum()) for each in ("flag", "pass"))
+    above = int(results.filter(policy="in_use", action="flag")["rows"].sum()) - flagged + spared
+    reviews = results.filter(action="review")["rows"].sum()
     return Overrides(
         rows=int(found["rows"].sum()),
         share=float(found["rows"].sum()) / rows,
         days=days,
-        flagged=int(found.filter(action="flag")["rows"].sum()),
+        flagged=flagged,
+        spared=spared / above if above > 0 and not reviews else None,
         priced=int(priced["labelled"].sum()),
         cost=float(priced["cost"].sum()) if priced.height else None,
     )

@@ -157,6 +157,7 @@ class Overrides(Record):
     """The ``rows`` whose logged action was not the policy's, of which some were ``flagged``.
 
     ``cost`` is what they added to the policy's own, on the ``priced`` ones that have an outcome.
+    ``spared`` is the share of the rows above the cut that were passed, if there are no reviews.
     In a status they are totals over the latest ``days``.
     """
 
@@ -165,6 +166,7 @@ class Overrides(Record):
     flagged: int
     priced: int
     cost: float | None
+    spared: float | None = None
     days: int | None = None
 
 

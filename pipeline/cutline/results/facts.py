@@ -69,12 +69,11 @@ class RankingFall(Tested):
 
 
 class ExcessCost(Tested):
-    """``break_even`` is the outcome rate at which flagging pays, if all rows share one."""
+    """``break_even`` is the outcome rate at which flagging pays, for the stakes at the cut."""
 
     loss_per_day: float
-    loss_share: float
-    rate_at_cut: float | None
-    break_even: float | None
+    rate_at_cut: float | None = None
+    break_even: float | None = None
 
 
 class Losses(Tested):

@@ -108,7 +108,7 @@ def _gain(advice: Recommendation, per: str) -> str:
 def nowcast_sentence(nowcast: Nowcast) -> str:
     changed = ", when things changed" if nowcast.since_change else ""
     return (
-        f"This is provisional: it rests on the days from {nowcast.first_day}{changed}, and about "
+        f"This is provisional: it rests on the rows from {nowcast.first_day}{changed}, and about "
         f"{percent(nowcast.completeness)} of their positives are in."
     )
 

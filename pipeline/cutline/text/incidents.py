@@ -17,7 +17,7 @@ NEW_NORMAL_DAYS = 28
 
 _UNCONFIRMED = "withdrawn, as the outcomes that came later do not bear it out"
 _PROVISIONAL = (
-    " This is provisional: outcomes for these days are still arriving, and it is withdrawn if they "
+    " This is provisional: the outcomes are still arriving, and it is withdrawn if they "
     "do not bear it out."
 )
 
@@ -120,18 +120,16 @@ def _losses(about: Subject, facts: f.Losses) -> str:
         cure = f"Moving the cut to {cut(advice.threshold)} would win back about {saving}."
     return (
         f"Losses have run about {_rate(about, facts.loss_per_day, facts)} above expectation since "
-        f"{about.since}, which adds {percent(facts.loss_share)} to the cost. Most of it is from "
-        f"missed positives that score {cut(facts.low)} to {cut(facts.high)}{where}. {cure} Likely "
-        "cause: a new kind of positive that the model does not recognise, or larger amounts. Look "
-        "at the latest missed positives, then block the pattern or retrain."
+        f"{about.since}, which adds {percent(facts.loss_share)} to what mistakes cost. Most of it "
+        f"is from missed positives that score {cut(facts.low)} to {cut(facts.high)}{where}. "
+        f"{cure} Likely cause: a new kind of positive that the model does not recognise, or larger "
+        "amounts. Look at the latest missed positives, then block the pattern or retrain."
     )
 
 
 def _excess(about: Subject, facts: f.ExcessCost) -> str:
-    if facts.rate_at_cut is None:
+    if facts.rate_at_cut is None or facts.break_even is None:
         cause = "the cut does not suit the costs"
-    elif facts.break_even is None:
-        cause = "the cut does not suit the amounts at stake"
     else:
         cause = (
             f"{percent(facts.rate_at_cut)} of rows at the cut are positive, while flagging breaks "
@@ -140,7 +138,7 @@ def _excess(about: Subject, facts: f.ExcessCost) -> str:
     unset = " If another cut is in use, set threshold to it." if facts.assumed else ""
     return (
         f"{_cut_named(facts)} has lost about {_rate(about, facts.loss_per_day, facts)} "
-        f"({percent(facts.loss_share)} extra) against the advice since {about.since}, on days the "
+        f"against the advice since {about.since}, on rows the "
         f"advice had not seen. Likely cause: {cause}. {_move(about, facts, facts.advice.threshold)}"
         f"{unset}"
     )
@@ -287,7 +285,7 @@ def _flag_rate(about: Subject, facts: f.FlagRate) -> str:
     extra = facts.flagged - facts.reference * facts.rows
     return (
         f"The flag rate went from {percent(facts.reference)} to {rate} on {about.since} at the "
-        f"same{assumed} cut: {abs(extra):,.0f} {'more' if extra > 0 else 'fewer'} rows a day. The "
+        f"same{assumed} cut: {abs(extra):,.0f} {'more' if extra > 0 else 'fewer'} rows. The "
         "cost will be known when outcomes arrive. Likely cause: a new model, a broken input or "
         "new traffic. Check the model's inputs and its last release."
     )

@@ -10,6 +10,7 @@ from cutline.text.format import count, cut, listed, percent
 from cutline.text.units import Units
 
 _MOVES_SHOWN = 6
+_MANY_SPARED = 0.08
 
 
 def step_reason(where: float | None, step: Step | None) -> str:
@@ -103,12 +104,18 @@ def overrides_sentence(overrides: Overrides | None, units: Units) -> list[str]:
         return [f"{start} policy was never overridden."]
     rows = f"{count(overrides.rows, 'row')} ({percent(overrides.share)})"
     often = f"{start} policy was overridden on {rows}"
+    less = ""
+    if overrides.spared and overrides.spared >= _MANY_SPARED:
+        less = (
+            f" While {percent(overrides.spared)} of the rows above the cut are left alone, a move "
+            "saves that much less than its figure."
+        )
     if overrides.cost is None:
-        return [f"{often}. None has an outcome, so what that cost is unknown."]
+        return [f"{often}. None has an outcome, so what that cost is unknown.{less}"]
     money = f"{'cost' if overrides.cost > 0 else 'saved'} {units.money(abs(overrides.cost))}"
     if overrides.priced < overrides.rows:
-        return [f"{often}. That {money} on the {overrides.priced:,} that have an outcome."]
-    return [f"{often}, which {money}."]
+        return [f"{often}. That {money} on the {overrides.priced:,} that have an outcome.{less}"]
+    return [f"{often}, which {money}.{less}"]
 
 
 def policy_moves(advice: Recommendation, current: float | None) -> str:
