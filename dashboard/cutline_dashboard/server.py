@@ -10,6 +10,7 @@ from pathlib import Path
 import waitress
 from flask import Flask, Response, abort, request
 from prometheus_client import CONTENT_TYPE_LATEST
+from threadpoolctl import threadpool_limits
 
 from cutline.commands.policy import policy
 from cutline.errors import CutlineError
@@ -78,6 +79,8 @@ def create_server(config: Path, host: str) -> Flask:
 @contextmanager
 def serving(config: Path, host: str, port: int) -> Iterator[None]:
     application = create_server(config, host)
+    # The matrices are tiny, so further BLAS threads would only spin.
+    threadpool_limits(1, "blas")
     try:
         server = waitress.create_server(
             application,

@@ -106,14 +106,17 @@ class Outcome:
 
 @dataclass(frozen=True)
 class _Days:
-    """The ``bins`` of a ``count`` of days end to end, and the ``day`` that each belongs to."""
+    """The ``bins`` of several days end to end, and how many of them each day has."""
 
     bins: Histogram
-    day: Ints
-    count: int
+    sizes: Ints
 
-    def sum(self, values: Floats) -> Floats:
-        return floats(np.bincount(self.day, values, self.count))
+    def sum(self, *values: Floats) -> Floats:
+        """Each of some values by bin, summed by day."""
+        sums, filled = np.zeros((len(values), len(self.sizes))), self.sizes > 0
+        starts = (self.sizes.cumsum() - self.sizes)[filled]
+        sums[:, filled] = [np.add.reduceat(each, starts) for each in values]
+        return sums
 
     def spread(self, weighed: list[Floats]) -> Floats:
         """By class and day, how much weights and stakes inflate the variance of the class's sum.
@@ -122,7 +125,7 @@ class _Days:
         sum(w * s)^2``, which is 1 if every ``w`` and ``s`` is 1 (compare Kish's design effect).
         """
         kernel, *by_class = *weighed, self.bins.positive_weight, self.bins.negative_weight
-        sums, squares, weights = np.reshape([self.sum(kernel * v) for v in by_class], (3, 2, -1))
+        sums, squares, weights = self.sum(*(kernel * v for v in by_class)).reshape(3, 2, -1)
         return divide(squares * weights, sums**2)
 
 
@@ -151,7 +154,7 @@ class Baseline:
             for reach, place in self._places.items()
         }
         self._reaches: tuple[Reach, ...] = (*sides, "overall")
-        whole = _Days(bins, np.zeros(len(bins), dtype=np.intp), 1)
+        whole = _Days(bins, np.array([len(bins)]))
         self._spreads = {
             reach: whole.spread(self._weighed(bins, self.curve, reach)) for reach in self._reaches
         }
@@ -183,7 +186,7 @@ class Baseline:
         seen = np.concatenate([visible_bins(each, self.question.blind) for each in days])
         seen &= bins.labelled_weight > 0
         day = np.arange(len(days)).repeat([len(each) for each in days])
-        joined = _Days(bins.where(seen), day[seen], len(days))
+        joined = _Days(bins.where(seen), np.bincount(day[seen], minlength=len(days)))
         curve = self.curve.at(joined.bins.score)
         found = zip(*(self._residuals(joined, curve, each) for each in self._reaches), strict=True)
         return [dict(zip(self._reaches, each, strict=True)) for each in found]
@@ -264,15 +267,15 @@ class Baseline:
         weighed = kernel, positive, negative, *_ = self._weighed(days.bins, curve, reach)
         rows, rate = kernel * days.bins.labelled_weight, curve.rate
         binomial = rows * rate * (1 - rate)
-        information, total = days.sum(binomial), days.sum(rows)
-        staked = days.sum(kernel * (positive + negative))
         # A day with one huge amount is noisier than the baseline, and so counts for less.
-        of_positives, of_negatives = np.maximum(self._spreads[reach], days.spread(weighed))
-        spread = (1 - rate) * of_positives[days.day] + rate * of_negatives[days.day]
-        variance = days.sum(kernel * binomial * spread) + self._wobble[reach] * information**2
-        observed = divide(days.sum(kernel * positive) * total, staked)
-        sums = np.array([observed, days.sum(rows * rate), total, information, variance])
-        sums[:, (information < 1e-9) | (staked <= 0)] = 0
+        spreads = np.maximum(self._spreads[reach], days.spread(weighed))
+        noise = days.sum(kernel * binomial * (1 - rate), kernel * binomial * rate)
+        expected, total, information = days.sum(rows * rate, rows, binomial)
+        positives, negatives = days.sum(kernel * positive, kernel * negative)
+        variance = (spreads * noise).sum(axis=0) + self._wobble[reach] * information**2
+        observed = total * divide(positives, positives + negatives)
+        sums = np.array([observed, expected, total, information, variance])
+        sums[:, (information < 1e-9) | (positives + negatives <= 0)] = 0
         return [Residual(*each) for each in sums.T.tolist()]
 
     def _weighed(self, bins: Histogram, curve: Curve, reach: Reach) -> list[Floats]:

@@ -20,7 +20,7 @@ from cutline.core.spline import Basis
 _FEW_SCORES = 12
 # Windows are padded to a multiple of this many bins, and those of one width are fitted together.
 # The width follows from the window alone, so even its rounding is the same in any stack.
-_PADDING = 32
+_PADDING = 64
 
 
 @dataclass(frozen=True)

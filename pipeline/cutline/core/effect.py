@@ -97,7 +97,7 @@ def _jumps(x: Floats, positives: Floats, rows: Floats) -> list[list[float]]:
         inverse = np.linalg.inv(design * variance[:, None] @ design.mT + np.diag(ridge + 1e-9))
         step = np.matvec(inverse, np.matvec(design, errors) - ridge * fit)
         fit += step.clip(-2, 2)
-        if np.vdot(step, step) < 1e-18:
+        if np.vdot(step, step) < 1e-12:
             break
     # Where the line fits badly, it is that much less to be trusted.
     groups = np.floor(x / _WIDTHS[enough, None, None] * 4) == np.arange(-4, 4)[:, None]

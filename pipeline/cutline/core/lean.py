@@ -140,7 +140,7 @@ def _at_the_cut(part: Part, base: Fit) -> tuple[float, float]:
 
 
 def _blended(own: Fit | None, base: Fit, trust: float) -> Fit:
-    if own is None:
+    if own is None or trust == 0:
         return base
 
     def mixed(mine: Fit | Curve, theirs: Fit | Curve) -> list[Floats]:

@@ -16,7 +16,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cutline.core.arrays import Floats, Ints, Mask, divide, floats
-from cutline.core.capacity import REVIEWS, Capacity, Load
+from cutline.core.capacity import Capacity, Load
 from cutline.core.limits import ROUNDING
 
 
@@ -81,6 +81,7 @@ class Planner:
     ) -> None:
         self.segments, self._daily, self._spare, self._reviews = segments, daily, spare, reviews
         self.free = cheapest(segments, reviews=reviews)
+        self._plans: dict[Capacity, tuple[Plan, float]] = {}
 
     def cost(self, plan: Plan, segments: Sequence[Costs] | None = None) -> Floats:
         """Each segment's cost a day, by the planner's own costs or by others."""
@@ -105,6 +106,11 @@ class Planner:
 
     def within(self, capacity: Capacity) -> tuple[Plan, float]:
         """The best plan that fits, if any does, and the price of a flag over that of a review."""
+        if capacity not in self._plans:
+            self._plans[capacity] = self._search(capacity)
+        return self._plans[capacity]
+
+    def _search(self, capacity: Capacity) -> tuple[Plan, float]:
         if not self.broken(self.free, capacity):
             return self.free, 0.0
         places = np.arange(len(self.segments[0].volume))
@@ -127,13 +133,15 @@ class Planner:
             ]
             return Plan(reviews, cuts)
 
-        def fits(at: Ints, *, of_reviews: bool) -> Mask:
-            strain = capacity.strain(self.load(plans(at))).items()
-            met = [used <= 1 + ROUNDING for name, used in strain if (name == REVIEWS) == of_reviews]
+        def fits(at: Ints, limits: Capacity) -> Mask:
+            strain = limits.strain(self.load(plans(at))) if limits else {}
+            met = [used <= 1 + ROUNDING for used in strain.values()]
             return np.asarray(np.all([np.ones(len(at), dtype=bool), *met], axis=0))
 
-        lowest = _first(lambda at: fits(at, of_reviews=False), len(prices), len(reviews))
-        highest = _first(lambda at: ~fits(at, of_reviews=True), len(prices), len(reviews)) - 1
+        of_flags = replace(capacity, max_reviewed=None)
+        of_reviews = Capacity(max_reviewed=capacity.max_reviewed)
+        lowest = _first(lambda at: fits(at, of_flags), len(prices), len(reviews))
+        highest = _first(lambda at: ~fits(at, of_reviews), len(prices), len(reviews)) - 1
         chosen = np.clip(np.searchsorted(prices, 0), lowest, highest).clip(0, len(prices) - 1)
         found = plans(chosen)
         best = np.where(lowest <= highest, self.cost(found).sum(axis=0), np.inf).argmin()

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import lru_cache
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -19,11 +20,15 @@ Block = Any
 class Series:
     def __init__(self, bins: pl.DataFrame, block: str = "day") -> None:
         """``bins`` has the column ``block``, ``edge`` and the sums, sorted by the first two."""
-        self._edges, self._places = np.unique(bins["edge"].to_numpy(), return_inverse=True)
-        self._sums: Floats = bins.select(pl.col(SUMS).cast(pl.Float64)).to_numpy(order="fortran").T
-        blocks = bins[block].unique(maintain_order=True)
-        starts = [*bins[block].search_sorted(blocks, side="left"), bins.height]
-        self._rows = dict(zip(blocks, map(slice, starts, starts[1:]), strict=True))
+        edges = bins["edge"].to_numpy()
+        self._edges: Floats = np.sort(bins["edge"].unique().to_numpy())
+        self._places = self._edges.searchsorted(edges)
+        self._sums: Floats = np.array([bins[name].to_numpy() for name in SUMS], dtype=np.float64)
+        runs = bins[block].rle().to_list()
+        starts = [0, *accumulate(run["len"] for run in runs)]
+        self._rows = {
+            run["value"]: slice(*ends) for run, ends in zip(runs, pairwise(starts), strict=True)
+        }
         self._dense = lru_cache(maxsize=400)(self._spread)
         self.on = lru_cache(maxsize=64)(self._on)
 
