@@ -63,11 +63,17 @@ def test_a_backfill_fits_its_windows_in_stacks_and_a_drift_wastes_at_most_one(ba
     assert sum(1 / size for size in fits) <= 6 * STREAMS
 
 
+def test_a_night_with_nothing_new_fits_no_baseline(backfill, fits):
+    night, history, before = backfill
+    assert assess(night, after(history, before)).status == before.status
+    assert len(fits) == STREAMS
+
+
 def test_a_change_dated_tomorrow_refits_only_the_latest_window(backfill, fits):
     night, history, before = backfill
     changed = with_change(night, **{"from": night.today, "threshold": 0.04})
     found = assess(changed, after(history, before), TESTED)
-    assert len(fits) == 2 * STREAMS
+    assert len(fits) == STREAMS
     assert found.walked.new_advice == []
     assert found.status == assess(changed, history, TESTED).status
     assert found.status.last_change.expected_per_day > 0

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import date, timedelta
-from functools import cache
+from functools import cache, cached_property
 
 from pydantic import TypeAdapter
 
@@ -12,7 +12,7 @@ from cutline.core.histogram import Histogram
 from cutline.evaluate.calendar import Calendar
 from cutline.evaluate.out_of_sample import Rule
 from cutline.evaluate.series import Series
-from cutline.evaluate.window import Window
+from cutline.evaluate.window import Case, Window, case_of, judge
 from cutline.settings import Model
 
 # A baseline with too few outcomes keeps growing, up to this many windows.
@@ -52,6 +52,27 @@ def _memories() -> TypeAdapter[Memory]:
     return TypeAdapter(Memory)
 
 
+@dataclass(frozen=True)
+class _BaselineDays:
+    """They are fitted only when asked, which a night that settles no day seldom does."""
+
+    case: Case
+    days: list[date]
+    series: Series
+
+    @cached_property
+    def window(self) -> Window:
+        return next(judge([self.case]))
+
+    @cached_property
+    def fitted(self) -> Baseline | None:
+        window, costs = self.window, self.case.terms.costs.cells
+        if window.advice.curve is None:
+            return None
+        by_day = [self.series.on(each).repriced(costs) for each in self.days]
+        return Baseline(window.bins, by_day, window.question, window.advice)
+
+
 @dataclass
 class Watcher:
     """Fits a segment's baseline when one is due, and runs the drift tests on its settled days.
@@ -63,12 +84,23 @@ class Watcher:
     series: Series
     memory: Memory
     turns: dict[date, date] = field(default_factory=dict)
-    baseline: Baseline | None = None
-    baseline_window: Window | None = None
+    _days: _BaselineDays | None = None
     _residuals: dict[date, dict[Reach, Residual]] = field(default_factory=dict)
 
+    @property
+    def baseline(self) -> Baseline | None:
+        return self._days.fitted if self._days else None
+
+    @property
+    def baseline_case(self) -> Case | None:
+        return self._days.case if self._days else None
+
+    @property
+    def baseline_window(self) -> Window | None:
+        return self._days.window if self._days else None
+
     def prepare(self, day: date) -> None:
-        """Begin a new baseline if one is due by this day, and fit it once it is complete."""
+        """Begin a new baseline if one is due by this day, and take it up once it is complete."""
         calendar, memory = self.calendar, self.memory
         reset = calendar.last_reset(day)
         if reset != memory.reset:
@@ -84,15 +116,14 @@ class Watcher:
             }
             first = known[0] if known else reset
             self.memory = memory = Memory(reset, first, None, memory.restart, Monitor(kept))
-            self.baseline, self.baseline_window, self._residuals = None, None, {}
-        days = [] if self.baseline else memory.baseline_days(calendar, day)
+            self._days, self._residuals = None, {}
+        days = [] if self._days else memory.baseline_days(calendar, day)
         if len(days) >= calendar.model.window_days:
-            terms = calendar.model.terms_on(day)
-            window = calendar.judge(self.series.over(days), days, terms)
-            if window.advice.curve:
-                by_day = [self.series.on(each).repriced(terms.costs.cells) for each in days]
-                self.baseline = Baseline(window.bins, by_day, window.question, window.advice)
-                self.baseline_window, memory.baseline_to = window, days[-1]
+            bins, terms = self.series.over(days), calendar.terms_on(day)
+            case = case_of(bins, days, calendar.model, terms, segment=calendar.segment)
+            found = _BaselineDays(case, days, self.series)
+            if memory.baseline_to or found.fitted:
+                self._days, memory.baseline_to = found, days[-1]
 
     def test_baseline(self, day: date, bins: Histogram, streams: int) -> list[Event]:
         if self.baseline is None:

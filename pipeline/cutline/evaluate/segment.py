@@ -160,7 +160,7 @@ class SegmentWalk:
     def judged(self, window: Window) -> Judged:
         """The last window that was fitted, with its calibration and its diagnosis."""
         assert self._fitted
-        days, baseline = self._fitted[1], self._watcher.baseline_window
+        days, baseline = self._fitted[1], self._watcher.baseline_case
         diagnosis = diagnosis_of(window, baseline)
         return Judged(days, window, diagnosis, window.gaps(self._series.on(days[-1])))
 
@@ -183,8 +183,9 @@ class SegmentWalk:
 
     def hints(self, judged: Judged | None) -> list[str]:
         """Signs of a wrong setting. One that the baseline lacks is a drift, and is left out."""
-        baseline = self._watcher.baseline_window
-        return judged.window.hints() if judged and (not baseline or baseline.hints()) else []
+        found = judged.window.hints() if judged else []
+        baseline = self._watcher.baseline_window if found else None
+        return found if not baseline or baseline.hints() else []
 
     def _fit(self, day: date, terms: Terms, scores_to: date | None = None) -> Window:
         """The window that ends on this day.

@@ -1,6 +1,8 @@
 """Boiling a model's history down to its status."""
 
+from collections import defaultdict
 from datetime import date
+from math import fsum
 
 import numpy as np
 import polars as pl
@@ -115,12 +117,11 @@ def _among(days: pl.DataFrame) -> pl.Expr:
 
 def _totals(costs: pl.DataFrame, days: pl.DataFrame) -> dict[str, float]:
     """The whole model's cost over these days, under each policy that has one on all of them."""
-    by_policy = costs.filter(_among(days), segment=ALL).partition_by("policy", as_dict=True)
-    return {
-        str(policy): float(part["cost"].sum())
-        for (policy,), part in by_policy.items()
-        if part.height == days.height
-    }
+    by_policy, wanted = defaultdict(list), set(days["day"].to_list())
+    for day, policy, cost in costs.filter(segment=ALL)["day", "policy", "cost"].iter_rows():
+        if day in wanted:
+            by_policy[policy].append(cost or 0.0)
+    return {policy: fsum(each) for policy, each in by_policy.items() if len(each) == days.height}
 
 
 def _walk_forward(days: pl.DataFrame, costs: pl.DataFrame) -> WalkForward | None:

@@ -61,7 +61,8 @@ def walk_forward(
         # Days on another scale cannot be fitted again, and keep the advice that they have.
         first = scaled_from
     kept = pl.col("day") < first
-    given = _given(history.advice.filter(kept), calendars)
+    old_advice = history.advice.filter(kept)
+    given = _given(old_advice, calendars)
     stored = history.archive.memories(first)
     memories = {name: Memory.loads(stored.get(name, "{}")) for name in calendars}
     wanted = {name: _needed(calendars[name], first, given[name], memories[name]) for name in given}
@@ -88,11 +89,9 @@ def walk_forward(
         latest = {name: walk.latest(night.today, night.as_of) for name, walk in walks.items()}
         windows = together({name: window for name, window in latest.items() if window})
         for name, walk in walks.items():
-            advice, results, events = (
-                advice + walk.advice,
-                results + walk.results,
-                events + walk.events,
-            )
+            advice += walk.advice
+            results += walk.results
+            events += walk.events
             own, young = (
                 walk.judged(windows[name]) if name in windows else None,
                 provisional.judged.get(name),
@@ -108,7 +107,7 @@ def walk_forward(
     priced = history.costs.filter(kept | ~pl.col("policy").is_in(ADVISED))
     return Walked(
         first=first,
-        advice=_followed_by(history.advice.filter(kept), pl.DataFrame(advice, ADVICE)),
+        advice=_followed_by(old_advice, pl.DataFrame(advice, ADVICE)),
         costs=_followed_by(priced, costs),
         events=_followed_by(history.events.filter(kept), pl.DataFrame(events, EVENTS)),
         new_advice=advice,

@@ -58,13 +58,6 @@ class Case:
     unseen: Unseen
     cuts: frozenset[float]
 
-
-@dataclass(frozen=True)
-class Window(Case):
-    """A case with its advice."""
-
-    advice: Advice
-
     @cached_property
     def seen(self) -> Histogram:
         """The bins that have outcomes which can be relied on."""
@@ -78,6 +71,13 @@ class Window(Case):
     @property
     def blind(self) -> bool:
         return self.question.blind is not None
+
+
+@dataclass(frozen=True)
+class Window(Case):
+    """A case with its advice."""
+
+    advice: Advice
 
     @property
     def blocked(self) -> bool:
