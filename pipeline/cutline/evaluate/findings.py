@@ -16,12 +16,12 @@ from cutline.evaluate.alarms import Alarm
 from cutline.evaluate.calendar import Calendar
 from cutline.evaluate.cuts import for_all_rows
 from cutline.evaluate.monitor import Watcher
-from cutline.evaluate.window import Window
+from cutline.evaluate.window import Case, Window
 from cutline.results.facts import Drift, ExcessCost, GapShift, Losses, RankingFall, Tested
 from cutline.text.format import days_between
 
 
-def diagnosis_of(window: Window, baseline: Window | None) -> Diagnosis | None:
+def diagnosis_of(window: Window, baseline: Case | None) -> Diagnosis | None:
     """What most needs attention in a window, given the baseline's.
 
     Where flagged rows get no outcome, a lower cut leaves fewer positives and a lower AUC in what is
@@ -36,7 +36,7 @@ def diagnosis_of(window: Window, baseline: Window | None) -> Diagnosis | None:
     return diagnose(window.advice, now, then) if now else None
 
 
-def even_quality(window: Window, top: float | None) -> Quality | None:
+def even_quality(window: Case, top: float | None) -> Quality | None:
     """The quality of the scores below ``top``, had all of them been reported alike.
 
     Reviewed rows show their outcomes first, and would otherwise make young days look riskier.
@@ -44,8 +44,10 @@ def even_quality(window: Window, top: float | None) -> Quality | None:
     bins = window.bins
     if top is None and np.array_equal(bins.labelled, bins.rows):
         return window.quality
-    below = bins.where(visible_bins(bins, top))
-    return quality(for_all_rows(below, window.question), window.model.scale)
+    if top not in window.evened:
+        below = for_all_rows(bins.where(visible_bins(bins, top)), window.question)
+        window.evened[top] = quality(below, window.question.scale)
+    return window.evened[top]
 
 
 def facts_of(event: Event, watcher: Watcher, window: Window, days: list[date]) -> Tested:

@@ -68,6 +68,11 @@ class Case:
     def quality(self) -> Quality | None:
         return quality(self.seen, self.question.scale)
 
+    @cached_property
+    def evened(self) -> dict[float | None, Quality | None]:
+        """Keeps the answers of ``even_quality``, which a baseline is asked for every day."""
+        return {}
+
     @property
     def blind(self) -> bool:
         return self.question.blind is not None
