@@ -48,7 +48,7 @@ def read_labels(raw: pl.Series, column: str, layout: Layout) -> Labels:
             f"{set_to('label', 'the column that does', capital=True)}"
         )
     distinct = distinct.sort()
-    values = [canonical_label(value) for value in as_text(distinct, column)]
+    values = [canonical_label(value) for value in distinct.cast(pl.String)]
     meanings = meanings_of(values, layout)
     code = (
         distinct.search_sorted(raw).cast(pl.Int16) if values else raw.clear(len(raw)).cast(pl.Int16)

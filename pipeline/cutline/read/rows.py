@@ -34,6 +34,7 @@ from cutline.settings.formula import Formula, evaluate, names_in
 from cutline.text.fixes import set_to
 
 REJECTED_SCHEMA = pl.Schema({"line": pl.Int64, "reason": pl.String, "day": pl.Date})
+_ONLY_CHECKED = ("shifted", "known_at_written", "predicted")
 _NONE_REJECTED = REJECTED_SCHEMA.to_frame()
 
 # A blank on either side stays blank, so that its row is reported.
@@ -92,7 +93,7 @@ def clean_rows(table: Table, layout: Layout) -> Rows:
     fix = set_to("time_format", 'how the dates are written, such as "%d/%m/%y"', capital=True)
     rules = [r for r in row_rules(layout, tuple(label_values), fix) if r.field in fields]
     frame, rejected = _set_aside(table, pl.DataFrame(fields).with_row_index("row"), rules)
-    frame = frame.drop("shifted", "known_at_written", "predicted", strict=False)
+    frame = frame[[name for name in frame.columns if name not in _ONLY_CHECKED]]
     if table.offset or table.kept is not None:
         frame = frame.with_columns(row=table.in_file(frame["row"]))
     if none_live:

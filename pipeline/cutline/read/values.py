@@ -1,6 +1,7 @@
 """Ids and segment values, read the same whichever type a file gave them."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import polars as pl
 
@@ -109,16 +110,30 @@ def read_segments(values: pl.Series, column: str) -> tuple[pl.Series, list[str]]
     """Each row's segment as text, with blanks as "", and the distinct segments."""
     distinct = values.unique()
     check_segment_count(column, len(distinct))
+    if values.dtype == pl.String:
+        distinct = distinct.sort()
+        names = _names_of_texts(tuple(distinct), column)
+    else:
+        names = _segment_names(distinct, column)
+    if values.dtype != pl.String or not names.equals(distinct):
+        values = values.replace_strict(distinct, names, return_dtype=pl.String)
+    return values, sorted(set(names))
+
+
+@lru_cache(maxsize=16)
+def _names_of_texts(distinct: tuple[str | None, ...], column: str) -> pl.Series:
+    """A feed's files mostly have the same segments, and naming them takes as long as a small file."""
+    return _segment_names(pl.Series(distinct, dtype=pl.String), column)
+
+
+def _segment_names(distinct: pl.Series, column: str) -> pl.Series:
     names = canonical_text(distinct, column).fill_null("")
     if (names.str.len_chars() > _MAX_SEGMENT_LENGTH).any():
         raise InputError(
             f"segment column {column!r} has a value past the limit of {_MAX_SEGMENT_LENGTH} "
             "characters. Shorten it, or take the column out of segments"
         )
-    names = names.replace(["True", "TRUE", "False", "FALSE"], ["true", "true", "false", "false"])
-    if values.dtype != pl.String or not names.equals(distinct):
-        values = values.replace_strict(distinct, names, return_dtype=pl.String)
-    return values, sorted(set(names))
+    return names.replace(["True", "TRUE", "False", "FALSE"], ["true", "true", "false", "false"])
 
 
 def check_segment_count(column: str, count: int) -> None:

@@ -62,7 +62,7 @@ class Counter:
     def count(self, chunks: list[Chunk]) -> Reduced:
         assert self.grid
         terms = self.model.terms_on(chunks[0].days[0])
-        chunks = [self._narrowed(chunk) for chunk in chunks]
+        chunks = self._narrowed(chunks)
         with self.duckdb.cursor() as duckdb:
             queries = Queries(duckdb, WHOLE, self.model, terms, self.grid)
             counting = self._in_memory if all(map(self._fits, chunks)) else self._on_disk
@@ -79,19 +79,19 @@ class Counter:
         sizes = [chunk.ledger_rows, *(part.rows for part in chunk.outcomes)]
         return not recur and max(sizes) <= self.most_rows
 
-    def _narrowed(self, chunk: Chunk) -> Chunk:
-        if total_rows(chunk.outcomes) <= total_rows(chunk.scores):
-            return chunk
-        sharing = self.ledger.sharing_keys(chunk.outcomes, chunk.scores)
-        return chunk if sharing is None else replace(chunk, outcomes=sharing)
+    def _narrowed(self, chunks: list[Chunk]) -> list[Chunk]:
+        """Without the parts of the outcomes that have none of their ids, where that pays."""
+        if all(total_rows(each.outcomes) <= total_rows(each.scores) for each in chunks):
+            return chunks
+        whole = Chunk.of_all(chunks)
+        if (sharing := self.ledger.sharing_keys(whole.outcomes, whole.scores)) is None:
+            return chunks
+        names = {part.name for part in sharing}
+        return [replace(c, outcomes=[p for p in c.outcomes if p.name in names]) for c in chunks]
 
     def _on_disk(self, duckdb: Database, queries: Queries, chunks: list[Chunk]) -> Reduced:
         assert chunks[0].days[0] not in self.files
-        chunk = Chunk(
-            [day for each in chunks for day in each.days],
-            [*{part.name: part for each in chunks for part in each.scores}.values()],
-            [*{part.name: part for each in chunks for part in each.outcomes}.values()],
-        )
+        chunk = Chunk.of_all(chunks)
         together = [*chunk.scores, *chunk.outcomes]
         sql = joined_in_one_query(
             self.model,

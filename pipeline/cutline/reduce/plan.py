@@ -1,5 +1,6 @@
 """Splitting work on the ledger into chunks that read little beyond their own rows."""
 
+import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -12,9 +13,6 @@ from cutline.store.manifest import Part, ids_surely_distinct, sharing_ids, total
 
 # Enough rows to outweigh a query's fixed cost, and few enough to stay in the processor's cache.
 CHUNK_ROWS = 250_000
-
-# Counting has a larger fixed cost than joining and minds size less, so chunks are counted together.
-_CHUNKS_COUNTED_TOGETHER = 6
 
 # Ids take much memory, so no more than this many are indexed at once.
 INDEXED_ROWS = 1_250_000
@@ -34,6 +32,14 @@ class Chunk:
     scores: list[Part]
     outcomes: list[Part]
 
+    @classmethod
+    def of_all(cls, chunks: list["Chunk"]) -> "Chunk":
+        return cls(
+            [day for each in chunks for day in each.days],
+            _distinct(part for each in chunks for part in each.scores),
+            _distinct(part for each in chunks for part in each.outcomes),
+        )
+
     @property
     def ledger_rows(self) -> int:
         days = set(self.days)
@@ -47,6 +53,10 @@ class Chunk:
         if all(ids_surely_distinct(by_day[day]) for day in self.days):
             return False
         return not ledger.ids_surely_distinct(self.scores)
+
+
+def _distinct(parts: Iterable[Part]) -> list[Part]:
+    return list({part.name: part for part in parts}.values())
 
 
 def parts_by_day(scores: list[Part]) -> dict[date, list[Part]]:
@@ -63,8 +73,9 @@ def plan_days(
     outcomes: list[Part],
     model: Model,
     most_rows: int,
+    run_rows: int,
 ) -> list[list[Chunk]]:
-    """Runs of chunks to count together, which cover the days.
+    """Runs of chunks to count together, each of about ``run_rows``, which cover the days.
 
     Chunks stay small enough to join in memory, unless DuckDB must join them anyway.
     """
@@ -75,12 +86,14 @@ def plan_days(
     runs: list[list[Chunk]] = []
     for _, same_terms in groupby(sorted(days), model.terms_on):
         sizes = {day: sum(part.days[day] for part in by_day[day]) for day in same_terms}
-        room = 0
+        # An even number of equal runs keeps both workers busy to the end.
+        total, room = sum(sizes.values()), 0.0
+        share = total / (2 * math.ceil(total / (2 * run_rows)))
         for group in grouped(sizes, sizes.__getitem__, by_day.__getitem__, outcomes, most_rows):
-            parts = list({part.name: part for day in group for part in by_day[day]}.values())
-            if (rows := sum(sizes[day] for day in group)) > room:
+            parts = _distinct(part for day in group for part in by_day[day])
+            if (rows := sum(sizes[day] for day in group)) > 2 * room:
                 runs.append([])
-                room = _CHUNKS_COUNTED_TOGETHER * CHUNK_ROWS
+                room = max(room, -share / 2) + share
             runs[-1].append(Chunk(group, parts, sharing_ids(outcomes, parts)))
             room -= rows
     return runs

@@ -13,8 +13,12 @@ from cutline.store.database import Database
 from cutline.store.ledger import Ledger, scan
 from cutline.store.manifest import Manifest, Part, changed_parts, total_rows
 
-# DuckDB spreads one query over the cores; a second thread keeps them busy between queries.
+# Most steps use one core, and each worker holds a run of rows in memory.
 _WORKERS = 2
+
+# Counting has a larger fixed cost than joining, so chunks are counted together up to this size.
+# Carried days take less memory, and go in runs of twice as many.
+_RUN_ROWS = 1_300_000
 
 # What a row may come to while it is joined in memory, with room for the other worker's.
 _BYTES_A_ROW = 600
@@ -49,8 +53,8 @@ def reduce_ledger(
                 if fits and (file := before.days[day].carried):
                     carried[day] = file
             stale |= later - carried.keys()
-        runs = plan_days(stale, by_day, outcomes, model, most_rows)
-        runs += plan_days(carried, by_day, come, model, most_rows)
+        runs = plan_days(stale, by_day, outcomes, model, most_rows, _RUN_ROWS)
+        runs += plan_days(carried, by_day, come, model, most_rows, min(2 * _RUN_ROWS, most_rows))
         counter = Counter(model, stored_grid(model, manifest), ledger, duckdb, carried, most_rows)
         reduced = list(
             journal.progress(pool.map(counter.count, runs), len(runs), "computing costs")

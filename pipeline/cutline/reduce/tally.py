@@ -78,9 +78,7 @@ def histograms(queries: Queries, columns: Sequence[str | None] = ()) -> Histogra
     by_action = pl.concat([whole.select(first.columns), *named])
     learnt = pl.exclude(*_GROUP, "edge", *_KEYS, *_OF_ALL_ROWS) * pl.col("learnt")
     bins = by_action.with_columns(learnt).drop(_KEYS).group_by(*_GROUP, "edge").sum()
-    places = {
-        c: split.select("value", "segment", "day", "edge").unique() for c, split in splits.items()
-    }
+    places = {c: split.select("value", "segment", "day", "edge") for c, split in splits.items()}
     return Histograms(bins.sort(*_GROUP, "edge"), by_action, places)
 
 
@@ -120,7 +118,7 @@ def _optima(
         names = [pl.col("segment")] if column else []
         names += [] if place else [pl.lit(ALL, bins["segment"].dtype)]
         keys = pl.concat(split.select("value", "day", "edge", segment=name) for name in names)
-        wanted = keys.join(opened, on=[*_GROUP, "edge"]).drop("segment")
+        wanted = keys.join(opened, on=[*_GROUP, "edge"]).drop("segment").unique()
         if wanted.height:
             steps.append(queries.contenders(column, wanted.rename({"value": "segment"})))
 

@@ -8,6 +8,8 @@ import polars as pl
 
 def slices(keys: pl.Series) -> dict[Any, slice]:
     """The rows of each key, in a sorted column."""
+    if len(keys) and keys[0] == keys[-1]:
+        return {keys[0]: slice(0, len(keys))}
     runs = keys.rle().struct.unnest()
     bounds = pairwise([0, *runs["len"].cum_sum()])
     return {key: slice(*span) for key, span in zip(runs["value"], bounds, strict=True)}

@@ -1,6 +1,7 @@
 """Writing and reading the ledger's Parquet files."""
 
 import glob
+import mmap
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 
 from cutline.errors import CutlineError
 from cutline.settings.columns import Layout, amount_field, segment_field
+from cutline.store.frames import slices
 from cutline.store.keys import Keys, keys_distinct, sharing_keys, sorted_keys, suffix
 from cutline.store.manifest import Batch, Part, ids_surely_distinct, total_rows
 from cutline.store.publish import flush
@@ -43,7 +45,7 @@ class Ledger:
             # In day order, a reader of some days skips the row groups of the others.
             if not rows["day"].is_sorted():
                 rows = rows.sort("day")
-            days = {day: length for length, day in rows["day"].rle().struct.unnest().iter_rows()}
+            days = {day: span.stop - span.start for day, span in slices(rows["day"]).items()}
         name = f"{uuid.uuid4().hex}.parquet"
         rows.write_parquet(self.folder / name, statistics=len(days) > 1, **_FORMAT)
         self.flush(self.folder / name)
@@ -146,7 +148,8 @@ class Ledger:
             sorted_keys(self.read(part, ["id"])["id"]).tofile(draft)
             flush(draft)
             draft.replace(path)
-        return np.asarray(np.memmap(path, np.uint64, "r"))
+        with path.open("rb") as file:
+            return np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint64)
 
     def _path(self, part: Part) -> Path:
         return self._file(part.name)
@@ -174,23 +177,25 @@ def _all_distinct(numbers: NDArray[Any]) -> bool:
 
 def ledger_rows(rows: pl.DataFrame, layout: Layout, batch: Batch) -> pl.DataFrame:
     """Clean rows as the ledger keeps them. ``seen`` is the run that first saw a row's outcome."""
-    if layout.score is None:
+    if layout.score is None and rows["label"].has_nulls():
         rows = rows.filter(pl.col("label").is_not_null())
-    defaults = {
-        "batch": pl.lit(batch.number, pl.Int32),
-        **({"seen": pl.lit(batch.run, pl.Int32)} if layout.has_labels else {}),
-        **{segment_field(column): pl.lit(None, pl.String) for column in layout.segments},
-        **{amount_field(amount.column): pl.lit(None, pl.Float64) for amount in layout.amounts},
-    }
-    return rows.with_columns(**{k: v for k, v in defaults.items() if k not in rows.columns})
+    defaults = [
+        pl.Series("batch", [batch.number], pl.Int32),
+        *([pl.Series("seen", [batch.run], pl.Int32)] if layout.has_labels else []),
+        *(pl.Series(segment_field(column), [None], pl.String) for column in layout.segments),
+        *(pl.Series(amount_field(amount.column), [None], pl.Float64) for amount in layout.amounts),
+    ]
+    lacking = {each.name: each for each in defaults if each.name not in rows.columns}
+    return rows.hstack([each.new_from_index(0, rows.height) for each in lacking.values()])
 
 
 def time_span(rows: pl.DataFrame) -> tuple[int, int] | None:
     """The first and last time of the scores, or else of the outcomes, in microseconds."""
     times = rows.get_column("instant", default=rows.get_column("known_at", default=None))
-    if times is None or not times.count():
+    if times is None or times.null_count() == len(times):
         return None
-    return cast(tuple[int, int], (times.to_physical().min(), times.to_physical().max()))
+    micros = times.to_physical()
+    return cast(tuple[int, int], (micros.min(), micros.max()))
 
 
 def scan(parameter: str, together: list[Part]) -> str:
