@@ -87,6 +87,9 @@ def _writes_to_journal() -> bool:
 def main() -> None:
     # The matrices here are tiny, and idle BLAS threads would spin on the cores DuckDB needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # polars' threads then reuse each other's freed memory, which is quicker and takes less.
+    arenas = ((os.cpu_count() or 1) + 1) // 2
+    os.environ.setdefault("_RJEM_MALLOC_CONF", f"narenas:{arenas},oversize_threshold:0")
     # A run makes few reference cycles, and collecting often rescans all the libraries' objects.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)

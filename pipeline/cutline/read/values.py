@@ -11,6 +11,7 @@ from cutline.text.format import listed
 
 MAX_SEGMENTS = 1_000
 _MAX_SEGMENT_LENGTH = 500
+_AT_ONCE = 20_000
 
 BLANKS = " \t\r\n\u00a0\u202f"
 
@@ -60,10 +61,13 @@ def read_ids(columns: Sequence[tuple[str, pl.Series]]) -> pl.Series:
 def _is_plain(ids: pl.Series) -> bool:
     """Whether no id is empty or has a mark that could call for another spelling.
 
-    Searching all the ids as one text is several times faster than searching each.
+    Searching many ids as one text is several times faster than searching each.
     """
-    text = ids.str.join("").item()
-    return ids.str.len_bytes().min() != 0 and not any(mark in text for mark in f"{BLANKS}.:+")
+    texts = (
+        ids.slice(start, _AT_ONCE).str.join("").item() for start in range(0, len(ids), _AT_ONCE)
+    )
+    marked = any(mark in text for text in texts for mark in f"{BLANKS}.:+")
+    return ids.str.len_bytes().min() != 0 and not marked
 
 
 def _in_full(values: pl.Series) -> pl.Series:
@@ -122,7 +126,7 @@ def read_segments(values: pl.Series, column: str) -> tuple[pl.Series, list[str]]
 
 @lru_cache(maxsize=16)
 def _names_of_texts(distinct: tuple[str | None, ...], column: str) -> pl.Series:
-    """A feed's files mostly have the same segments, and naming them takes as long as a small file."""
+    """A feed's files mostly have the same segments, which are slow to name."""
     return _segment_names(pl.Series(distinct, dtype=pl.String), column)
 
 

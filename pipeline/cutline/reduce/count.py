@@ -14,7 +14,7 @@ from cutline.reduce.engine import Reduced
 from cutline.reduce.held import WHOLE, HeldRows
 from cutline.reduce.join import joined_in_one_query
 from cutline.reduce.links import Linker, with_outcomes
-from cutline.reduce.plan import Chunk
+from cutline.reduce.plan import READ_RATIO, Chunk
 from cutline.reduce.queries import Queries
 from cutline.settings import Model
 from cutline.store.database import Database
@@ -81,7 +81,7 @@ class Counter:
 
     def _narrowed(self, chunks: list[Chunk]) -> list[Chunk]:
         """Without the parts of the outcomes that have none of their ids, where that pays."""
-        if all(total_rows(each.outcomes) <= total_rows(each.scores) for each in chunks):
+        if all(total_rows(c.outcomes) <= READ_RATIO * total_rows(c.scores) for c in chunks):
             return chunks
         whole = Chunk.of_all(chunks)
         if (sharing := self.ledger.sharing_keys(whole.outcomes, whole.scores)) is None:
@@ -115,7 +115,7 @@ class Counter:
         earlier = {day: self.ledger.read_carried(self.files[day]) for day in days}
         joined = [self._join(duckdb, chunk, earlier) for chunk in chunks]
         now, before = ([each.changed[side] for each in joined if each.changed] for side in (0, 1))
-        rows = HeldRows(duckdb, pl.concat(each.rows for each in joined), queries.breaks)
+        rows = HeldRows(duckdb, [each.rows for each in joined], queries.breaks)
         if earlier:
             rows.carry_on([*earlier.values()], pl.concat(now), pl.concat(before))
         figures = day_tables(replace(queries, rows=rows))

@@ -4,7 +4,7 @@ Each only chooses the rows that a query is given, so all that the figures mean s
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import cast
 
@@ -13,7 +13,6 @@ import polars as pl
 from numpy.typing import NDArray
 
 from cutline.core.arrays import Floats
-from cutline.reduce.plan import CHUNK_ROWS
 from cutline.reduce.queries import POOLED, Rows
 from cutline.store.database import Database
 
@@ -21,6 +20,9 @@ WHOLE = "joined"
 
 # Pooling fewer rows would take longer than the queries do.
 FEWEST_POOLED = 50_000
+
+# Pieces of this size stay in the processor's cache.
+_PIECE_ROWS = 400_000
 
 _KEYS = {"day", "segment", "edge", "rule", "action", "learnt", "held_out", "known_on", "seen"}
 # What is left when a sum cancels is rounding, if it is under this share of its terms.
@@ -30,8 +32,9 @@ _RESIDUE = 1e-13
 class HeldRows(Rows):
     """``breaks`` are the queries' own. ``sums`` collects what they find, by name."""
 
-    def __init__(self, duckdb: Database, frame: pl.DataFrame, breaks: Floats | None) -> None:
-        self._duckdb, self._frame, self._breaks = duckdb, frame, breaks
+    def __init__(self, duckdb: Database, frames: list[pl.DataFrame], breaks: Floats | None) -> None:
+        self._duckdb, self._breaks = duckdb, breaks
+        self._pieces = [piece for rows in frames for piece in rows.iter_slices(_PIECE_ROWS)]
         self._earlier: Sequence[Mapping[str, pl.DataFrame]] = ()
         self.sums: dict[str, pl.DataFrame] = {}
 
@@ -49,13 +52,13 @@ class HeldRows(Rows):
         if self._earlier and all(name in day for day in self._earlier):
             before = pl.concat(day[name] for day in self._earlier)
             self.sums[name] = _updated(before, of("rows_now"), of("rows_before"))
-        elif self._frame.height < FEWEST_POOLED or not (by or self._breaks is not None):
+        elif sum(map(len, self._pieces)) < FEWEST_POOLED or not (by or self._breaks is not None):
             self.sums[name] = of(self._whole)
         else:
             pools = (
                 self._by_score
                 if not by
-                else pl.concat(_alike(rows, rows[by]) for rows in self._pieces())
+                else pl.concat(_alike(rows, rows[by]) for rows in self._pieces)
             )
             self._duckdb.hold(POOLED, pools)
             self.sums[name] = of(POOLED)
@@ -64,12 +67,12 @@ class HeldRows(Rows):
     def narrowed(self, table: str, wanted: pl.Expr | None = None) -> str:
         if wanted is None:
             return self._whole
-        self._duckdb.hold("narrowed", self._frame.filter(wanted))
+        self._duckdb.hold("narrowed", pl.concat(rows.filter(wanted) for rows in self._pieces))
         return "narrowed"
 
     @cached_property
     def _whole(self) -> str:
-        self._duckdb.hold(WHOLE, self._frame)
+        self._duckdb.hold(WHOLE, pl.concat(self._pieces))
         return WHOLE
 
     @cached_property
@@ -77,16 +80,12 @@ class HeldRows(Rows):
         """Positives stay single, as the reporting triangle needs the date of each."""
         assert self._breaks is not None
         breaks, positive, pools = pl.Series(self._breaks), pl.col("label").eq_missing(1), []
-        for rows in self._pieces():
+        for rows in self._pieces:
             slot = breaks.search_sorted(rows["score"], side="right")
             keys = rows.select("day", "label", pl.col(pl.Categorical), slot=slot)
             pools.append(_alike(rows, keys).filter(~positive))
             pools.append(_single(rows.filter(positive)))
         return pl.concat(pools, rechunk=True)
-
-    def _pieces(self) -> Iterator[pl.DataFrame]:
-        """Pieces that fit the processor's cache."""
-        return (rows.rechunk() for rows in self._frame.iter_slices(CHUNK_ROWS))
 
 
 def _alike(rows: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFrame:

@@ -50,13 +50,15 @@ class Linker:
         columns = ["day", "score", *fields_of(self._model, chunk.days[:1])]
         read = partial(self._ledger.read_days, chunk.scores, chunk.days)
         if not self._model.outcomes.separate:
-            return Linked(_with_times(read([*columns, *OUTCOME])).select(*columns, *OUTCOME), None)
+            return Linked(
+                _with_times(read([*columns, *OUTCOME])).select(*columns, *OUTCOME).rechunk(), None
+            )
         if chunk.may_repeat(self._ledger):
             rows = _latest_predictions(duckdb, read([*columns, "id", "batch", "instant", "row"]))
         else:
             rows = read([*columns, "id"] if chunk.outcomes else columns)
         links = [_links(*pairs) for pairs in self._pairs(rows, chunk)]
-        return Linked(rows.select(columns), pl.concat([_LINKS.to_frame(), *links]))
+        return Linked(rows.select(columns).rechunk(), pl.concat([_LINKS.to_frame(), *links]))
 
     def _pairs(
         self, rows: pl.DataFrame, chunk: Chunk

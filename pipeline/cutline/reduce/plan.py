@@ -14,12 +14,12 @@ from cutline.store.manifest import Part, ids_surely_distinct, sharing_ids, total
 # Enough rows to outweigh a query's fixed cost, and few enough to stay in the processor's cache.
 CHUNK_ROWS = 250_000
 
-# Ids take much memory, so no more than this many are indexed at once.
+# Up to this many outcomes are read once and indexed, for all the chunks that need them.
 INDEXED_ROWS = 1_250_000
 
 # A chunk also grows until the other side of its join is at most this many times its own size.
 # Where ids are random and every file must be read, that keeps the total work linear.
-_READ_RATIO = 4
+READ_RATIO = 2
 
 _T = TypeVar("_T")
 
@@ -81,8 +81,6 @@ def plan_days(
     """
     if model.outcomes.horizon_days is not None or any(part.rows > most_rows for part in outcomes):
         most_rows = max(most_rows, total_rows(outcomes))
-    else:
-        most_rows = min(most_rows, INDEXED_ROWS)
     runs: list[list[Chunk]] = []
     for _, same_terms in groupby(sorted(days), model.terms_on):
         sizes = {day: sum(part.days[day] for part in by_day[day]) for day in same_terms}
@@ -129,4 +127,4 @@ def grouped(
 def _enough(read: list[Part], every: list[Part]) -> float:
     """The rows that make it worth reading these parts. If all are, and few, one reading serves."""
     rows = total_rows(read)
-    return 0 if len(read) == len(every) and rows <= INDEXED_ROWS else rows / _READ_RATIO
+    return 0 if len(read) == len(every) and rows <= INDEXED_ROWS else rows / READ_RATIO

@@ -36,10 +36,10 @@ class Database:
         """A connection with temporary tables of its own, for another thread."""
         return Database(self._connection.cursor())
 
-    def attach(self, file: Path, name: str) -> None:
-        """Read from a database file as if it were this one."""
+    def attach(self, file: Path, name: str, mode: str = "READ_ONLY") -> None:
+        """Use a database file as if it were this one."""
         quoted = str(file).replace("'", "''")
-        self.run(f"ATTACH '{quoted}' AS {name} (READ_ONLY, TYPE duckdb)")
+        self.run(f"ATTACH '{quoted}' AS {name} ({mode}, TYPE duckdb)")
         self.run(f"USE {name}")
 
     def run(self, sql: str, /, **values: object) -> list[tuple[Any, ...]]:

@@ -7,7 +7,6 @@ copy and renames it over ``history.duckdb``. Readers never wait and never see ha
 import os
 import shutil
 import tempfile
-import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -93,22 +92,20 @@ def drafting(folder: Path, memory_limit: int = 10**9) -> Iterator[Draft]:
     share = f"{(memory_limit - _LIBRARY_BYTES) // 2}B"
     published, ledger, scratch = folder / HISTORY, folder / "ledger", folder / ".scratch"
     shutil.rmtree(scratch, ignore_errors=True)
-    # A unique name, as a killed writer's log would be replayed onto any file that took its name.
-    copy = scratch / f"draft_{uuid.uuid4().hex}.duckdb"
+    copy = scratch / "draft.duckdb"
     try:
         scratch.mkdir()
         ledger.mkdir(exist_ok=True)
-        with _opening(published):
-            if published.exists():
-                shutil.copy(published, copy)
-            database = Database.open(
-                copy, temp_directory=str(scratch / "spill"), memory_limit=share
-            )
-            version = _format_version(database, published) if published.exists() else 0
-        with database:
+        with Database.open(temp_directory=str(scratch / "spill"), memory_limit=share) as database:
+            with _opening(published):
+                if published.exists():
+                    shutil.copy(published, copy)
+                # A draft that is cut short is thrown away, so it needs no log to recover from.
+                database.attach(copy, "draft", "RECOVERY_MODE no_wal_writes")
+                version = _format_version(database, published) if published.exists() else 0
             _migrate(database, version)
             yield Draft(database, ledger, scratch)
-            database.run("CHECKPOINT")
+            database.run("CHECKPOINT draft")
         for path in (ledger, copy):
             flush(path)
         copy.replace(published)
