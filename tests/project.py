@@ -19,7 +19,9 @@ from typer.testing import CliRunner
 
 import cutline
 from cutline.cli import main
+from cutline.cli.history import verdict
 from cutline.log import log
+from cutline.settings import load_settings
 from tests.simulation import draw
 
 START = date(2026, 3, 1)
@@ -76,6 +78,9 @@ class Project:
     def only_day(self):
         [row] = self.daily().to_dicts()
         return row
+
+    def verdict(self, details=False):
+        return verdict(load_settings(self.config), details)[1]
 
     def notices(self):
         from cutline.store.publish import read_history

@@ -21,7 +21,7 @@ from cutline.log import Journal
 from cutline.reduce.engine import Reduction, Request
 from cutline.results.status import Incident, ModelStatus, Status
 from cutline.runner import Run, reporting_failure, running
-from cutline.settings import load_settings
+from cutline.settings import Settings, load_settings
 from cutline.settings.staleness import Redo
 from cutline.store.changes import save_changes
 from cutline.store.database import Database
@@ -56,6 +56,11 @@ def run(config: str | Path = "cutline.toml", *, as_of: date | None = None) -> St
     A model that fails keeps its last numbers, and has the cause in its ``errors``.
     """
     settings = load_settings(config)
+    run_models(settings, as_of)
+    return read_status(settings)
+
+
+def run_models(settings: Settings, as_of: date | None) -> None:
     with reporting_failure(settings), running(settings, "run", as_of) as tonight:
         for name in settings.models:
             with tonight.attempt(name) as journal:
@@ -63,7 +68,6 @@ def run(config: str | Path = "cutline.toml", *, as_of: date | None = None) -> St
                 reduction = tonight.engine(request).reduce(request, journal)
                 conclude(tonight, request, reduction, journal, NIGHTLY)
         tonight.warn_of_unlisted_models()
-    return read_status(settings)
 
 
 def conclude(

@@ -8,7 +8,6 @@ import plotly.graph_objects as go
 import polars as pl
 import pytest
 
-from cutline.cli.history import verdict
 from cutline.results.advice import Recommendation
 from cutline.text.advice import interval
 from cutline_dashboard.blocks import Chart, Command, Lead, Notice, Table
@@ -145,7 +144,7 @@ def test_a_cut_that_nobody_set_is_called_assumed_everywhere(project):
     project.configure(segments=["g"])
     assert project.run(11).incidents
     report = history_report(project.config, None)
-    for text in (verdict(project.config, project.last, details=True), report):
+    for text in (project.verdict(details=True), report):
         assert "No threshold is set, so 0.5 is assumed." in text
         assert "ut in use" not in text
     assert "The assumed cut, 0.5, has lost" in report

@@ -4,7 +4,6 @@ import polars as pl
 import pytest
 
 import cutline
-from cutline.cli.history import verdict
 from tests.project import simulated_days
 
 ROWS, SCORE = simulated_days(10, 300), pl.col("score")
@@ -22,7 +21,7 @@ def test_a_decision_in_the_wrong_place_leads_the_verdict(project, columns, diagn
     file = project.write("scores/a.csv", ROWS.with_columns(**columns))
     project.configure(threshold=0.1)
     assert project.run(9).diagnosis == diagnosis
-    assert verdict(project.config, project.last).splitlines()[3].strip().startswith(lead)
+    assert project.verdict().splitlines()[3].strip().startswith(lead)
     assert str(cutline.analyze(file, cost_fn=10, cost_fp=1, threshold=0.1)).startswith(lead)
 
 
@@ -37,6 +36,6 @@ def test_a_confidence_gets_an_error_in_place_of_a_verdict(project):
 def test_weekly_and_monthly_models_speak_of_weeks_and_months(project, gap, word):
     project.write("scores/a.csv", simulated_days(range(0, 8 * gap, gap), 500))
     project.run(7 * gap)
-    text = " ".join(verdict(project.config, project.last, details=True).split())
+    text = " ".join(project.verdict(details=True).split())
     assert f"Over 8 settled {word}s" in text
     assert " day" not in text

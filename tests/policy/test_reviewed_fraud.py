@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 import pytest
 
-from cutline.cli.history import verdict
 from cutline.core.arrays import expit
 from tests.project import START, Project, day, simulated_days
 
@@ -113,7 +112,7 @@ def test_a_move_of_two_cuts_is_foretold_and_then_counted(project, old, new, bloc
     foretold, counted = project.run(9).last_change, project.run(19).last_change
     since = rows.filter(pl.col("time") >= day(10))
     assert counted.saving == pytest.approx(cost_of(since, *old) - cost_of(since, *new))
-    text = verdict(project.config, project.last)
+    text = project.verdict()
     assert "The change of cuts on 2026-03-11 has " in text
     if not blocks:
         true = cost_of(rows, *old, "score") - cost_of(rows, *new, "score")

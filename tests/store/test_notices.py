@@ -1,6 +1,5 @@
 """What a run has to say shows in the status until the next run."""
 
-from cutline.cli.history import verdict
 from tests.project import day, simulated_days
 
 
@@ -12,7 +11,7 @@ def test_notes_and_warnings_show_in_the_status_of_their_own_run(project):
     status = project.run(5)
     assert any("keep_rows_days" in note for note in status.notes)
     assert any("History is restated" in warning for warning in status.warnings)
-    shown = verdict(project.config, project.last)
+    shown = project.verdict()
     assert "Note: " in shown
     assert f"from = {day(6)}" in [line.strip() for line in shown.splitlines()]
 
@@ -27,4 +26,4 @@ def test_a_model_that_has_left_the_settings_is_warned_about(project):
     project.run(1)
     [warning] = project.last.warnings
     assert warning.startswith("m: ")
-    assert "Warning: m: " in verdict(project.config, project.last)
+    assert "Warning: m: " in project.verdict()

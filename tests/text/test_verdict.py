@@ -5,7 +5,6 @@ import re
 import polars as pl
 import pytest
 
-from cutline.cli.history import verdict
 from cutline.settings import load_settings
 from cutline.store.windows import read_cuts
 from tests.project import day, simulated_days
@@ -16,7 +15,7 @@ def test_the_action_comes_first_and_the_table_equals_the_rows(project):
     project.write("scores/a.parquet", rows)
     project.configure(threshold=0.3, currency="EUR", window_days=5)
     advice = project.run(7).recommended
-    _, _, name, action, *table = verdict(project.config, project.last).splitlines()[:8]
+    _, _, name, action, *table = project.verdict().splitlines()[:8]
     assert name == "m"
     assert re.fullmatch(
         rf"  Move from 0.3 to {advice.threshold}, saving about \d+ EUR a day.", action
@@ -35,7 +34,7 @@ def test_faults_always_show_and_the_evidence_only_on_request(project, details):
     project.write("scores/b.csv", time=day(4), score=["0.2"] * 200 + ["?"], label=0)
     project.write("scores/c.csv", "")
     project.run(6)
-    text = " ".join(verdict(project.config, project.last, details=details).split())
+    text = " ".join(project.verdict(details).split())
     for fault in ("Error: scores/c.csv", "Open incidents: ", "1 row set aside", "2 days behind"):
         assert fault in text
     assert ("95% interval" in text, "In hindsight" in text) == (details, details)
@@ -47,7 +46,7 @@ def test_a_new_currency_restates_nothing(project):
     project.configure(currency="$")
     assert project.run(1).warnings == []
     assert project.table("runs")["days_recomputed"].to_list() == [2, 0]
-    assert "saving about $" in verdict(project.config, project.last)
+    assert "saving about $" in project.verdict()
 
 
 def test_the_table_stands_for_all_rows_as_the_saving_does(project):
@@ -62,7 +61,7 @@ def test_the_table_stands_for_all_rows_as_the_saving_does(project):
     true = 10 * (label & ~flagged).sum() + (flagged & ~label).sum()
     assert in_use.cost == pytest.approx(true, rel=0.1)
     assert in_use.cost_per_day - advised.cost_per_day == pytest.approx(saving, rel=0.1)
-    text = " ".join(verdict(project.config, project.last, details=True).split())
+    text = " ".join(project.verdict(details=True).split())
     assert "on the 10% of rows that have an outcome" in text
 
 
@@ -78,5 +77,5 @@ def test_cuts_by_segment_have_a_table_and_a_saving_since_their_change(project):
 
     since = rows.filter(pl.col("time") >= day(4))
     assert project.run(7).last_change.saving == pytest.approx(cost(since, 0.4) - cost(since, 0.1))
-    text = verdict(project.config, project.last)
+    text = project.verdict()
     assert re.search(rf"Cut in use +by g +{cost(rows, 0.1) / 8:,.0f} ", text)

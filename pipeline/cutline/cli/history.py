@@ -10,26 +10,28 @@ from cutline.cli.options import DEFAULT_CONFIG, Config, Json, show
 
 if TYPE_CHECKING:
     from cutline.results.status import Status
+    from cutline.settings import Settings
 
 Details = Annotated[bool, typer.Option("--details", help="Add the evidence behind each verdict.")]
 
 
 def status(config: Config = DEFAULT_CONFIG, json: Json = False, details: Details = False) -> None:
     """Show what to do about each model's cut, and what that is worth."""
-    from cutline.store.history import History
-
-    found = History(config).status()
-    show(found.model_dump_json(indent=2) if json else verdict(config, found, details=details))
-
-
-def verdict(config: Path, found: "Status", *, details: bool = False) -> str:
     from cutline.settings import load_settings
-    from cutline.store.windows import read_cuts
-    from cutline.text.verdict import describe_status
+    from cutline.store.history import read_status
 
     settings = load_settings(config)
+    show(read_status(settings).model_dump_json(indent=2) if json else verdict(settings, details)[1])
+
+
+def verdict(settings: "Settings", details: bool = False) -> tuple["Status", str]:
+    """The published status, and the same in words."""
+    from cutline.store.windows import read_verdict
+    from cutline.text.verdict import describe_status
+
+    found, cuts = read_verdict(settings)
     currencies = {name: model.currency for name, model in settings.models.items()}
-    return describe_status(found, read_cuts(settings, found), currencies, details=details)
+    return found, describe_status(found, cuts, currencies, details=details)
 
 
 def export(

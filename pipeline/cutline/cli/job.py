@@ -25,10 +25,13 @@ def run(
 
     Example: cutline run --as-of 2026-03-31
     """
-    from cutline import job
+    from cutline.job import run_models
+    from cutline.settings import load_settings
 
-    status = job.run(config, as_of=as_of)
-    show(verdict(config, status, details=details))
+    settings = load_settings(config)
+    run_models(settings, as_of)
+    status, text = verdict(settings, details)
+    show(text)
     if status.failed:
         raise typer.Exit(1)
     if fail_on_alert and status.alerting:

@@ -1,7 +1,7 @@
 """Loading what a model's evaluation starts from, and storing what it finds."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 import polars as pl
@@ -43,22 +43,26 @@ class StoredArchive:
 
     database: Database
     journal: Journal
+    # The whole model's histograms as last read, which the summary mostly needs again.
+    _read: dict[str, Series] = field(default_factory=dict)
 
     def series(self, wanted: Mapping[str, list[date]]) -> Iterator[tuple[str, Series]]:
-        found = ((name, Series(bins)) for name, (bins,) in self._by_segment(wanted, "day_bins"))
+        found = ((name, series) for name, series, _ in self._by_segment(wanted))
         return self.journal.progress(found, len(wanted), "working out advice")
 
     def cohorts(
         self, wanted: Mapping[str, list[date]]
     ) -> Iterator[tuple[str, Series, pl.DataFrame]]:
-        loaded = self._by_segment(wanted, "day_bins", "day_reports")
-        found = ((segment, Series(bins), reports) for segment, (bins, reports) in loaded)
+        loaded = self._by_segment(wanted, "day_reports")
+        found = ((segment, series, reports) for segment, series, (reports,) in loaded)
         return self.journal.progress(found, len(wanted), "working out young days")
 
     def recalled(self, before: date) -> list[tuple[str, str, list[str]]]:
         return self.database.run(query("night_memories"), model=self.journal.model, before=before)
 
     def pooled(self, segment: str, days: Sequence[date]) -> Histogram:
+        if segment in self._read and {*days} <= {*self._read[segment].blocks}:
+            return self._read[segment].over(days)
         where = {"model": self.journal.model, "segment": segment}
         return window_bins(self.database.frame, days, young=False, **where)
 
@@ -80,18 +84,25 @@ class StoredArchive:
 
     def _by_segment(
         self, wanted: Mapping[str, list[date]], *queries: str
-    ) -> Iterator[tuple[str, list[pl.DataFrame]]]:
+    ) -> Iterator[tuple[str, Series, list[pl.DataFrame]]]:
+        """Each segment's histograms, and its rows of these other queries."""
         segments = [segment for segment, days in wanted.items() if days]
         at_once = _DAYS_AT_ONCE // max([1, *map(len, wanted.values())]) + 1
         for start in range(0, len(segments), at_once):
             group = segments[start : start + at_once]
             days = sorted({day for segment in group for day in wanted[segment]})
             where = {"model": self.journal.model, "segments": group, "days": days}
-            frames = [self.database.frame(query(n), **where).sort("day", "edge") for n in queries]
+            frames = [self.database.frame(query(n), **where) for n in ("day_bins", *queries)]
             parts = [frame.partition_by("segment", as_dict=True) for frame in frames]
             for segment in group:
-                pairs = zip(parts, frames, strict=True)
-                yield segment, [part.get((segment,), frame.clear()) for part, frame in pairs]
+                bins, *others = (
+                    part.get((segment,), frame.clear()).sort("day", "edge")
+                    for part, frame in zip(parts, frames, strict=True)
+                )
+                series = Series(bins)
+                if segment == ALL:
+                    self._read[segment] = series
+                yield segment, series, others
 
 
 def load_history(database: Database, journal: Journal) -> ModelHistory:

@@ -14,6 +14,7 @@ from cutline.results.status import ModelStatus, Standing, Status
 from cutline.settings import Settings
 from cutline.settings.edits import restore
 from cutline.store.database import Database
+from cutline.store.history import status_of
 from cutline.store.publish import read_history
 from cutline_sql import query
 
@@ -30,11 +31,12 @@ def window_bins(frame: Frames, days: Sequence[date], *, young: bool, **where: st
     return Histogram(*(column.to_numpy() for column in sums[:, : 1 + len(SUMS)]))
 
 
-def read_cuts(settings: Settings, status: Status) -> dict[str, list[CutResult]]:
-    """For each model, what its named cuts would have cost on the days behind its advice."""
+def read_verdict(settings: Settings) -> tuple[Status, dict[str, list[CutResult]]]:
+    """The status, and what each model's named cuts would have cost on its advice's days."""
     with read_history(settings.store_folder) as database:
+        status = status_of(database, settings.models)
         today = status.as_of + timedelta(1)
-        return {each.model: _cuts(database, each, today) for each in status.models}
+        return status, {each.model: _cuts(database, each, today) for each in status.models}
 
 
 def _cuts(database: Database, status: ModelStatus, today: date) -> list[CutResult]:
