@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from cutline.settings import load_settings
-from cutline.store.windows import read_cuts
+from cutline.store.windows import read_verdict
 from tests.project import day, simulated_days
 
 
@@ -56,7 +56,7 @@ def test_the_table_stands_for_all_rows_as_the_saving_does(project):
     )
     project.configure(threshold=0.5, outcomes={"settle_days": 0})
     saving = project.run(9).recommended.saving
-    in_use, advised = read_cuts(load_settings(project.config), project.last)["m"]
+    in_use, advised = read_verdict(load_settings(project.config))[1]["m"]
     flagged, label = rows["score"] >= 0.5, rows["label"]
     true = 10 * (label & ~flagged).sum() + (flagged & ~label).sum()
     assert in_use.cost == pytest.approx(true, rel=0.1)
