@@ -283,3 +283,13 @@ def test_a_segment_of_one_row_holds_no_other_back():
     result = cutline.analyze(rows, **costs_of(COUNTRIES), **options)
     assert advised_cuts(result)["DE"] == pytest.approx(BEST["DE"], rel=0.3)
     assert advised_cuts(result)["ZZ"] is None
+
+
+@pytest.mark.parametrize("before", [None, {"country": {}}])
+def test_a_change_of_the_countries_cuts_is_foretold_before_a_day_of_it_settles(project, before):
+    project.write("scores/a.parquet", labelled(COUNTRIES.draw(20)))
+    change = {"from": day(20), "thresholds": {"country": BEST}}
+    own = {"thresholds": before} if before else {"segments": ["country"]}
+    project.configure(threshold=0.3, changes=[change], **own)
+    true = COUNTRIES.truth(0.3)[0] - COUNTRIES.truth(BEST)[0]
+    assert project.run(19).last_change.expected_per_day == pytest.approx(true, rel=0.1)

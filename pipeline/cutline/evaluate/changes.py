@@ -8,9 +8,9 @@ import polars as pl
 
 from cutline.evaluate.inputs import ModelHistory, Night
 from cutline.evaluate.out_of_sample import Rule, cost_under
+from cutline.evaluate.segment import Judged
 from cutline.evaluate.settle import Settlement
 from cutline.evaluate.walk_forward import Walked
-from cutline.evaluate.window import Window
 from cutline.results.advice import ALL
 from cutline.results.status import LastChange
 from cutline.settings import Model, Policy, Score
@@ -44,7 +44,9 @@ def last_change(
     if old.threshold is None or new.threshold is None:
         return None
     promotions = [each.start for each in model.promotions if each.start >= start]
-    expected = _expected(judged.window, old, new) if judged and not promotions else None
+    parts = walked.parts or ({ALL: judged} if judged and not new.column else {})
+    each = [_expected(part, old.within(name), new.within(name)) for name, part in parts.items()]
+    known = each and None not in each and not promotions
     saved = _saved(model, start, history, settlement, walked)
     return LastChange(
         start=start,
@@ -53,7 +55,7 @@ def last_change(
         threshold=new.threshold,
         several_cuts=not (old.is_one_cut and new.is_one_cut),
         promoted=start in promotions,
-        expected_per_day=expected / len(judged.days) if judged and expected is not None else None,
+        expected_per_day=sum(filter(None, each), 0.0) if known else None,
         days=saved.days if saved else 0,
         saving=saved.saving if saved else None,
     )
@@ -99,11 +101,12 @@ def _saved(
     return Saved(before - after, len(days))
 
 
-def _expected(window: Window, old: Policy, new: Policy) -> float | None:
-    """What the new cuts save over the window by its fit, if the whole model shares them."""
+def _expected(judged: Judged, old: Policy, new: Policy) -> float | None:
+    """What the new cuts save a day, by the fit to a window whose rows all share them."""
+    window = judged.window
     curve, question, bins = window.advice.curve, window.question, window.bins
     if curve is None or old.column or new.column:
-        return None
+        return 0.0 if old == new else None
     scale, review = question.scale, question.review
     before, after = (Rule(p.cut(scale), False, p.review_cut(scale)).cuts for p in (old, new))
     sides = review.side_curves(curve) if review else [curve]
@@ -113,7 +116,7 @@ def _expected(window: Window, old: Policy, new: Policy) -> float | None:
             return None
         gain = question.population(bins) * (side.if_passed - side.if_flagged)
         saving += float(bins.newly_flagged(was, now) @ gain)
-    return saving
+    return saving / len(judged.days)
 
 
 def _rule(model: Model, day: date, segment: str) -> Rule:

@@ -29,7 +29,8 @@ class Walked:
 
     ``advice``, ``costs`` and ``events`` are the history's frames brought up to date. The ``new_``
     rows are what to store from ``first`` on. ``judged`` is the whole model's latest window under
-    today's terms, and ``hints`` are signs that its settings are wrong.
+    today's terms, ``parts`` are those of the segments that have their own cuts, and ``hints`` are
+    signs that its settings are wrong.
     """
 
     first: date
@@ -41,6 +42,7 @@ class Walked:
     new_events: list[Row]
     standings: dict[str, Standing]
     judged: Judged | None
+    parts: dict[str, Judged]
     hints: list[str]
 
 
@@ -73,6 +75,7 @@ def walk_forward(
     results: list[Row] = []
     events: list[Row] = []
     standings, judged, hints = {}, None, []
+    parts, policy = {}, night.model.policy_on(night.today)
     for group in in_groups(night.model, history.archive.series(wanted)):
         walks, at_once = {}, min(max(_WINDOWS_HELD // len(group), 1), _STACK)
         for name, series in group:
@@ -101,6 +104,8 @@ def walk_forward(
                 standings[name] = _with_young_days(standings[name], *young)
             if name == ALL:
                 judged, hints = young[0] if young else own, walk.hints(own)
+            elif policy.value_of(name) is not None and (part := young[0] if young else own):
+                parts[name] = part
 
     results = _by_own_cuts(night.model, results)
     costs = pl.DataFrame(results, COSTS).group_by("segment", "day", "policy").sum()
@@ -115,6 +120,7 @@ def walk_forward(
         new_events=events,
         standings=standings,
         judged=judged,
+        parts=parts,
         hints=hints,
     )
 
