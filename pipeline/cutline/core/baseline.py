@@ -118,6 +118,12 @@ class _Days:
         sums[:, filled] = [np.add.reduceat(each, starts) for each in values]
         return sums
 
+    def sampling(self, kernel: Floats, rate: Floats) -> Floats:
+        """Each day's mean weight of a row, with each bin counted by its share of the variance."""
+        bins, share = self.bins, kernel**2 * rate * (1 - rate)
+        squares = bins.positive_weight_squares + bins.negative_weight_squares
+        return divide(*self.sum(share * squares, share * bins.labelled_weight))
+
     def spread(self, weighed: list[Floats]) -> Floats:
         """By class and day, how much weights and stakes inflate the variance of the class's sum.
 
@@ -157,6 +163,10 @@ class Baseline:
         whole = _Days(bins, np.array([len(bins)]))
         self._spreads = {
             reach: whole.spread(self._weighed(bins, self.curve, reach)) for reach in self._reaches
+        }
+        self._sampling = {
+            reach: whole.sampling(self._weighed(bins, self.curve, reach)[0], self.curve.rate)
+            for reach in self._reaches
         }
         self._wobble = dict.fromkeys(self._reaches, 0.0)
         by_day = self.daily_residuals(days) if days else []
@@ -268,7 +278,9 @@ class Baseline:
         rows, rate = kernel * days.bins.labelled_weight, curve.rate
         binomial = rows * rate * (1 - rate)
         # A day with one huge amount is noisier than the baseline, and so counts for less.
-        spreads = np.maximum(self._spreads[reach], days.spread(weighed))
+        # So does one whose rows are sampled more thinly, even if the sample holds no positive.
+        thinner = divide(days.sampling(kernel, rate), self._sampling[reach]).clip(1)
+        spreads = np.maximum(self._spreads[reach] * thinner, days.spread(weighed))
         noise = days.sum(kernel * binomial * (1 - rate), kernel * binomial * rate)
         expected, total, information = days.sum(rows * rate, rows, binomial)
         positives, negatives = days.sum(kernel * positive, kernel * negative)

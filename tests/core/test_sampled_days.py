@@ -1,0 +1,23 @@
+"""Days whose high scores are sampled, against a baseline whose rows were all seen."""
+
+import numpy as np
+
+from cutline.core.advice import Question, advise
+from cutline.core.baseline import Baseline
+from cutline.core.scale import Scale
+from tests.simulation import draw, histogram
+
+
+def test_a_sample_with_no_positive_is_no_sure_fall():
+    rng = np.random.default_rng(0)
+    bins = histogram(*draw(rng, 200_000), 10, 1)
+    question = Question(Scale("probability"), 0.09, weighted=True)
+    baseline, days = Baseline(bins, [], question, advise(bins, question)), []
+    for _ in range(300):
+        score, label = draw(rng, 1000)
+        weight = np.where(score < 0.09, 1.0, 20.0 * (rng.random(1000) < 0.05))
+        days.append(histogram(score[weight > 0], label[weight > 0], 10, 1, weight[weight > 0]))
+    near = [each["near"] for each in baseline.daily_residuals(days)]
+    errors = np.array([(each.observed - each.expected) / each.variance**0.5 for each in near])
+    assert abs(errors.mean()) < 0.25
+    assert errors.std() < 1.1
