@@ -27,7 +27,7 @@ bench: .venv/dev
 	$(BIN)/python -m tests.benchmarks.speed $(or $(WORK),nightly)
 
 bench-all: .venv/spark
-	set -e; for name in speed formats dashboard limits kills spark advice alerts policies challengers; do \
+	set -e; for name in speed commands formats dashboard limits kills spark advice alerts policies challengers; do \
 		$(BIN)/python -m tests.benchmarks.$$name; done
 
 lock:

@@ -24,7 +24,7 @@ spec:
             fsGroup: 10001
           containers:
             - name: cutline
-              image: cutline:0.1.0  # built from deploy/Dockerfile and pushed to your registry
+              image: cutline:0.2.0  # built from deploy/Dockerfile and pushed to your registry
               args: [run]
               envFrom:
                 - secretRef: {name: cutline, optional: true}

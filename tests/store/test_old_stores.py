@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 import polars as pl
+import pytest
 from polars.testing import assert_frame_equal
 
 from tests.project import day, simulated_days
@@ -29,8 +30,9 @@ def open_whole(project, archive):
             assert_frame_equal(found, expected, check_row_order=False)
 
 
-def test_an_old_store_takes_a_late_outcome(project):
-    open_whole(project, "format-1")
+@pytest.mark.parametrize("archive", ["format-1", "format-2"])
+def test_an_old_store_takes_a_late_outcome(project, archive):
+    open_whole(project, archive)
     before = project.daily()["labelled"].sum()
     project.write("outcomes/c.csv", id=[21_000_000], label=1, at=day(LAST_DAY))
     assert project.run(LAST_DAY).errors == []

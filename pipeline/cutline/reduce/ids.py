@@ -47,6 +47,11 @@ def _unclear(extent: str) -> CutlineError:
     )
 
 
+def may_be_rivals(replaced: int, rows: int) -> bool:
+    """Whether so many rows that gave way could be too many for a day that had so many in all."""
+    return replaced >= _RIVAL_SHARE * (rows - replaced)
+
+
 def refuse_rival_scores(
     engine: SqlEngine, scores: str, differing: str = "score", /, **values: object
 ) -> None:

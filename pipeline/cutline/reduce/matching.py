@@ -10,11 +10,12 @@ from cutline.log import Journal
 from cutline.reduce.ids import (
     FEWEST_RIVALS,
     ids_recur,
+    may_be_rivals,
     refuse_doubled_positives,
     refuse_rival_scores,
 )
 from cutline.reduce.join import counts_for
-from cutline.reduce.plan import grouped
+from cutline.reduce.plan import grouped, parts_by_day
 from cutline.settings import Model
 from cutline.store.database import Database
 from cutline.store.ledger import Ledger, scan
@@ -108,6 +109,9 @@ class Matcher:
                 b.part for b in near if b.part and source.id is None and b.part.numbers_its_rows
             ]
             numbered = numbered if len(numbered) > 1 else []
+            sizes = {d: sum(p.days[d] for p in own) for d, own in parts_by_day(together).items()}
+            doubtful = {day for day, rows in sizes.items() if may_be_rivals(replaced, rows)}
+            together = [part for part in together if not doubtful.isdisjoint(part.days)]
             for parts, differing in ((together, "score"), (numbered, "instant")):
                 if parts:
                     files = self.ledger.patterns(parts)

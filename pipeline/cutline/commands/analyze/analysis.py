@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import polars as pl
 from pydantic import ValidationError
+from threadpoolctl import threadpool_limits
 
 from cutline.commands.analyze.evaluation import evaluate_rows
 from cutline.commands.analyze.inputs import read_rows
@@ -94,7 +95,8 @@ def examine(data: Any, labels: Any = None, **options: Any) -> tuple[Analysis, Wi
     if not (model.max_flagged or (model.review and model.review.capacity)):
         layout = replace(layout, time=None)
     rows = read_rows(data if labels is None else None, arrays, layout)
-    result, window = evaluate_rows(rows.frame, model)
+    with threadpool_limits(1, "blas"):
+        result, window = evaluate_rows(rows.frame, model)
     if rows.rejected.is_empty():
         return result, window
     changes = {
