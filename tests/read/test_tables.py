@@ -80,7 +80,7 @@ def test_a_query_is_read_from_its_overlap_on(project, execute, kind):
     assert project.run(30).rows_rejected == 1
     assert project.daily()["cost"].sum() == 0
     project.run(30)
-    assert project.table("runs")["days_recomputed"].to_list() == [30, 4, 2, 0]
+    assert project.table("runs")["days_recomputed"].to_list() == [30, 3, 2, 0]
 
 
 def test_cancellations_in_a_database_join_weekly_scores(project, execute):

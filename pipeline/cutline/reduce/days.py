@@ -10,6 +10,7 @@ from cutline.reduce.challengers import challenger_bins, check_handover
 from cutline.reduce.engine import Reduced
 from cutline.reduce.queries import Queries, SqlEngine, grid_of
 from cutline.reduce.tally import reports, tally
+from cutline.results.advice import ALL
 from cutline.settings import Model
 from cutline.store.manifest import DayRecord, Manifest
 
@@ -34,19 +35,23 @@ def day_tables(
         tables["challenger_bins"] = others
     if counted.hold_out is not None:
         tables["day_hold_outs"] = counted.hold_out
-    if _come_late(queries.model, counted.totals, arrivals):
-        tables["day_reports"] = reports(queries)
+    if late := _late_days(counted.totals, arrivals):
+        tables["day_reports"] = reports(queries).filter(pl.col("day").is_in(late))
     return tables
 
 
-def _come_late(model: Model, totals: pl.DataFrame, arrivals: pl.DataFrame) -> bool:
-    """Whether these days need a triangle. Those whose outcomes all came at once do not."""
-    positives = arrivals.filter(pl.col("positives") > 0)
-    if (totals["labelled"] < totals["rows"]).any():
-        return True
-    if not model.outcomes.time:
-        return positives["day"].is_duplicated().any()
-    return (positives["known_on"] > positives["day"]).any()
+def _late_days(totals: pl.DataFrame, arrivals: pl.DataFrame) -> list[date]:
+    """A day needs a triangle unless every row has an outcome, and its positives came at once."""
+    day, positive = pl.col("day"), pl.col("positives") > 0
+    undated = positive & pl.col("known_on").is_null()
+    came = arrivals.group_by("day").agg(
+        outcomes=(pl.col("positives") + pl.col("negatives")).sum(),
+        late=(positive & (pl.col("known_on") > day)).any() | (undated.sum() > 1),
+    )
+    prompt = totals.filter(segment=ALL).join(came.filter(~pl.col("late")), on="day")
+    return sorted(
+        {*totals["day"].unique()} - {*prompt.filter(pl.col("outcomes") == pl.col("rows"))["day"]}
+    )
 
 
 def record_days(
