@@ -72,10 +72,12 @@ def timing(runs):
             project = Project(Path(folder))
             project.configure(threshold=0.09, **settings)
             project.write("scores/a.parquet", rows)
-            before = sum(os.times()[2:4])
+            before = sum(os.times()[:4])
             assert project.cli("run").returncode == 0
-            print(name, round(sum(os.times()[2:4]) - before, 2), flush=True)
+            print(name, round(sum(os.times()[:4]) - before, 2), flush=True)
 
 
 if __name__ == "__main__":
-    {"null": null, "power": power, "time": timing}[sys.argv[1]](int(sys.argv[2]))
+    parts = {"null": (null, 3), "power": (power, 9), "time": (timing, 3)}
+    for part, runs in (parts[name] for name in sys.argv[1:2] or parts):
+        part(int(sys.argv[2]) if sys.argv[2:] else runs)
