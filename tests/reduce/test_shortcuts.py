@@ -104,6 +104,25 @@ def test_carried_sums_equal_a_plain_count(tmp_path, monkeypatch, seed, name):
         assert seen == [False, True, True]
 
 
+@pytest.mark.parametrize("dated", [False, True])
+def test_repeats_among_labelled_rows_equal_a_join_on_disk(tmp_path, monkeypatch, dated):
+    rng, (scores, _) = np.random.default_rng(0), world(1)
+    rows = scores.with_columns(
+        id=rng.integers(2000, size=scores.height),
+        label=rng.choice(["0", "1", ""], scores.height),
+        at=pl.col("time") + pl.duration(days=pl.Series(rng.integers(3, size=scores.height))),
+    )
+    projects = Project(tmp_path / "memory"), Project(tmp_path / "disk")
+    for project in projects:
+        outcomes = {"time": "at"} if dated else None
+        project.configure(segments=["g"], scores={"rewritten": "corrected"}, outcomes=outcomes)
+        project.write("scores/a.csv", rows)
+        assert project.run().errors == []
+        monkeypatch.setattr(stage, "_BYTES_A_ROW", 10**12)
+    assert_same_tables(*projects)
+    assert projects[0].daily()["rows"].sum() == rows.n_unique(["id", "time"]) < rows.height
+
+
 def test_a_carried_day_follows_an_outcome_that_is_taken_back(project, monkeypatch):
     monkeypatch.setattr(count, "CARRIED_ROWS", 1)
     project.configure(outcomes={"path": "outcomes"})

@@ -69,15 +69,9 @@ class Counter:
             return counting(duckdb, queries, chunks)
 
     def _fits(self, chunk: Chunk) -> bool:
-        """Where ids recur by design, the pairs of equal ones can far outnumber the rows."""
-        outcomes = self.model.outcomes
-        recur = (
-            outcomes.horizon_days is not None
-            if outcomes.separate
-            else chunk.may_repeat(self.ledger)
-        )
+        """Under a horizon ids recur, and the pairs of equal ones can far outnumber the rows."""
         sizes = [chunk.ledger_rows, *(part.rows for part in chunk.outcomes)]
-        return not recur and max(sizes) <= self.most_rows
+        return self.model.outcomes.horizon_days is None and max(sizes) <= self.most_rows
 
     def _narrowed(self, chunks: list[Chunk]) -> list[Chunk]:
         """Without the parts of the outcomes that have none of their ids, where that pays."""
@@ -93,13 +87,14 @@ class Counter:
         assert chunks[0].days[0] not in self.files
         chunk = Chunk.of_all(chunks)
         together = [*chunk.scores, *chunk.outcomes]
+        single = chunk.outcomes and self.ledger.ids_surely_distinct(chunk.outcomes)
         sql = joined_in_one_query(
             self.model,
             chunk.days,
             f"{scan('scores', together)} WHERE day IN (SELECT unnest($days))",
             scan("outcomes", together) if chunk.outcomes else None,
             has_id=chunk.may_repeat(self.ledger),
-            single=bool(chunk.outcomes) and self.ledger.ids_surely_distinct(chunk.outcomes),
+            choosing="never" if single else "matched",
         )
         size = duckdb.value(
             f"CREATE TEMP TABLE {WHOLE} AS {sql}",
@@ -133,12 +128,12 @@ class Counter:
     def _join(
         self, duckdb: Database, chunk: Chunk, earlier: Mapping[date, Mapping[str, pl.DataFrame]]
     ) -> _Joined:
-        linked = self._linker.link(duckdb, chunk)
-        predictions, new, place = linked.predictions, linked.links, pl.col("place")
-        spans = slices(predictions["day"])
-        if new is None:
-            seen = predictions["seen"]
-            return _Joined(predictions, {d: seen[rows].count() for d, rows in spans.items()}, {})
+        if not self.model.outcomes.separate:
+            rows = self._linker.labelled(duckdb, chunk)
+            sizes = {day: span.stop - span.start for day, span in slices(rows["day"]).items()}
+            return _Joined(rows, sizes, {})
+        predictions, new = self._linker.link(duckdb, chunk)
+        spans, place = slices(predictions["day"]), pl.col("place")
         kept = [
             earlier[day][_LINKS].with_columns(place + spans[day].start)
             for day in chunk.days
@@ -166,5 +161,4 @@ class Counter:
 
     def _worth_carrying(self, day: pl.DataFrame) -> bool:
         """Whether it is large, and has rows that are still waiting for an outcome."""
-        large = day.height >= CARRIED_ROWS
-        return large and self.model.outcomes.separate and day["seen"].has_nulls()
+        return day.height >= CARRIED_ROWS and day["seen"].has_nulls()

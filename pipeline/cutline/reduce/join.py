@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import date
+from typing import Literal
 
 from cutline.settings import Model
 from cutline.settings.columns import amount_field, segment_field
@@ -18,12 +19,13 @@ def joined_in_one_query(
     outcomes: str | None,
     *,
     has_id: bool,
-    single: bool = False,
+    choosing: Literal["never", "matched", "all"] = "all",
 ) -> str:
     """One row for each prediction, with its outcome and the number of its ``matches``.
 
-    The query is quicker without ``has_id``, which is safe if no id is scored twice in a day, and
-    with ``single``, which says that no id has two outcomes.
+    The query is quicker without ``has_id``, which is safe if no id is scored twice in a day.
+    ``choosing`` says which rows are grouped to pick their latest outcome. That can be skipped if no
+    id has two. Grouping only the matched rows is quicker where the join can be read twice.
     """
     fields = ["day", "score", *fields_of(model, days)]
     predictions = query("latest_predictions").format(scores=scores) if has_id else scores
@@ -31,21 +33,29 @@ def joined_in_one_query(
     if has_id and not model.outcomes.separate:
         # A replaced row's label stands until a later row gives another.
         outcomes = f"SELECT * FROM ({scores}) WHERE label IS NOT NULL"
-    matches = "CAST(seen IS NOT NULL AS INTEGER) AS matches"
+
+    def kept(rows: str, matches: str = "CAST(seen IS NOT NULL AS INTEGER)") -> str:
+        return (
+            f"SELECT {_listed(fields)}, label, known_on, seen, {matches} AS matches FROM ({rows})"
+        )
+
+    def latest(rows: str) -> str:
+        key = _listed(["id", *fields])
+        return kept(query("latest_outcomes").format(key=key, joined=rows), "matches")
+
     if outcomes is None:
         own = _NO_OUTCOMES if model.outcomes.separate else f"label, seen{times or ', known_on'}"
-        joined = f"SELECT {_listed(fields)}, {own} FROM ({predictions})"
-    else:
-        joined = query("join_outcomes").format(
-            fields=_listed(f"p.{name}" for name in fields),
-            predictions=predictions,
-            outcomes=f"SELECT *{times} FROM ({outcomes})",
-            also=counts_for(model),
-        )
-        if not single:
-            joined = query("latest_outcomes").format(key=_listed(["id", *fields]), joined=joined)
-            matches = "matches"
-    return f"SELECT {_listed(fields)}, label, known_on, seen, {matches} FROM ({joined})"
+        return kept(f"SELECT {_listed(fields)}, {own} FROM ({predictions})")
+    joined = query("join_outcomes").format(
+        fields=_listed(f"p.{name}" for name in fields),
+        predictions=predictions,
+        outcomes=f"SELECT *{times} FROM ({outcomes})",
+        also=counts_for(model),
+    )
+    if choosing == "matched":
+        matched, others = (f"SELECT * FROM pairs WHERE seen IS {x}" for x in ("NOT NULL", "NULL"))
+        return f"WITH pairs AS ({joined}) {latest(matched)} UNION ALL {kept(others)}"
+    return kept(joined) if choosing == "never" else latest(joined)
 
 
 def fields_of(model: Model, days: list[date]) -> list[str]:

@@ -5,14 +5,14 @@ An outcome is matched by its id once. That gives a link, which names the predict
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import polars as pl
 
+from cutline.core.arrays import Mask
 from cutline.reduce.index import Index, Places
-from cutline.reduce.join import fields_of
+from cutline.reduce.join import fields_of, joined_in_one_query
 from cutline.reduce.plan import INDEXED_ROWS, Chunk, grouped
 from cutline.settings import Model
 from cutline.store.database import Database
@@ -21,18 +21,11 @@ from cutline.store.manifest import Part, total_rows
 from cutline_sql import query
 
 OUTCOME = ["label", "known_on", "seen"]
+_ORDER = ["id", "batch", "instant", "row"]
 _LINKS = pl.Schema(
     {"place": pl.UInt32(), "label": pl.Int8(), "known_on": pl.Date(), "seen": pl.Int32()}
     | {"known_at": pl.Int64(), "outcome_batch": pl.Int32(), "outcome_row": pl.UInt32()}
 )
-
-
-@dataclass(frozen=True)
-class Linked:
-    """A chunk's predictions in day order, less the replaced ones, and the links to them."""
-
-    predictions: pl.DataFrame
-    links: pl.DataFrame | None
 
 
 class Linker:
@@ -45,20 +38,30 @@ class Linker:
         self._ledger, self._model = ledger, model
         self._last: tuple[object, pl.DataFrame, Index] | None = None
 
-    def link(self, duckdb: Database, chunk: Chunk) -> Linked:
-        """There are no links if the outcomes are among the scores. No id may then repeat."""
+    def link(self, duckdb: Database, chunk: Chunk) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """A chunk's predictions in day order, less the replaced ones, and the links to them."""
         columns = ["day", "score", *fields_of(self._model, chunk.days[:1])]
         read = partial(self._ledger.read_days, chunk.scores, chunk.days)
-        if not self._model.outcomes.separate:
-            return Linked(
-                _with_times(read([*columns, *OUTCOME])).select(*columns, *OUTCOME).rechunk(), None
-            )
         if chunk.may_repeat(self._ledger):
-            rows = _latest_predictions(duckdb, read([*columns, "id", "batch", "instant", "row"]))
+            rows = _latest_predictions(duckdb, read([*columns, *_ORDER]))
         else:
             rows = read([*columns, "id"] if chunk.outcomes else columns)
         links = [_links(*pairs) for pairs in self._pairs(rows, chunk)]
-        return Linked(rows.select(columns).rechunk(), pl.concat([_LINKS.to_frame(), *links]))
+        return rows.select(columns).rechunk(), pl.concat([_LINKS.to_frame(), *links])
+
+    def labelled(self, duckdb: Database, chunk: Chunk) -> pl.DataFrame:
+        """A chunk's rows in day order, where each has its own outcome. Only repeats need a join."""
+        columns = ["day", "score", *fields_of(self._model, chunk.days[:1]), *OUTCOME]
+        order = [*_ORDER, "known_at"] if chunk.may_repeat(self._ledger) else []
+        every = self._ledger.read_days(chunk.scores, chunk.days, [*columns, *order])
+        rows = _with_times(every).select(columns)
+        if not order:
+            return rows.rechunk()
+        repeated = _repeated(every)
+        duckdb.hold("repeated", every.filter(repeated))
+        sql = joined_in_one_query(self._model, chunk.days[:1], "FROM repeated", None, has_id=True)
+        latest = duckdb.frame(sql).select(rows.columns).cast(rows.schema)
+        return pl.concat([rows.filter(~repeated), latest]).sort("day")
 
     def _pairs(
         self, rows: pl.DataFrame, chunk: Chunk
@@ -99,11 +102,21 @@ def with_outcomes(duckdb: Database, predictions: pl.DataFrame, links: pl.DataFra
     return predictions.hstack(pl.concat(outcomes, rechunk=True)[pl.Series(source)])
 
 
+def _repeated(rows: pl.DataFrame) -> Mask:
+    """The rows whose id may occur again on their day. numpy sorts faster than polars counts."""
+    keys = rows["id"].hash().to_numpy() + rows["day"].to_physical().to_numpy().astype(np.uint64)
+    ordered = np.sort(keys)
+    return (
+        pl.Series(keys)
+        .is_in(pl.Series(ordered[1:][ordered[1:] == ordered[:-1]]).implode())
+        .to_numpy()
+    )
+
+
 def _latest_predictions(duckdb: Database, rows: pl.DataFrame) -> pl.DataFrame:
-    numbered = rows.select("id", "day", "batch", "instant", "row").with_row_index("place")
-    kept = ~rows["id"].hash().is_duplicated().to_numpy()
-    with duckdb.holding("repeated", numbered.filter(~kept)):
-        latest = duckdb.frame(query("latest_predictions").format(scores="FROM repeated"))
+    kept = ~_repeated(rows)
+    duckdb.hold("repeated", rows.select("day", *_ORDER).with_row_index("place").filter(~kept))
+    latest = duckdb.frame(query("latest_predictions").format(scores="FROM repeated"))
     kept[latest["place"].to_numpy()] = True
     return rows.filter(kept)
 
