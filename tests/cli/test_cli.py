@@ -3,6 +3,7 @@ import io
 import json
 
 import polars as pl
+import pytest
 
 from tests.project import day, simulated_days
 
@@ -67,3 +68,14 @@ def test_analyze_json_has_the_promised_shape(project):
         assert {"brier", "mcb", "dsc", "unc", "ece"} <= each["calibration"].keys()
     assert (result["naive"]["cost"], result["current"]["cost"]) == (10, 0)
     assert "\x1b" not in project.cli(*command).stdout
+
+
+def test_the_only_model_needs_no_name(project):
+    project.write("scores/a.parquet", simulated_days(3, 2000))
+    project.run(2)
+    assert [project.cli(command).returncode for command in ("accept", "apply")] == [0, 0]
+    assert json.loads(project.cli("policy").stdout)["threshold"] == pytest.approx(1 / 11, rel=0.3)
+    other = '\n[models.b]\ncost_fn = 1\ncost_fp = 1\nscores.path = "scores"\n'
+    project.config.write_text(project.config.read_text() + other)
+    refused = project.cli("policy")
+    assert (refused.returncode, "Choose from: m, b" in refused.stderr) == (2, True)

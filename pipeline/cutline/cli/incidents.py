@@ -7,7 +7,7 @@ import typer
 
 from cutline.cli.options import DEFAULT_CONFIG, Config, Json, ModelName, day_option, show
 
-Model = Annotated[str, typer.Argument(help="The model's name in the settings.")]
+Model = Annotated[str | None, typer.Argument(help="Its name, if the settings have several models.")]
 
 
 def incidents(
@@ -40,7 +40,7 @@ def acknowledge(
     show(f"Acknowledged incident {incident}.")
 
 
-def accept(model: Model, config: Config = DEFAULT_CONFIG) -> None:
+def accept(model: Model = None, config: Config = DEFAULT_CONFIG) -> None:
     """Take the present as a model's new baseline, closing its drift and calibration incidents."""
     from cutline.commands.incidents import accept
 
@@ -48,7 +48,7 @@ def accept(model: Model, config: Config = DEFAULT_CONFIG) -> None:
 
 
 def apply(
-    model: Model,
+    model: Model = None,
     threshold: Annotated[float | None, typer.Option(metavar="CUT", help="The new cut.")] = None,
     segment: Annotated[
         str | None, typer.Option(metavar="COLUMN=VALUE", help="Only this segment's cut.")
@@ -86,7 +86,7 @@ def apply(
 
 
 def policy(
-    model: Model,
+    model: Model = None,
     on: Annotated[date | None, day_option("--on", help="Default: today.")] = None,
     config: Config = DEFAULT_CONFIG,
 ) -> None:

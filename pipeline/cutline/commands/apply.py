@@ -21,7 +21,7 @@ from cutline.text.format import cut, listed
 
 
 def apply(
-    model: str,
+    model: str | None = None,
     config: str | Path = "cutline.toml",
     *,
     threshold: float | None = None,
@@ -42,6 +42,7 @@ def apply(
     ``promote`` names a challenger to make the score in use, by default at its advised policy.
     """
     settings = load_settings(config)
+    model = settings.name_or_only(model)
     own = settings.model_named(model)
     if segment is not None and segment.partition("=")[0] not in own.segments:
         columns = f"The columns are {listed(own.segments)}" if own.segments else "It has none"

@@ -30,9 +30,11 @@ def acknowledge(incident: int, config: str | Path = "cutline.toml", *, note: str
         )
 
 
-def accept(model: str, config: str | Path = "cutline.toml") -> None:
+def accept(model: str | None = None, config: str | Path = "cutline.toml") -> None:
     """Take the present as a model's baseline, which closes its drift and calibration incidents."""
-    with running(load_settings(config), "accept") as now:
+    settings = load_settings(config)
+    model = settings.name_or_only(model)
+    with running(settings, "accept") as now:
         request, journal = now.resume(now.stored_models(model)[0]), now.journal(model)
         if last_settled(now.database, model) is None:
             raise UsageError(f"No day of {model} has settled, so there is no baseline to accept.")

@@ -39,9 +39,12 @@ class Served:
         return json.dumps(values, default=str, indent=2)
 
 
-def policy(model: str, config: str | Path = "cutline.toml", *, on: date | None = None) -> Served:
+def policy(
+    model: str | None = None, config: str | Path = "cutline.toml", *, on: date | None = None
+) -> Served:
     """The policy in force today, or on another day."""
     settings = load_settings(config)
+    model = settings.name_or_only(model)
     own, day = settings.model_named(model), on or settings.today
     rule, score = own.policy_on(day), own.score_on(day)
     deciding = (

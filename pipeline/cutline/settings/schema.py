@@ -66,6 +66,12 @@ class Settings(Table):
                     raise ValueError(f"models.{name}.{role}: {problem}")
         return self
 
+    def name_or_only(self, name: str | None) -> str:
+        """The name that was given, or else that of the only model."""
+        if name is None and len(self.models) != 1:
+            raise UsageError(f"Name a model. Choose from: {', '.join(self.models)}.")
+        return next(iter(self.models)) if name is None else name
+
     def model_named(self, name: str) -> Model:
         if name not in self.models:
             raise UsageError(f"There is no model {name!r}. Choose from: {', '.join(self.models)}.")
