@@ -59,7 +59,9 @@ def rate_curve(window: Window, across: str, up: str, days: pl.DataFrame | None) 
     if days is not None:
         xs, ys = days.select(x=_RATES[across], y=_RATES[up])
         ageing = np.linspace(0.12, 0.6, days.height).tolist()
-        traces.append(dots("Days, older fainter", xs, ys, style.IN_USE, size=5, opacity=ageing))
+        traces.append(
+            dots("Over time, older fainter", xs, ys, style.IN_USE, size=5, opacity=ageing)
+        )
     for name, cut, colour, symbol in [
         (cut_label(window.assumed), window.question.cut, style.IN_USE, "circle"),
         ("Advice", window.advice.cut, style.ADVICE, "diamond"),

@@ -4,6 +4,8 @@ from datetime import timedelta
 
 import polars as pl
 
+from cutline.text.units import Units
+
 _ENOUGH_ROWS = 100
 _FEWEST_POINTS = 10
 _LONG_GAP = timedelta(45)
@@ -25,8 +27,8 @@ def pooled(days: pl.DataFrame, size: int) -> pl.DataFrame:
     return means.sort("day").drop("run")
 
 
-def pooling_note(size: int) -> str:
-    return "" if size == 1 else f" Each point is the mean of {size} days."
+def pooling_note(size: int, units: Units) -> str:
+    return "" if size == 1 else f" Each point is the mean of {units.periods(size)}."
 
 
 def latest_advice(daily: pl.DataFrame) -> pl.DataFrame:

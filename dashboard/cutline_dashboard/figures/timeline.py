@@ -32,7 +32,7 @@ def cuts(daily: pl.DataFrame, model: Model, incidents: list[Incident], assumed: 
     traces = [
         band("95% interval", day, low, high, style.ADVICE),
         dots(
-            "Day's optimum",
+            "Optimum in hindsight",
             day,
             daily["best_threshold"].set(~daily["settled"], None),
             faint(style.HINDSIGHT, 0.55),

@@ -23,7 +23,7 @@ _COLUMNS |= dict.fromkeys(["ece", "brier", "mcb", "dsc", "unc", "log_loss", "auc
 def blocks(scope: Scope) -> list[Block]:
     window = scope.window
     if window is None or window.quality is None:
-        return [nothing_settled(scope) if window is None else Lead("These days have no outcomes.")]
+        return [nothing_settled(scope) if window is None else Lead("These dates have no outcomes.")]
     gaps = window.gaps(window.bins)
     diagnosis = [] if scope.start else diagnosis_sentence(scope.standing.diagnosis, None)
     detail = " ".join([basis_sentence(scope), *diagnosis])
@@ -49,13 +49,18 @@ def blocks(scope: Scope) -> list[Block]:
         page.append(
             Chart(
                 f"{name} put {percent(share)} of rows on the wrong side, on average",
-                note + pooling_note(size),
+                note + pooling_note(size, scope.units),
                 timeline.wrong_side(pooled(days, size)),
             )
         )
     return [
         *page,
-        Table("calibration", "Each day's window", days.select(list(_COLUMNS)).reverse(), _COLUMNS),
+        Table(
+            "calibration",
+            f"Each {scope.units.period}'s window",
+            days.select(list(_COLUMNS)).reverse(),
+            _COLUMNS,
+        ),
     ]
 
 
@@ -103,7 +108,7 @@ def _since(scope: Scope, side: int) -> str:
         return f"since {max(changes)}"
     if right and right[-1] < days["day"][-1]:
         return f"since about {right[-1]}"
-    return "on these days"
+    return "on these dates"
 
 
 def window_blocks(window: Window, gaps: Gaps) -> list[Block]:
@@ -171,7 +176,7 @@ def _over_time(scope: Scope, window: Window, days: pl.DataFrame) -> list[Block]:
         charts.append(
             Chart(
                 title,
-                "Observed minus predicted, over each day's window.",
+                "Observed minus predicted, over the window that ends on each date.",
                 timeline.gaps(days, scope.assumed),
             )
         )
@@ -181,7 +186,7 @@ def _over_time(scope: Scope, window: Window, days: pl.DataFrame) -> list[Block]:
     cells = cells.filter(pl.col("day").is_in(days["day"].implode()))
     note = (
         "Warm cells had higher odds of a positive than expected at their scores, and cool ones "
-        "lower. Days with few outcomes are pooled."
+        "lower. Dates with few outcomes are pooled."
     )
     charts.append(
         Chart(

@@ -39,7 +39,7 @@ def blocks(scope: Scope) -> list[Block]:
         Stats(
             [
                 Stat("Latest scores", str(model.last_day or "None")),
-                Stat("Latest settled day", str(model.last_settled_day or "None")),
+                Stat(f"Latest settled {scope.units.period}", str(model.last_settled_day or "None")),
                 Stat("Rows set aside", f"{model.rows_rejected:,}"),
                 Stat("Outcomes with no score", f"{model.outcomes_waiting:,}"),
             ]
@@ -49,7 +49,7 @@ def blocks(scope: Scope) -> list[Block]:
         mean = float(scope.daily["rows"].sum()) / scope.daily.height
         title = f"Volume averages {amount(mean)} rows{scope.units.per}"
         page += [
-            Chart(title, "Rows scored, on days that have any.", timeline.volume(scope.daily)),
+            Chart(title, f"Rows scored{scope.units.per}.", timeline.volume(scope.daily)),
             *_arrivals(scope),
         ]
     formats = {"rows_read": ",", "seconds": ".1f"}

@@ -29,7 +29,7 @@ _FORMATS |= dict.fromkeys([*_COSTS, "cost_provisional"], MONEY)
 _SETTLED = "Each point of the advice rests on what had settled up to it."
 _NIGHTLY = (
     "The dashed line is what was advised each night, from the outcomes that had come by then. The "
-    "solid line is what the days showed once they had settled."
+    "solid line is what the outcomes showed once they were final."
 )
 _SINGLE = " The advice drawn here is the best single cut; choose a segment to see its own."
 # Advice that stays within this share of its latest value has not moved to speak of.
@@ -44,14 +44,14 @@ def blocks(scope: Scope) -> list[Block]:
         Stats([*cut_stats(scope), *([] if blind else _totals(scope, settled))]),
         Chart(
             trend(latest_advice(daily)),
-            f"{_NIGHTLY if daily['nightly'].count() else _SETTLED} A day's own optimum is "
-            f"hindsight, and mostly noise.{_SINGLE if scope.policy.column else ''}",
+            f"{_NIGHTLY if daily['nightly'].count() else _SETTLED} A {scope.units.period}'s own "
+            f"optimum is hindsight, and mostly noise.{_SINGLE if scope.policy.column else ''}",
             timeline.cuts(daily, scope.model, scope.incidents, scope.assumed),
             wide=True,
         ),
     ]
     if settled.is_empty() and daily["cost_provisional"].count():
-        note = "None of these days has settled, so their costs are estimates."
+        note = "Nothing in these dates has settled, so the costs are estimates."
         page.append(
             Chart("Provisional costs", note, timeline.costs(daily, scope.assumed), wide=True)
         )
@@ -161,7 +161,7 @@ def _money(scope: Scope, settled: pl.DataFrame) -> list[Block]:
         note = "Provisional costs add what should still come to the outcomes so far."
     cost = Chart(
         f"{capital(name)} cost {scope.units.money(mean)}{scope.units.per} on average, once settled",
-        note + pooling_note(size),
+        note + pooling_note(size, scope.units),
         timeline.costs(pooled(daily, size), scope.assumed),
     )
     advised = settled.drop_nulls("cost_recommended")
@@ -193,7 +193,8 @@ def _curves(scope: Scope, settled: pl.DataFrame) -> list[Block]:
     return [
         Chart(
             title,
-            f"At {the_cut(scope.assumed)}. The flag rate needs no outcomes.{pooling_note(size)}",
+            f"At {the_cut(scope.assumed)}. The flag rate needs no outcomes."
+            + pooling_note(size, scope.units),
             timeline.rates(pooled(scope.daily, size)),
             wide=True,
         ),

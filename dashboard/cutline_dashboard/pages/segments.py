@@ -72,7 +72,7 @@ def _advice(scope: Scope) -> pl.DataFrame:
 def _lead(scope: Scope) -> Lead:
     answers = [separate_sentence(each, scope.units) for each in _separate_cuts(scope)]
     detail = (
-        "Each segment's own advice is set against the whole model's, on days that neither had seen."
+        "Each segment's own advice is set against the whole model's, on rows that neither had seen."
     )
     answer = " ".join(answers) or "It is too early to say whether separate cuts pay."
     return Lead(f"As things stood on {scope.last}: {answer}" if scope.past else answer, detail)
