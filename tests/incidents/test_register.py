@@ -1,8 +1,10 @@
 """Which of tonight's episodes are the incidents already on record."""
 
+from dataclasses import replace
+
 from cutline.incidents.episode import Episode
 from cutline.incidents.register import reconcile
-from cutline.results.facts import Failed
+from cutline.results.facts import Failed, Worded
 from tests.project import day, simulated_days
 
 
@@ -26,6 +28,15 @@ def test_a_failure_keeps_its_incident_until_its_cause_changes():
 def test_a_failure_recorded_with_no_cause_is_not_raised_again():
     [first] = fail([], 0, "The disk is full.")
     assert [each.id for each in fail([first.model_copy(update={"causes": []})], 1, "Full.")] == [1]
+
+
+def test_a_loss_that_a_change_ended_before_its_days_settled_is_not_raised():
+    def raised(settled_on):
+        found = Episode("all", "excess", day(0), day(5), Worded(message="It loses."))
+        ended = replace(found, closed_on=day(30), resolution="changed", raised_on=day(settled_on))
+        return len(reconcile("m", [], [ended], topics={"excess"}, as_of=day(95), last_id=0))
+
+    assert (raised(20), raised(95)) == (1, 0)
 
 
 def test_a_message_gives_money_in_the_models_currency(project):

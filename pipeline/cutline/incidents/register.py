@@ -45,6 +45,8 @@ def reconcile(
             if _opening(e) == _opening(found) or _opening(e) not in openings or e.topic in MOMENTARY
         )
         known = next((each for each in reversed(list(free)) if _same(each, found)), None)
+        if known is None and _forestalled(episode):
+            continue
         if known is None:
             last_id += 1
             backfill = not last_run or last_run < found.raised_on < as_of - _CATCHING_UP
@@ -60,6 +62,12 @@ def reconcile(
         closed = {"closed_on": max(as_of, incident.opened_on), "resolution": resolution}
         after.append(incident if incident.closed_on else incident.model_copy(update=closed))
     return sorted((_with_cause(incident, after) for incident in after), key=lambda each: each.id)
+
+
+def _forestalled(episode: Episode) -> bool:
+    """Whether a change or a new baseline had ended it before its days settled and showed it."""
+    reset = episode.resolution in ("changed", "accepted")
+    return reset and (episode.closed_on or date.max) < (episode.raised_on or date.min)
 
 
 def _closing(known: Incident, found: Incident, as_of: date) -> dict[str, object]:
