@@ -96,7 +96,23 @@ def hold_out(by_action: pl.DataFrame) -> pl.DataFrame:
         (m * n * (a + c) - a * c * (m + n)) / (m + n) ** 2,
     ]
     sums = (term.sum().alias(name) for name, term in zip(_HOLD_OUT, terms, strict=True))
-    return bins.filter(m > 0, n > 0).group_by("day").agg(sums)
+    ratios = bins.filter(m > 0, n > 0).group_by("day").agg(sums)
+    return _spared(above).join(ratios, on="day", how="left").fill_null(0)
+
+
+def _spared(above: pl.DataFrame) -> pl.DataFrame:
+    """How much of each day's weight above the cut was passed, and what a logged sample cost.
+
+    A row that is held out stands for others too, but is the only one of them that was passed.
+    """
+    passed, held_out = pl.col("action") == 0, pl.col("held_out")
+    added = pl.col("cost_fn") + pl.col("cost_tn") - pl.col("cost_tp") - pl.col("cost_fp")
+    return above.group_by("day").agg(
+        above_weight=pl.sum("weight"),
+        spared_weight=pl.when(held_out).then("rows").when(passed).then("weight").sum(),
+        sample_rows=pl.col("rows").filter(held_out & passed).sum(),
+        sample_cost=added.filter(held_out & passed).sum(),
+    )
 
 
 def _price(key: str, queries: Queries) -> pl.Expr:

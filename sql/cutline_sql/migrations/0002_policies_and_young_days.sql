@@ -215,9 +215,14 @@ ALTER TABLE night_advice ADD review_cut DOUBLE;
 ALTER TABLE night_advice ADD recommended_review DOUBLE;
 
 -- The terms of the ratio of outcome rates above the cut, between flagged rows and passed ones.
+-- Before them, the weight above the cut, how much of it was passed, and the logged random sample.
 CREATE TABLE day_hold_outs (
     model VARCHAR NOT NULL,
     day DATE NOT NULL,
+    above_weight DOUBLE NOT NULL,
+    spared_weight DOUBLE NOT NULL,
+    sample_rows BIGINT NOT NULL,
+    sample_cost DOUBLE NOT NULL,
     held_out_rows DOUBLE NOT NULL,
     treated_rate DOUBLE NOT NULL,
     held_out_rate DOUBLE NOT NULL,
