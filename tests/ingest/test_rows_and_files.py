@@ -115,6 +115,14 @@ def test_an_outcome_counts_for_the_predictions_within_the_horizon(customer):
     assert customer.daily().filter(positives=1)["day"].to_list() == [day(n) for n in range(43, 51)]
 
 
+@pytest.mark.parametrize(("horizon", "said"), [(30, ["counts for 4.0 predictions"]), (7, [])])
+def test_a_horizon_that_spans_several_scores_is_pointed_out(customer, horizon, said):
+    customer.write("scores/a.parquet", id="ann", time=[day(n) for n in range(4, 50, 7)], score=0.4)
+    customer.configure(outcomes=SEPARATE | {"time": "time", "horizon_days": horizon})
+    warnings = [each for each in customer.run().warnings if "horizon_days" in each]
+    assert [text for text, each in zip(said, warnings, strict=True) if text in each] == said
+
+
 def test_the_date_can_be_part_of_the_key(customer):
     customer.configure(scores={"id": ["id", "time"]}, outcomes=SEPARATE)
     customer.run()
