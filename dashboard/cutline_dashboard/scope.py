@@ -204,7 +204,7 @@ class Scope:
         """
         names = [ALL, *self.status.segments] if model.advises_jointly else [self.segment]
         scopes = (self if name == self.segment else replace(self, segment=name) for name in names)
-        windows = {}
+        windows, latest = {}, self.status.recommended
         for each in (each for each in scopes if each.window_days):
             doubt = each.frame(query("nowcast_bins"))["doubt"][0] if each.nowcast else 0.0
             windows[each.segment] = judge_days(
@@ -216,6 +216,8 @@ class Scope:
                 segment=each.segment,
                 recent=each.recent_scores() if model.advises_jointly else None,
                 suspected=self._suspected(each.segment),
+                spared=latest.spared,
+                drifted=latest.reason_code == "drifted" and not self.past,
             )
         return together(windows)
 

@@ -124,3 +124,15 @@ def test_the_interval_covers_the_best_cut_at_steps_gaps_and_piles(shape):
     samples = (histogram(*draw(rng, 10_000, shape), 10, 1) for _ in range(40))
     advised = [advise(bins, Question(Scale(), 0.5)) for bins in samples]
     assert np.mean([truth.covered(each.low, each.high) for each in advised]) >= 0.9
+
+
+def test_after_a_drift_a_wide_interval_is_no_reason_to_keep_the_old_cut():
+    rng, moved = np.random.default_rng(0), []
+    for _ in range(40):
+        bins = histogram(*draw(rng, 300, shift=0.6), 10, 1)
+        unaware, aware = (advise(bins, Question(Scale(), 1 / 11, drifted=d)) for d in (False, True))
+        if unaware.verdict == "keep" and unaware.saving_share > 0.02:
+            assert (aware.verdict, aware.reason.code, aware.saving > 0) == ("move", "drifted", True)
+            moved.append(aware.cut)
+    assert len(moved) >= 5
+    assert np.median(moved) == pytest.approx(0.052, rel=0.3)

@@ -1,23 +1,72 @@
 """Simulated teams that leave a random share of the rows above their cut alone."""
 
 import re
+from dataclasses import replace
 
 import polars as pl
 import pytest
 
+import cutline
 from tests.project import day
-from tests.worlds import CHURN, World
+from tests.worlds import BAND, CHURN, World, above
+
+OFFERS = {"cost_fn": 300, "cost_fp": 20, "prevents": 0.3, "threshold": 0.08}
+LOGGED = {"decision": {"column": "action", "flag": "offer"}}
 
 
-def test_the_status_says_how_much_of_a_saving_the_hold_out_forgoes(project):
-    rows = CHURN.treated(CHURN.draw(10), 0.1, hold_out=0.2)
+def offered(days, cut):
+    """A fifth of the rows above the cut are held out, and have the weight of five."""
+    rows = replace(CHURN, rows=20_000).draw(days)
+    weight = pl.when(~above(cut)).then(1).when(action="offer").then(0).otherwise(5)
+    return CHURN.treated(rows, cut, hold_out=0.2).with_columns(weight=weight)
+
+
+@pytest.mark.parametrize("named", [LOGGED, {"weight": "weight"}], ids=["logged", "weighted"])
+def test_savings_are_those_of_a_team_that_keeps_its_hold_out(project, named):
+    truth = 0.8 * 5 * (CHURN.truth(0.08)[0] - CHURN.truth(0.222)[0])
+    project.write("scores/a.parquet", offered(14, 0.08))
+    project.configure(**OFFERS, **named)
+    model = project.run(13)
+    assert model.recommended.spared == pytest.approx(0.2, abs=0.005)
+    assert model.recommended.saving == pytest.approx(truth, rel=0.1)
+    walked = model.walk_forward
+    assert walked.against_current / walked.days == pytest.approx(truth, rel=0.1)
+
+    project.write("scores/b.parquet", offered(range(14, 28), 0.222))
+    project.configure(**OFFERS, **named, changes=[{"from": day(14), "threshold": 0.222}])
+    change = project.run(27).last_change
+    assert (change.expected_per_day, change.saving / 14) == pytest.approx((truth, truth), rel=0.1)
+
+
+def test_a_hold_out_takes_nothing_from_the_saving_of_a_review_cut():
+    rows = BAND.draw(40).with_columns(held=above(0.5) & (pl.col("dice") < 0.2))
+    declined = above(0.5) & ~pl.col("held")
+    action = pl.when(declined).then(2).when(above(0.3) & ~pl.col("held")).then(1).otherwise(0)
+    result = cutline.analyze(
+        rows.with_columns(label="would", action=action),
+        **{"cost_fn": 100, "cost_fp": 20, "threshold": 0.5},
+        review=BAND.review | {"threshold": 0.3},
+        decision={"column": "action", "flag": "2", "review": "1"},
+    )
+    advice = result.recommended
+
+    def cost(cut, review):
+        forgone = BAND.truth(None)[0] - BAND.truth(cut)[0]
+        return BAND.truth(cut, review)[0] + 0.2 * forgone
+
+    truth = cost(0.5, 0.3) - cost(advice.threshold, advice.review_threshold)
+    assert advice.saving / 40 == pytest.approx(truth, rel=0.05)
+
+
+def test_rows_that_are_held_out_by_weight_are_not_called_overridden(project):
+    rows = offered(3, 0.08)
     project.write("scores/a.parquet", rows)
-    decision = {"column": "action", "flag": "offer"}
-    project.configure(cost_fn=300, cost_fp=20, prevents=0.3, threshold=0.1, decision=decision)
-    model = project.run(9)
-    assert model.overrides.spared == pytest.approx(0.2, abs=0.01)
-    said = " ".join(project.cli("status").stdout.split())
-    assert "While 20% of the rows above the cut are left alone" in said
+    project.configure(**OFFERS, **LOGGED, weight="weight")
+    held = rows.filter(weight=5).height
+    assert project.run(2).overrides.held_out == project.daily()["overridden"].sum() == held
+    said = " ".join(project.verdict().split())
+    assert f"the hold-out had {held:,} rows" in said
+    assert "overridden" not in said
 
 
 def test_a_costly_cut_is_explained_by_the_stakes_at_it_where_costs_vary_by_row(project):
@@ -32,14 +81,14 @@ def test_a_costly_cut_is_explained_by_the_stakes_at_it_where_costs_vary_by_row(p
 def test_a_chance_lack_of_held_out_positives_after_a_lower_cut_is_no_drift(project):
     """Of the one in 100 that is let through, none is positive. Under three were to be expected."""
     rows = World(rows=400, spread=1).draw(56)
-    above = pl.col("score") >= pl.when(pl.col("time") < day(44)).then(0.6).otherwise(0.06)
+    flagged = pl.col("score") >= pl.when(pl.col("time") < day(44)).then(0.6).otherwise(0.06)
     spared = pl.col("dice") < 0.01
     rows = rows.with_columns(
-        weight=pl.when(above).then(100 * spared).otherwise(1),
+        weight=pl.when(flagged).then(100 * spared).otherwise(1),
         known=pl.col("time") + pl.duration(days=(14 * pl.col("luck") ** 3).cast(pl.Int64)),
     )
     project.write("scores/a.parquet", rows.select("id", "time", "score", "weight"))
-    project.write("outcomes/a.parquet", rows.filter("would", ~above).select("id", "known"))
+    project.write("outcomes/a.parquet", rows.filter("would", ~flagged).select("id", "known"))
     outcomes = {"path": "outcomes", "time": "known", "all_positive": True}
     project.configure(
         cost_fn=10,

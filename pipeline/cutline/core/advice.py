@@ -45,6 +45,7 @@ ReasonCode = Literal[
     "small_saving",
     "not_borne_out",
     "outside_interval",
+    "drifted",
 ]
 
 MIN_RARER = 20
@@ -66,6 +67,8 @@ class Question:
     Cuts are inward (see ``scale.py``). Outcomes are unseen from ``blind`` up, if it is set.
     ``doubt`` is the relative variance of how complete the window's days are thought to be.
     The window has so many ``days``, and volumes are judged on the ``recent`` scores, if given.
+    The share ``spared`` of the rows above any cut is passed all the same, as in a hold-out.
+    ``drifted`` says that a drift test has shown that the best cut has moved.
     """
 
     scale: Scale
@@ -78,6 +81,8 @@ class Question:
     recent: Recent | None = None
     review: Review | None = None
     review_cut: float | None = None
+    spared: float = 0.0
+    drifted: bool = False
 
     def population(self, bins: Histogram) -> Floats:
         """The rows each bin stands for. Weights may stand for rows that have no outcome."""
@@ -240,6 +245,7 @@ def _advise(bins: Histogram, question: Question, visible: Mask, fit: Fit) -> Adv
     near = (allowed <= costs[best] + NEAR * abs(costs[best])).nonzero()[0]
     binding = " and ".join(name for name, ok in met.items() if not ok[free]) or None
     lowest, highest = widened(bins, curve, low, high)
+    touched = 1 - question.spared
     verdict: Verdict = "move"
     reason, saving, saving_share, extra_flagged = Reason("no_cut"), None, None, None
     if question.cut is not None:
@@ -250,9 +256,11 @@ def _advise(bins: Histogram, question: Question, visible: Mask, fit: Fit) -> Adv
             broken=[name for name, ok in met.items() if not ok[now]],
             worthwhile=costs[now] - costs[best] > NEAR * abs(costs[best]),
             borne_out=paid[best] < paid_now,
+            drifted=question.drifted,
         )
         if cuts[best] <= blind:
-            saving = float(min(costs[now] - costs[best], paid_now - paid.min()))
+            most = np.inf if reason.code == "drifted" else paid_now - paid.min()
+            saving = touched * float(min(costs[now] - costs[best], most))
         saving_share = float(costs[now] / costs[best]) - 1 if costs[best] else 1.0
         extra_flagged = float(population[best:].sum() - population[now:].sum())
     if len(bins) == 1:
@@ -271,7 +279,7 @@ def _advise(bins: Histogram, question: Question, visible: Mask, fit: Fit) -> Adv
         saving_share=saving_share,
         extra_flagged=extra_flagged,
         binding=binding,
-        limit_cost=max(float(costs[best] - costs[free]), 0.0) if binding else None,
+        limit_cost=touched * max(float(costs[best] - costs[free]), 0.0) if binding else None,
         fit=fit,
         overflow=capacity.overflow(question.load(bins, running)) if question.recent else None,
     )
@@ -383,9 +391,15 @@ def _noise(seed: int) -> Floats:
 
 
 def decide(
-    *, inside: bool, broken: list[str], worthwhile: bool, borne_out: bool
+    *, inside: bool, broken: list[str], worthwhile: bool, borne_out: bool, drifted: bool
 ) -> tuple[Verdict, Reason]:
-    """Whether to leave the cut in use, and why."""
+    """Whether to leave the cut in use, and why.
+
+    The few days since a drift give a wide interval and noisy rows. Neither is a reason to stay, as
+    the drift test has already ruled out chance.
+    """
+    if drifted and worthwhile and (inside or not (borne_out or broken)):
+        return "move", Reason("drifted")
     if inside:
         return "keep", Reason("inside_interval")
     if broken:

@@ -41,7 +41,10 @@ class Joint:
 
 
 class _Table:
-    """One part's costs on the grid: by its ``fitted`` curve, its ``draws``, and as ``paid``."""
+    """One part's costs on the grid: by its ``fitted`` curve, its ``draws``, and as ``paid``.
+
+    The ``net`` costs are the fitted ones, with the share of flagged rows that is spared passed.
+    """
 
     def __init__(self, part: Part, grid: Floats) -> None:
         assert part.fit
@@ -64,6 +67,8 @@ class _Table:
         self.met = {name: ok[self.places] for name, ok in met.items()}
         rates = fit.rate * question.doubted()
         self.fitted = self._costs(curve.if_passed, curve.if_flagged)
+        gain = curve.if_passed - curve.if_flagged
+        self.net = self._costs(curve.if_passed, curve.if_flagged + question.spared * gain)
         self.draws = self._costs(rates * fit.miss, (1 - rates) * fit.alarm)
         self.paid = self._costs(
             trusted(passed, curve.if_passed), trusted(flagged, curve.if_flagged)
@@ -154,9 +159,11 @@ class _Adviser:
         verdict, reason = self._verdict(parts, chosen, broken)
         if tied:
             parts = [replace(part, verdict=verdict, reason=reason) for part in parts]
-        cost = float(planner.cost(chosen).sum())
-        saving = float(planner.cost(now, [t.fitted for t in self._tables]).sum()) - cost
-        limit_cost = max(float((planner.cost(best) - planner.cost(planner.free)).sum()), 0.0)
+        net = [table.net for table in self._tables]
+        cost, in_use, limited, free = (
+            float(planner.cost(plan, net).sum()) for plan in (chosen, now, best, planner.free)
+        )
+        saving, limit_cost = in_use - cost, max(limited - free, 0.0)
         before, after = planner.load(now), planner.load(chosen)
         whole = Advice(
             verdict,
@@ -194,8 +201,9 @@ class _Adviser:
         return decide(
             inside=inside and not broken and float(np.quantile(saving("draws"), TAIL)) <= 0,
             broken=broken,
-            worthwhile=bool(saving("fitted") > NEAR * abs(self._planner.cost(chosen).sum())),
+            worthwhile=bool(saving("net") > NEAR * abs(self._planner.cost(chosen).sum())),
             borne_out=bool(saving("paid") > 0),
+            drifted=any(table.question.drifted for table in self._tables),
         )
 
     def _part(self, at: int) -> Advice:
@@ -208,13 +216,14 @@ class _Adviser:
         )
         question, fitted = table.question, table.fitted
         low, high = table.interval(self._drawn.cuts[at], new)
-        before, after = float(fitted.at(self._now.review, old)), float(fitted.at(review, new))
+        before, after = float(table.net.at(self._now.review, old)), float(table.net.at(review, new))
         verdict, reason = decide(
             inside=low <= table.cut_at(old) <= high
             or (question.cut is not None and low <= question.cut <= high),
             broken=[name for name, ok in table.met.items() if not ok[old]],
-            worthwhile=bool(fitted.at(review, old) - after > NEAR * abs(after)),
+            worthwhile=bool(table.net.at(review, old) - after > NEAR * abs(after)),
             borne_out=bool(table.paid.at(review, old) > table.paid.at(review, new)),
+            drifted=question.drifted,
         )
         costs = table.allowed(fitted).priced(*self._prices).at(review, np.arange(len(self._grid)))
         near = np.flatnonzero(costs <= costs[new] + NEAR * abs(after))

@@ -8,6 +8,7 @@ from datetime import date
 from cutline.core.advice import ReasonCode
 from cutline.core.capacity import Recent, last_weeks
 from cutline.core.histogram import Histogram
+from cutline.evaluate.logged import Spared
 from cutline.evaluate.series import Series
 from cutline.evaluate.window import Window, judge_days
 from cutline.settings import Model, Terms
@@ -37,6 +38,7 @@ class Calendar:
     changes: list[date]
     scored: list[date]
     terms_on: Callable[[date], Terms]
+    spared: Spared
 
     def judge(
         self,
@@ -47,6 +49,7 @@ class Calendar:
         *,
         recent: Recent | None = None,
         suspected: ReasonCode | None = None,
+        drifted: bool = False,
     ) -> Window:
         return judge_days(
             bins,
@@ -57,6 +60,8 @@ class Calendar:
             segment=self.segment,
             recent=recent,
             suspected=suspected,
+            spared=self.spared.over(days),
+            drifted=drifted,
         )
 
     def recent_days(self, night: date) -> list[date]:

@@ -122,8 +122,9 @@ class _Contest:
         rules, window = {name: Rule.of(each) for name, each in windows.items()}, windows[ALL].bins
         stakes = window.miss_squares.sum() / window.positives.sum()
         stakes += window.alarm_squares.sum() / (window.labelled - window.positives).sum()
-        costs = {"cost": _cost(theirs, rules, day, terms)}
-        costs["cost_in_use"] = _cost(ours, own.rules, day, terms)
+        spared = self._calendar.spared.over([day])
+        costs = {"cost": _cost(theirs, rules, day, terms, spared)}
+        costs["cost_in_use"] = _cost(ours, own.rules, day, terms, spared)
         return {"score": self._score.key, "day": day, "stakes": stakes, **costs}
 
     def _fit(self, last: date, theirs: BySegment, terms: Terms, night: date) -> dict[str, Window]:
@@ -208,14 +209,16 @@ def _starting_policy(in_use: Policy, bins: Histogram, score: Score) -> Policy:
     return Policy(start, review_threshold=review, column=in_use.column)
 
 
-def _cost(series: BySegment, rules: dict[str, Rule], day: date, terms: Terms) -> float:
+def _cost(
+    series: BySegment, rules: dict[str, Rule], day: date, terms: Terms, spared: float
+) -> float:
     """A segment with no advice of its own takes the whole model's."""
     total = 0.0
     for segment in terms.policy.parts(series) or [ALL]:
         if day in series[segment].blocks:
             rule = rules.get(segment)
             rule = rule if rule and rule.cut is not None else rules[ALL]
-            total += cost_under(series[segment].on(day), rule, terms.costs.review)
+            total += cost_under(series[segment].on(day), rule, terms.costs.review, spared)
     return total
 
 

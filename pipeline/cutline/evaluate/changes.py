@@ -94,8 +94,9 @@ def _saved(
         days = [day for day in days if _binned(model, day) == score or day in having]
     if not days:
         return None
+    spared = walked.spared.over(days)
     before, after = (
-        sum(_cost(history, model, day, start, segment, days) for segment in segments)
+        sum(_cost(history, model, day, start, segment, days, spared) for segment in segments)
         for day in (eve, start)
     )
     return Saved(before - after, len(days))
@@ -116,7 +117,8 @@ def _expected(judged: Judged, old: Policy, new: Policy) -> float | None:
             return None
         gain = question.population(bins) * (side.if_passed - side.if_flagged)
         saving += float(bins.newly_flagged(was, now) @ gain)
-    return saving / len(judged.days)
+    forgone = question.spared * question.population(bins) * (curve.if_passed - curve.if_flagged)
+    return (saving - float(bins.newly_flagged(before[0], after[0]) @ forgone)) / len(judged.days)
 
 
 def _rule(model: Model, day: date, segment: str) -> Rule:
@@ -129,7 +131,13 @@ def _binned(model: Model, day: date) -> Score:
 
 
 def _cost(
-    history: ModelHistory, model: Model, under: date, start: date, segment: str, days: list[date]
+    history: ModelHistory,
+    model: Model,
+    under: date,
+    start: date,
+    segment: str,
+    days: list[date],
+    spared: float,
 ) -> float:
     """What a segment's days from ``start`` on cost under the policy of the day ``under``."""
     score, rule = model.score_on(under), _rule(model, under, segment)
@@ -138,4 +146,4 @@ def _cost(
     if others := [day for day in days if day not in own]:
         series = history.archive.challenged(score.key, others)[0].get(segment)
         parts += [series.over(series.blocks)] if series else []
-    return sum(cost_under(bins, rule, model.costs_on(start).review) for bins in parts)
+    return sum(cost_under(bins, rule, model.costs_on(start).review, spared) for bins in parts)

@@ -73,7 +73,7 @@ def compare_cuts(
         if threshold is not None or (name == "advice" and advice.advice != "none"):
             cut = FLAG_NOBODY if threshold is None else scale.inward(threshold)
             band = bands.get(name)
-            sums = _sums(bins, Rule(cut, False, _inward(scale, band)), review)
+            sums = _sums(bins, Rule(cut, False, _inward(scale, band)), review, advice.spared)
             results.append(
                 CutResult(name=name, threshold=threshold, days=days, review_threshold=band, **sums)
             )
@@ -130,10 +130,10 @@ def _inward(scale: Scale, threshold: float | None) -> float | None:
     return None if threshold is None else scale.inward(threshold)
 
 
-def _sums(bins: Histogram, rule: Rule, review: Review | None) -> dict[str, float]:
+def _sums(bins: Histogram, rule: Rule, review: Review | None, spared: float) -> dict[str, float]:
     flagged, looked_at = (bins.flagged_by(cut) for cut in rule.cuts)
     sums = confusion(bins.positive_weight, bins.negative_weight, flagged)
-    sums["cost"] = cost_under(bins, rule, review)
+    sums["cost"] = cost_under(bins, rule, review, spared)
     if rule.review_cut is not None:
         sums["reviewed"] = float(bins.rows.sum(where=looked_at & ~flagged))
     return sums
@@ -146,5 +146,5 @@ def _priced(name: CutName, window: Window, rule: Rule) -> CutResult:
         threshold=scale.outward(rule.cut),
         days=window.question.days,
         review_threshold=scale.outward(rule.review_cut),
-        **_sums(window.bins, rule, window.question.review),
+        **_sums(window.bins, rule, window.question.review, window.question.spared),
     )

@@ -124,7 +124,7 @@ def _excess(event: Event | Finding, window: Window, common: dict[str, Any]) -> E
         at = curve.at(floats([cut]))
         even = divide(at.alarm, at.alarm + at.miss)
         common = common | {"rate_at_cut": at.rate.item(), "break_even": even.item()}
-    return ExcessCost(**common, loss_per_day=event.per_day)
+    return ExcessCost(**common, loss_per_day=event.per_day * (1 - window.question.spared))
 
 
 def _drift(
@@ -143,6 +143,6 @@ def _drift(
         after=scale.outward(baseline.after(event.size).cut if advice.cut is None else advice.cut),
         review_before=scale.outward(then.advice.review_cut),
         shift=event.size,
-        loss_per_day=event.per_day,
+        loss_per_day=event.per_day * (1 - window.question.spared),
         cause=cause,
     )

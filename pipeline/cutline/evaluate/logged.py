@@ -1,5 +1,8 @@
 """What the logged decisions show: how often the policy was overridden, and what flagging does."""
 
+from collections.abc import Iterable
+from datetime import date
+
 import polars as pl
 
 from cutline.core.effect import prevented
@@ -8,21 +11,39 @@ from cutline.settings import Model
 from cutline.text import policy as words
 
 
-def overrides(results: pl.DataFrame, rows: int, days: int | None = None) -> Overrides | None:
-    """``results`` are the whole model's, by policy and action, over days with so many ``rows``."""
+class Spared:
+    """The share of the rows above the cut that were passed all the same, on any set of days."""
+
+    def __init__(self, hold_outs: pl.DataFrame | None = None) -> None:
+        rows = [] if hold_outs is None else hold_outs["day", "spared_weight", "above_weight"].rows()
+        self._weights = {day: (spared, above) for day, spared, above in rows}
+
+    def over(self, days: Iterable[date]) -> float:
+        weights = [self._weights[day] for day in days if day in self._weights]
+        above = sum(above for _, above in weights)
+        return float(sum(spared for spared, _ in weights) / above) if above > 0 else 0.0
+
+
+def spared_share(hold_outs: pl.DataFrame | None) -> float:
+    """The same over all the days."""
+    return Spared(hold_outs).over([] if hold_outs is None else hold_outs["day"])
+
+
+def overrides(
+    results: pl.DataFrame, hold_outs: pl.DataFrame | None, rows: int, days: int | None = None
+) -> Overrides | None:
+    """``results`` are by policy and action, over days with so many ``rows`` and these hold-outs."""
     found = results.filter(policy="overridden")
     if found.is_empty():
         return None
     priced = found.filter(pl.col("rows") > 0).drop_nulls("cost")
-    flagged, spared = (int(found.filter(action=each)["rows"].sum()) for each in ("flag", "pass"))
-    above = int(results.filter(policy="in_use", action="flag")["rows"].sum()) - flagged + spared
-    reviews = results.filter(action="review")["rows"].sum()
     return Overrides(
         rows=int(found["rows"].sum()),
         share=float(found["rows"].sum()) / rows,
         days=days,
-        flagged=flagged,
-        spared=spared / above if above > 0 and not reviews else None,
+        flagged=int(found.filter(action="flag")["rows"].sum()),
+        held_out=0 if hold_outs is None else int(hold_outs["sample_rows"].sum()),
+        held_out_cost=0.0 if hold_outs is None else float(hold_outs["sample_cost"].sum()),
         priced=int(priced["labelled"].sum()),
         cost=float(priced["cost"].sum()) if priced.height else None,
     )

@@ -48,9 +48,12 @@ class Result:
 
 
 def price_advice(
-    unseen: Histogram, own: Rule | None, shared: Rule | None, review: Review | None
+    unseen: Histogram, own: Rule | None, shared: Rule | None, review: Review | None, spared: float
 ) -> list[Result]:
-    """What a segment's own advice and the whole model's would have cost on these rows."""
+    """What a segment's own advice and the whole model's would have cost on these rows.
+
+    The share ``spared`` of the rows that it flags are priced as passed.
+    """
     cuts = {}
     if own and own.cut is not None:
         cuts["recommended"] = own.cuts
@@ -58,10 +61,11 @@ def price_advice(
     if shared and shared.cut is not None:
         cuts["shared"] = shared.cuts
     results = []
+    if_flagged = unseen.if_flagged + spared * (unseen.if_passed - unseen.if_flagged)
     for policy, (cut, review_cut) in cuts.items():
         flagged = unseen.place_of(cut)
         passed = min(unseen.place_of(review_cut), flagged) if review else flagged
-        results.append(Result(policy, "flag", float(unseen.if_flagged[flagged:].sum())))
+        results.append(Result(policy, "flag", float(if_flagged[flagged:].sum())))
         results.append(Result(policy, "pass", float(unseen.if_passed[:passed].sum())))
         if review:
             reviewed = review.price(unseen)[passed:flagged]
@@ -69,9 +73,9 @@ def price_advice(
     return results
 
 
-def cost_under(bins: Histogram, rule: Rule, review: Review | None) -> float:
+def cost_under(bins: Histogram, rule: Rule, review: Review | None, spared: float) -> float:
     """What the rows cost in all, under a rule that has a cut."""
-    return sum(each.cost for each in price_advice(bins, None, rule, review))
+    return sum(each.cost for each in price_advice(bins, None, rule, review, spared))
 
 
 def summed_over(column: str, results: pl.DataFrame, block: str) -> pl.DataFrame:
@@ -90,14 +94,19 @@ def summed_over(column: str, results: pl.DataFrame, block: str) -> pl.DataFrame:
     return pl.concat([others, whole.select(results.columns)])
 
 
-def savings(costs: Mapping[str, float]) -> Savings:
-    """What the advice saved, given each policy's cost on the same unseen rows."""
-    saved = {policy: cost - costs["recommended"] for policy, cost in costs.items()}
+def savings(costs: Mapping[str, float], spared: float, *, logged: bool) -> Savings:
+    """What the advice saved, given each policy's cost on the same unseen rows.
+
+    Where actions are ``logged``, the costs already allow for the ``spared`` rows, except the
+    Bayes rule's. That would be flattered, and is left out.
+    """
+    touched = 1 if logged else 1 - spared
+    saved = {policy: touched * (cost - costs["recommended"]) for policy, cost in costs.items()}
     return Savings(
         against_current=saved.get("in_use"),
         against_naive=saved.get("naive"),
         against_trivial=saved.get("trivial"),
-        against_bayes=saved.get("bayes"),
+        against_bayes=None if logged and spared else saved.get("bayes"),
     )
 
 

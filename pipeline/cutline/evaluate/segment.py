@@ -54,6 +54,7 @@ class _Plan:
     terms: Terms
     scores_to: date
     suspected: ReasonCode | None
+    drifted: bool
 
 
 class SegmentWalk:
@@ -211,7 +212,9 @@ class SegmentWalk:
         calendar, whole = self._calendar, self._whole_on(day)
         suspected = whole.unseen if whole and not self._model.advises_jointly else None
         days = calendar.window(day, self._restart(day))
-        return _Plan(days, terms, scores_to or calendar.settled_on[day], suspected)
+        drift = self._watcher.memory.monitor.watches.get("drift")
+        drifted = bool(drift and drift.open) and len(days) < self._model.window_days
+        return _Plan(days, terms, scores_to or calendar.settled_on[day], suspected, drifted)
 
     def _case(self, plan: _Plan) -> Case:
         return case_of(
@@ -222,6 +225,8 @@ class SegmentWalk:
             segment=self._segment,
             recent=self._calendar.recent(self._series, plan.scores_to),
             suspected=plan.suspected,
+            spared=self._calendar.spared.over(plan.days),
+            drifted=plan.drifted,
         )
 
     def _whole_on(self, day: date) -> Given | None:
@@ -239,9 +244,10 @@ class SegmentWalk:
         own, shared = self._available(self._segment, day), self._available(ALL, day)
         if bins.labelled.any():
             review = self._calendar.terms_on(day).costs.review
-            self.results += [
-                self._key(day) | vars(r) for r in price_advice(bins, own, shared, review)
-            ]
+            # It is set against the day's own cost, which has the hold-out's only if that is logged.
+            spared = self._calendar.spared.over([day]) if self._model.decision else 0.0
+            priced = price_advice(bins, own, shared, review, spared)
+            self.results += [self._key(day) | vars(each) for each in priced]
         return own
 
     def _available(self, segment: str, day: date) -> Rule | None:

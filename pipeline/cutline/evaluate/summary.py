@@ -52,10 +52,11 @@ def summarise(
         for name, each in ({ALL: Standing()} | walked.standings).items()
     }
     overrides, effect, about_log = _from_the_log(night, comparable, history.archive)
+    spared = walked.spared.over(advised["day"])
     return ModelStatus(
         **dict(standings.pop(ALL)),
         segments=standings,
-        walk_forward=_walk_forward(advised, recent),
+        walk_forward=_walk_forward(advised, recent, spared, logged=bool(model.decision)),
         separate_cuts=[
             separate_cuts(column, recent, "day") for column in model.segments if advised.height
         ],
@@ -105,7 +106,9 @@ def _from_the_log(
     # A value that is new in the log should not wait for its days to settle.
     newest, _ = archive.logged(daily["day"].tail(model.window_days).to_list())
     return (
-        logged.overrides(actions, int(window["rows"].sum()), window.height),
+        logged.overrides(
+            actions, hold_outs.filter(_among(window)), int(window["rows"].sum()), window.height
+        ),
         effect,
         logged.warnings(newest, model, effect),
     )
@@ -124,10 +127,12 @@ def _totals(costs: pl.DataFrame, days: pl.DataFrame) -> dict[str, float]:
     return {policy: fsum(each) for policy, each in by_policy.items() if len(each) == days.height}
 
 
-def _walk_forward(days: pl.DataFrame, costs: pl.DataFrame) -> WalkForward | None:
+def _walk_forward(
+    days: pl.DataFrame, costs: pl.DataFrame, spared: float, *, logged: bool
+) -> WalkForward | None:
     if days.is_empty():
         return None
-    saved = savings(_totals(costs, days))
+    saved = savings(_totals(costs, days), spared, logged=logged)
     return WalkForward(**dict(saved), days=days.height, assumed=days["settled_on_assumed"].any())
 
 

@@ -52,7 +52,11 @@ def together(windows: Mapping[str, Window]) -> dict[str, Window]:
 
 def _jointly(whole: Window, windows: list[Window]) -> Joint:
     assert whole.advice.fit
-    parts = [Part(each.bins, each.question, each.advice.fit) for each in windows]
+    drifted = whole.question.drifted
+    parts = [
+        Part(w.bins, replace(w.question, drifted=drifted or w.question.drifted), w.advice.fit)
+        for w in windows
+    ]
     parts = leaning(whole.bins, whole.advice.fit, parts)
     return advise_jointly(parts, whole.question.limits.capacity, _spare(whole, windows))
 

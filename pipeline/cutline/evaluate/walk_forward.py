@@ -9,6 +9,7 @@ import polars as pl
 
 from cutline.evaluate.calendar import Calendar
 from cutline.evaluate.inputs import ADVICE, COSTS, EVENTS, ModelHistory, Night
+from cutline.evaluate.logged import Spared
 from cutline.evaluate.monitor import Memory, Watcher
 from cutline.evaluate.out_of_sample import ADVISED, summed_over
 from cutline.evaluate.provisional import Provisional
@@ -44,6 +45,7 @@ class Walked:
     judged: Judged | None
     parts: dict[str, Judged]
     hints: list[str]
+    spared: Spared
 
 
 def walk_forward(
@@ -122,6 +124,7 @@ def walk_forward(
         judged=judged,
         parts=parts,
         hints=hints,
+        spared=calendars[ALL].spared if calendars else Spared(),
     )
 
 
@@ -184,7 +187,9 @@ def calendars_of(
     settled_on = dict(settlement.days.select("day", "settled_on").drop_nulls().iter_rows())
     reported = history.totals.filter(pl.col("day") <= night.as_of).group_by("segment").agg("day")
     days_of = dict(reported.sort(pl.col("segment") != ALL, "segment").iter_rows())
-    calendars, terms_on = {}, cache(night.model.terms_on)
+    model, calendars, terms_on = night.model, {}, cache(night.model.terms_on)
+    logged = model.decision or (model.alters_outcomes and model.weight)
+    spared = Spared(history.archive.logged([night.as_of])[1] if logged else None)
     for segment, days in days_of.items():
         settled, changes = (
             [day for day in days if day in settled_on],
@@ -192,7 +197,16 @@ def calendars_of(
         )
         resets = sorted({*history.accepted, *changes})
         calendars[segment] = Calendar(
-            night.model, days, settled, settled_on, resets, segment, changes, days_of[ALL], terms_on
+            model,
+            days,
+            settled,
+            settled_on,
+            resets,
+            segment,
+            changes,
+            days_of[ALL],
+            terms_on,
+            spared,
         )
     return calendars
 

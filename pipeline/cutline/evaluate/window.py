@@ -117,6 +117,8 @@ class Window(Case):
         scale, policy, moves = self.question.scale, self.terms.policy, self.advice.moves
         reason = reason_text(self.advice.reason, scale, assumed=self.assumed, several=self.several)
         found = Recommendation.of(self.advice, scale, reason=reason, days=days)
+        if self.question.spared:
+            found = found.model_copy(update={"spared": self.question.spared})
         if policy.review_threshold is not None:
             found = found.model_copy(update={"review_in_use": policy.review_threshold})
         if moves is None:
@@ -247,6 +249,8 @@ def case_of(
     recent: Recent | None = None,
     suspected: ReasonCode | None = None,
     seen: bool = False,
+    spared: float = 0.0,
+    drifted: bool = False,
 ) -> Case:
     """The case for the sum of a segment's days, which were decided by the cuts then in force.
 
@@ -283,6 +287,8 @@ def case_of(
         recent,
         review,
         policy.review_cut(scale),
+        spared,
+        drifted,
     )
     return Case(model, own, bins, question, unseen, frozenset(cuts))
 

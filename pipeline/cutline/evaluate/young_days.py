@@ -327,8 +327,16 @@ class YoungDays:
         doubt += self.recall.wobble * float(divide(worth @ worth, worth.sum() ** 2))
         recent = self._calendar.recent(self._series, date.fromordinal(night)) if whole else None
         suspected = whole.unseen if whole and not self._model.advises_jointly else None
+        short = whole is not None and worth.sum() < self._schedule.size - 0.5
+        drifted = bool(short and "drift" in self.recall.alarms.open)
         return self._calendar.judge(
-            view.completed(), days, terms, doubt, recent=recent, suspected=suspected
+            view.completed(),
+            days,
+            terms,
+            doubt,
+            recent=recent,
+            suspected=suspected,
+            drifted=drifted,
         )
 
     def _test_excess(self, view: View, window: Window, night: int, streams: int) -> list[Alarm]:

@@ -23,7 +23,8 @@ class Recommendation(Record):
     A bound is None where the range runs on to "flag nobody". ``saving`` and ``extra_flagged``
     compare with the cut in use by the fitted curve: a day's worth in a status, and the whole
     data's in an analysis. ``reason_code`` is the ``reason`` in a form for programs to test.
-    It is ``provisional`` if it rests on days whose outcomes are still arriving.
+    It is ``provisional`` if it rests on days whose outcomes are still arriving. Savings allow
+    for the share of the rows above the cut that is ``spared``, as by a hold-out.
 
     Where cuts go by segment, ``thresholds`` has those that should change, the verdict and the
     savings are for all of them, and ``threshold`` is the best single cut. With a review band,
@@ -45,6 +46,7 @@ class Recommendation(Record):
     binding_limit: str | None = None
     limit_cost: float | None = None
     provisional: bool = False
+    spared: float = 0.0
     thresholds: dict[str, dict[str, float | None]] | None = None
     review_in_use: float | None = None
     review_threshold: float | None = None
@@ -157,7 +159,7 @@ class Overrides(Record):
     """The ``rows`` whose logged action was not the policy's, of which some were ``flagged``.
 
     ``cost`` is what they added to the policy's own, on the ``priced`` ones that have an outcome.
-    ``spared`` is the share of the rows above the cut that were passed, if there are no reviews.
+    Weights show that ``held_out`` of them are a random sample, which added ``held_out_cost``.
     In a status they are totals over the latest ``days``.
     """
 
@@ -166,7 +168,8 @@ class Overrides(Record):
     flagged: int
     priced: int
     cost: float | None
-    spared: float | None = None
+    held_out: int = 0
+    held_out_cost: float = 0.0
     days: int | None = None
 
 

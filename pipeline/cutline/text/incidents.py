@@ -93,7 +93,7 @@ def _drift(about: Subject, facts: f.Drift) -> str:
         "stakes": f"a miss costs {times} as much as before, relative to a false alarm",
     }[facts.cause]
     action = {
-        "keep": f"{_cut_named(facts)} suits the new state.",
+        "keep": f"{_cut_named(facts)} is not clearly dearer than that, so keep it for now.",
         "none": f"There is no advice yet: {advice.reason}.",
     }.get(advice.advice, _move(about, facts, facts.after))
     held = f", as far as {advice.binding_limit} allows," if advice.binding_limit else ""
@@ -103,18 +103,15 @@ def _drift(about: Subject, facts: f.Drift) -> str:
         moved += (
             f" and the review cut from {cut(facts.review_before)} to {cut(advice.review_threshold)}"
         )
-    return (
-        f"{moved}{held} since "
-        f"{about.since}. Staying at the old one costs about "
-        f"{_rate(about, facts.loss_per_day, facts)}. "
-        f"Likely cause: {cause}. {action}"
-    )
+    price = f" Staying at the old one costs about {_rate(about, facts.loss_per_day, facts)}."
+    price = "" if advice.advice == "keep" else price
+    return f"{moved}{held} since {about.since}.{price} Likely cause: {cause}. {action}"
 
 
 def _losses(about: Subject, facts: f.Losses) -> str:
     where = f", and {percent(facts.culprit_share)} is in {facts.culprit}" if facts.culprit else ""
     advice = facts.advice
-    cure = "No cut can cure this."
+    cure = "So far, no other cut is clearly cheaper."
     if advice.advice == "move" and (advice.saving or 0) > 0:
         saving = _rate(about, advice.saving or 0, facts)
         cure = f"Moving the cut to {cut(advice.threshold)} would win back about {saving}."

@@ -10,7 +10,6 @@ from cutline.text.format import count, cut, listed, percent
 from cutline.text.units import Units
 
 _MOVES_SHOWN = 6
-_MANY_SPARED = 0.08
 
 
 def step_reason(where: float | None, step: Step | None) -> str:
@@ -100,22 +99,27 @@ def overrides_sentence(overrides: Overrides | None, units: Units) -> list[str]:
     if overrides is None:
         return []
     start = "The" if overrides.days is None else f"Over {units.periods(overrides.days)} the"
-    if not overrides.rows:
-        return [f"{start} policy was never overridden."]
-    rows = f"{count(overrides.rows, 'row')} ({percent(overrides.share)})"
-    often = f"{start} policy was overridden on {rows}"
-    less = ""
-    if overrides.spared and overrides.spared >= _MANY_SPARED:
-        less = (
-            f" While {percent(overrides.spared)} of the rows above the cut are left alone, a move "
-            "saves that much less than its figure."
-        )
-    if overrides.cost is None:
-        return [f"{often}. None has an outcome, so what that cost is unknown.{less}"]
-    money = f"{'cost' if overrides.cost > 0 else 'saved'} {units.money(abs(overrides.cost))}"
-    if overrides.priced < overrides.rows:
-        return [f"{often}. That {money} on the {overrides.priced:,} that have an outcome.{less}"]
-    return [f"{often}, which {money}.{less}"]
+
+    def money(cost: float) -> str:
+        return f"{'cost' if cost > 0 else 'saved'} {units.money(abs(cost))}"
+
+    lines, held, rows = [], overrides.held_out, overrides.rows - overrides.held_out
+    if held:
+        sample = f"{count(held, 'row')}, which {money(overrides.held_out_cost)}"
+        lines, start = [f"{start} hold-out had {sample}."], "Otherwise the"
+    if not rows:
+        return lines or [f"{start} policy was never overridden."]
+    share = percent(overrides.share * rows / overrides.rows)
+    often, priced = (
+        f"{start} policy was overridden on {count(rows, 'row')} ({share})",
+        overrides.priced - held,
+    )
+    if overrides.cost is None or priced <= 0:
+        return [*lines, f"{often}. None has an outcome, so what that cost is unknown."]
+    added = money(overrides.cost - overrides.held_out_cost)
+    if priced < rows:
+        return [*lines, f"{often}. That {added} on the {priced:,} that have an outcome."]
+    return [*lines, f"{often}, which {added}."]
 
 
 def policy_moves(advice: Recommendation, current: float | None) -> str:

@@ -33,6 +33,7 @@ def reason_text(
         "small_saving": "moving would save under 1%",
         "not_borne_out": "moving would have saved nothing on these rows",
         "outside_interval": f"{in_use} is outside the interval and costs over 1% more",
+        "drifted": f"the best cut has drifted, and {in_use} costs over 1% more",
     }[reason.code]
 
 

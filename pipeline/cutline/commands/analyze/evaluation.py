@@ -124,6 +124,7 @@ def _judge(reduced: _Reduced, model: Model) -> dict[str, Window]:
             segment=name,
             recent=reduced.recent(name),
             suspected=windows[ALL].unseen.code if windows else None,
+            spared=logged.spared_share(reduced.whole.hold_out),
         )
     return together(windows)
 
@@ -153,6 +154,7 @@ def _held_out(reduced: _Reduced, windows: dict[str, Window]) -> pl.DataFrame:
             rules.get(name, {}).get(fold),
             rules.get(ALL, {}).get(fold),
             whole.question.review,
+            whole.question.spared if whole.model.decision else 0.0,
         )
     ]
     results = pl.DataFrame(priced, _PRICED | {"cost": pl.Float64}, orient="row")
@@ -191,11 +193,15 @@ def _analysis(
         best=exact.point("best", totals["best_threshold"], best_cost),
         recommended=window.recommendation(),
         at_recommended=advised_point(name, windows),
-        held_out=savings(costs) if "recommended" in costs else None,
+        held_out=savings(costs, window.question.spared, logged=bool(model.decision))
+        if "recommended" in costs
+        else None,
         diagnosis=diagnose(window.advice, window.quality, None) if window.quality else None,
         calibration=window.gaps(window.bins, Exact(calibration, costs, best_cost)),
         reliability=reliability,
         blind=window.blind,
-        overrides=logged.overrides(results, totals["rows"]),
+        overrides=logged.overrides(
+            results, whole.hold_out if name == ALL else None, totals["rows"]
+        ),
         warnings=[],
     )
