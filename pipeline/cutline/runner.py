@@ -37,6 +37,7 @@ from cutline.settings import Settings
 from cutline.settings.edits import restore
 from cutline.settings.staleness import METHODS, Stale, find_stale
 from cutline.store.database import Database
+from cutline.store.days import last_settled
 from cutline.store.history import last_incident, load_incidents, save_incidents
 from cutline.store.ledger import Ledger
 from cutline.store.manifest import Manifest
@@ -71,6 +72,7 @@ class Run:
     database: Database
     ledger_engine: LedgerEngine
     journals: list[Journal] = field(default_factory=list)
+    news_after: dict[str, date] = field(default_factory=dict)
 
     @contextmanager
     def attempt(self, name: str) -> Iterator[Journal]:
@@ -85,6 +87,7 @@ class Run:
         except BaseException as error:
             log.debug("%s failed", name, exc_info=True)
             journal.take_back()
+            self.news_after.pop(name, None)
             journal.say("error", plain_message(error))
             self._note_failure(journal)
         else:
@@ -106,6 +109,8 @@ class Run:
         frozen = guard_frozen_days(stale, manifest.frozen_to)
         for warning in filter(None, [restatement(name, stale, reported), frozen]):
             journal.say("warning", warning)
+        if (settled_to := last_settled(self.database, name)) and stale.refit_from > settled_to:
+            self.news_after[name] = settled_to
         return Request(
             name, model, self.settings, self.dates, replace(manifest, methods=METHODS), stale
         )
@@ -238,7 +243,7 @@ def running(
             # What a command cannot send now, the next run finds and sends. So nothing sits queued.
             sending = command != "check" and can_send(settings)
             if sending:
-                queue(database, settings, number)
+                queue(database, settings, number, run.news_after)
             parts = listed_parts(database)
         try:
             if sending:

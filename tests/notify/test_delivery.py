@@ -57,15 +57,6 @@ def test_a_backfill_sends_only_what_is_still_open(project, hook):
     assert "No scores" not in message["message"]
 
 
-def test_what_was_over_before_a_run_found_it_is_not_sent(project, hook):
-    notifying(project, hook.url)
-    project.write("scores/a.parquet", simulated_days([n for n in range(30) if n != 22], 5))
-    project.run(19)
-    project.run(29)
-    assert project.table("incidents")["closed_on"].count() == 1
-    assert hook.messages == []
-
-
 def test_what_could_not_be_sent_is_folded_into_the_next_digest(project, hook):
     notifying(project, "${HOOK}", "nonsense://SECRET-TOKEN")
     environment = os.environ | {"HOOK": f"{hook.url}/SECRET-TOKEN", "CUTLINE_DEBUG": "1"}

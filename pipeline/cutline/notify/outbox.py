@@ -3,6 +3,7 @@
 import hashlib
 import re
 from dataclasses import dataclass, field
+from datetime import date
 
 from cutline.errors import UsageError
 from cutline.settings import Settings
@@ -76,10 +77,10 @@ def can_send(settings: Settings) -> bool:
     return True
 
 
-def queue(database: Database, settings: Settings, run: int) -> None:
+def queue(database: Database, settings: Settings, run: int, news_after: dict[str, date]) -> None:
     """Queue each incident whose state is not what a destination was last told.
 
-    One that was over before a run found it is no news, as nobody can act on it.
+    One that opened and closed unseen is news only if it did so after its model's ``news_after``.
     Whoever heard of an opening hears of the closing, even if the model has since left the settings.
     """
     targets = destinations(settings)
@@ -112,8 +113,11 @@ def queue(database: Database, settings: Settings, run: int) -> None:
             is_open, last = incident.id in open_ids, told.get((target.key, incident.id))
             if incident.model not in target.models:
                 news = [False] if last and not is_open else []
+            elif last is None and is_open:
+                news = [] if incident.part_of in open_ids else [True]
             elif last is None:
-                news = [True] if is_open and incident.part_of not in open_ids else []
+                fresh = incident.opened_on > news_after.get(incident.model, date.max)
+                news = [True, False] if fresh and incident.part_of is None else []
             else:
                 news = [] if last == is_open else [is_open]
             where = {"destination": target.key, "label": target.label, "run": run}
