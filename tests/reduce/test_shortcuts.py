@@ -139,6 +139,7 @@ def test_a_carried_day_follows_an_outcome_that_is_taken_back(project, monkeypatc
     "settings",
     [
         {"threshold": 0.1234},
+        {"threshold": 0.1234, "challengers": {"next": {"score": "rival"}}},
         {"threshold": 0.3, "low_is_positive": True, "score_kind": "percent"},
         {"threshold": 0.5, "thresholds": {"g": {"a": 0.2345}}, "score_kind": "logit"},
         {"threshold": 0.61, "review": {"threshold": 0.3001, "cost": 0.5}, "score_kind": "rank"},
@@ -152,7 +153,8 @@ def test_pooled_rows_equal_single_ones(tmp_path, monkeypatch, settings):
     label = pl.Series(rng.random(size) < score / 3).set(pl.Series(rng.random(size) < 0.1), None)
     plain = Project(tmp_path / "plain")
     plain.configure(segments=["g"], **settings)
-    plain.write("scores/a.parquet", time=day(0), score=score, label=label, g=["a", "b"] * 15_000)
+    others = {"g": ["a", "b"] * 15_000, "rival": rng.random(size)}
+    plain.write("scores/a.parquet", time=day(0), score=score, label=label, **others)
     shutil.copytree(plain.folder, tmp_path / "pooled", dirs_exist_ok=True)
     assert plain.run().errors == []
     sizes, alike = [], held._alike

@@ -110,7 +110,7 @@ class Counter:
         earlier = {day: self.ledger.read_carried(self.files[day]) for day in days}
         joined = [self._join(duckdb, chunk, earlier) for chunk in chunks]
         now, before = ([each.changed[side] for each in joined if each.changed] for side in (0, 1))
-        rows = HeldRows(duckdb, [each.rows for each in joined], queries.breaks)
+        rows = HeldRows(duckdb, [each.rows for each in joined])
         if earlier:
             rows.carry_on([*earlier.values()], pl.concat(now), pl.concat(before))
         figures = day_tables(replace(queries, rows=rows))

@@ -1,6 +1,7 @@
 """Joined rows that are held in memory, and three ways to spare the queries most of them.
 
-Each only chooses the rows that a query is given, so all that the figures mean stays in the queries.
+Sums are carried on from last night's, rows that are alike are pooled, and the search for an optimum
+gets only the rows near it. Each chooses what a query is given, and leaves the rules to the SQL.
 """
 
 import math
@@ -13,7 +14,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from cutline.core.arrays import Floats
-from cutline.reduce.queries import POOLED, Rows
+from cutline.reduce.queries import POOLED, Pooling, Rows
 from cutline.store.database import Database
 
 WHOLE = "joined"
@@ -30,10 +31,10 @@ _RESIDUE = 1e-13
 
 
 class HeldRows(Rows):
-    """``breaks`` are the queries' own. ``sums`` collects what they find, by name."""
+    """``sums`` collects what the queries find, by name."""
 
-    def __init__(self, duckdb: Database, frames: list[pl.DataFrame], breaks: Floats | None) -> None:
-        self._duckdb, self._breaks = duckdb, breaks
+    def __init__(self, duckdb: Database, frames: list[pl.DataFrame]) -> None:
+        self._duckdb, self._pools = duckdb, dict[bytes, pl.DataFrame]()
         self._pieces = [piece for rows in frames for piece in rows.iter_slices(_PIECE_ROWS)]
         self._earlier: Sequence[Mapping[str, pl.DataFrame]] = ()
         self.sums: dict[str, pl.DataFrame] = {}
@@ -47,20 +48,15 @@ class HeldRows(Rows):
         self._duckdb.hold("rows_before", before)
 
     def total(
-        self, name: str, table: str, of: Callable[[str], pl.DataFrame], by: list[str] | None = None
+        self, name: str, table: str, of: Callable[[str], pl.DataFrame], by: Pooling
     ) -> pl.DataFrame:
         if self._earlier and all(name in day for day in self._earlier):
             before = pl.concat(day[name] for day in self._earlier)
             self.sums[name] = _updated(before, of("rows_now"), of("rows_before"))
-        elif sum(map(len, self._pieces)) < FEWEST_POOLED or not (by or self._breaks is not None):
+        elif by is None or sum(map(len, self._pieces)) < FEWEST_POOLED:
             self.sums[name] = of(self._whole)
         else:
-            pools = (
-                self._by_score
-                if not by
-                else pl.concat(_alike(rows, rows[by]) for rows in self._pieces)
-            )
-            self._duckdb.hold(POOLED, pools)
+            self._duckdb.hold(POOLED, self._pooled(by))
             self.sums[name] = of(POOLED)
         return self.sums[name]
 
@@ -75,17 +71,20 @@ class HeldRows(Rows):
         self._duckdb.hold(WHOLE, pl.concat(self._pieces))
         return WHOLE
 
-    @cached_property
-    def _by_score(self) -> pl.DataFrame:
-        """Positives stay single, as the reporting triangle needs the date of each."""
-        assert self._breaks is not None
-        breaks, positive, pools = pl.Series(self._breaks), pl.col("label").eq_missing(1), []
-        for rows in self._pieces:
-            slot = breaks.search_sorted(rows["score"], side="right")
-            keys = rows.select("day", "label", pl.col(pl.Categorical), slot=slot)
-            pools.append(_alike(rows, keys).filter(~positive))
-            pools.append(_single(rows.filter(positive)))
-        return pl.concat(pools, rechunk=True)
+    def _pooled(self, by: list[str] | Floats) -> pl.DataFrame:
+        if isinstance(by, list):
+            return pl.concat(_alike(rows, rows[by]) for rows in self._pieces)
+        if (key := by.tobytes()) not in self._pools:
+            self._pools[key] = pl.concat(_by_score(rows, by) for rows in self._pieces).rechunk()
+        return self._pools[key]
+
+
+def _by_score(rows: pl.DataFrame, breaks: Floats) -> pl.DataFrame:
+    """Positives stay single, as the reporting triangle needs the date of each."""
+    slot = pl.Series(breaks).search_sorted(rows["score"], side="right")
+    keys = rows.select("day", "label", pl.col(pl.Categorical), slot=slot)
+    positive = pl.col("label").eq_missing(1)
+    return pl.concat([_alike(rows, keys).filter(~positive), _single(rows.filter(positive))])
 
 
 def _alike(rows: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFrame:

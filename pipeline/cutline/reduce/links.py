@@ -106,11 +106,8 @@ def _repeated(rows: pl.DataFrame) -> Mask:
     """The rows whose id may occur again on their day. numpy sorts faster than polars counts."""
     keys = rows["id"].hash().to_numpy() + rows["day"].to_physical().to_numpy().astype(np.uint64)
     ordered = np.sort(keys)
-    return (
-        pl.Series(keys)
-        .is_in(pl.Series(ordered[1:][ordered[1:] == ordered[:-1]]).implode())
-        .to_numpy()
-    )
+    repeats = pl.Series(ordered[1:][ordered[1:] == ordered[:-1]])
+    return pl.Series(keys).is_in(repeats.implode()).to_numpy()
 
 
 def _latest_predictions(duckdb: Database, rows: pl.DataFrame) -> pl.DataFrame:

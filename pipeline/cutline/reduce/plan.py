@@ -109,12 +109,8 @@ def grouped(
     rows = 0
     own: dict[str, Part] = {}
     for item in items:
-        if group and (
-            rows + size(item) > most_rows
-            or (
-                rows >= CHUNK_ROWS and rows >= _enough(sharing_ids(others, [*own.values()]), others)
-            )
-        ):
+        full = rows >= CHUNK_ROWS and rows >= _enough(sharing_ids(others, [*own.values()]), others)
+        if group and (full or rows + size(item) > most_rows):
             yield group
             group, rows, own = [], 0, {}
         group.append(item)

@@ -26,6 +26,10 @@ ACTIONS = ("pass", "review", "flag")
 # A table in which each row stands for ``size`` rows, whose scores come to ``total``.
 POOLED = "pooled"
 
+# What a query tells rows apart by: some columns, or text and the scores at which a bin or an action
+# may change. None if every row is its own case.
+Pooling = list[str] | Floats | None
+
 _OF_A_ROW = "1 AS rows, weight * weight AS weight_squares, weight * score AS score_sum"
 _OF_A_POOL = "size AS rows, weight AS weight_squares, total * $sign AS score_sum"
 _SAME_COSTS = ", ".join(f"${cell} AS {cell}" for cell in COST_CELLS)
@@ -46,12 +50,9 @@ class Rows:
     """Gives a query all the rows of a table. An engine that holds them in memory can do better."""
 
     def total(
-        self, name: str, table: str, of: Callable[[str], pl.DataFrame], by: list[str] | None = None
+        self, name: str, table: str, of: Callable[[str], pl.DataFrame], by: Pooling
     ) -> pl.DataFrame:
-        """The sums ``of`` the table's rows, which may come as ``POOLED``.
-
-        A query that tells rows apart only ``by`` some columns says so.
-        """
+        """The sums ``of`` the table's rows, which may come as ``POOLED``."""
         return of(table)
 
     def narrowed(self, table: str, wanted: pl.Expr | None = None) -> str:
@@ -115,21 +116,15 @@ class Queries:
         return self.terms.score or self.model.score
 
     @property
-    def breaks(self) -> Floats | None:
-        """The scores at which a row's bin or an action may change, if no other number matters.
-
-        A score equal to one belongs with those above it.
-        """
+    def _breaks(self) -> Floats | None:
+        """A score that equals one of these belongs with those above it."""
         model, terms, values = self.model, self.terms, self._values()
-        if terms.costs.columns or model.weight or model.other_scores or model.alters_outcomes:
+        other_score = terms.score or terms.binned or self.having
+        if other_score or terms.costs.columns or model.weight or model.alters_outcomes:
             return None
-        cuts = [
-            *terms.policy.cuts(self.scale),
-            values["review_cut"],
-            values["naive"],
-            values["bayes"],
-        ]
-        inward = np.append(self.grid.edges(), [cut for cut in cuts if isinstance(cut, float)])
+        cuts = [values[name] for name in ("review_cut", "naive", "bayes")]
+        cuts += terms.policy.cuts(self.scale)
+        inward = np.append(self.grid.edges(), np.array([c for c in cuts if c is not None], float))
         return np.unique(inward if self.scale.sign > 0 else np.nextafter(-inward, math.inf))
 
     def has(self, score: Score) -> str:
@@ -147,14 +142,14 @@ class Queries:
             return self.frame(query("histogram").format(groups=groups))
 
         scores = (score and score.key for score in (self.terms.binned, self.having))
-        return self.rows.total(repr(["histogram", column, *scores]), self.table, of)
+        return self.rows.total(repr(["histogram", column, *scores]), self.table, of, self._breaks)
 
     def reports(self, column: str | None) -> pl.DataFrame:
         def of(table: str) -> pl.DataFrame:
             decided = self.decided(column, " known_on, seen,", table)
             return self.frame(query("reports").format(decided=decided))
 
-        return self.rows.total(repr(["reports", column]), self.table, of)
+        return self.rows.total(repr(["reports", column]), self.table, of, self._breaks)
 
     def arrivals(self) -> pl.DataFrame:
         def of(table: str) -> pl.DataFrame:

@@ -48,9 +48,9 @@ def reduce_ledger(
             matcher.refuse_recurring_ids(stale, new_outcomes=bool(come))
             stale |= matcher.days_touched(gone, stale, pool, removed=True) & days
             later = matcher.days_touched(come, stale, pool) & days
-            for day in later if total_rows(come) <= most_rows else ():
-                fits = sum(part.days[day] for part in by_day[day]) <= most_rows
-                if fits and (file := before.days[day].carried):
+            for day in later:
+                rows = max(total_rows(come), sum(part.days[day] for part in by_day[day]))
+                if (file := before.days[day].carried) and rows <= most_rows:
                     carried[day] = file
             stale |= later - carried.keys()
         runs = plan_days(stale, by_day, outcomes, model, most_rows, _RUN_ROWS)
