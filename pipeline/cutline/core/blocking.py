@@ -36,8 +36,19 @@ def hidden_from(bins: Histogram) -> float | None:
     lowest = np.cumsum(bins.rows) - bins.rows < bins.rows.sum() / 5
     usual = min(float(divide(bins.labelled_weight @ lowest, bins.weight @ lowest)), 1.0)
     shortfall = sums_from(usual * due / 4 - bins.labelled_weight)
-    gaps = 3 * (divide(bins.labelled_weight, bins.labelled).max() - 1)
+    gaps = 3 * (_sample_weight(bins) - 1)
     return float(bins.cuts[shortfall.argmax()]) if shortfall.max() > max(gaps, 0) else None
+
+
+def _sample_weight(bins: Histogram) -> float:
+    """How many rows one outcome stands for, in the bin where that is most.
+
+    Young days count rows outside the sample as labelled too, so there only the squares show it.
+    """
+    squares = bins.positive_weight_squares + bins.negative_weight_squares
+    by_squares = divide(squares, np.maximum(bins.weight, bins.labelled_weight))
+    by_count = divide(bins.labelled_weight, bins.labelled)
+    return float(max(by_count.max(), by_squares[bins.weight > bins.rows + 0.5].max(initial=0)))
 
 
 def cliff(bins: Histogram, *, silence_is_negative: bool) -> float | None:
