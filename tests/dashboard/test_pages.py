@@ -170,6 +170,12 @@ def test_the_title_over_the_cuts_says_what_the_line_does(intervals, title):
     assert title in trend(advised(*intervals))
 
 
+def test_blocked_segments_with_no_best_single_cut_are_not_said_to_flag_nobody():
+    known, unknown = (0.1, 0.15, 0.2), (None, None, None)
+    assert "its own advice" in trend(advised(known, unknown), by_segment=True)
+    assert trend(advised(unknown, known), by_segment=True) == "The best cut is near 0.15"
+
+
 def heat_map(project):
     charts = (b for b in PAGES["/calibration"].body(scope_of(project)) if isinstance(b, Chart))
     traces = (trace for chart in charts for trace in chart.figure["data"])

@@ -43,7 +43,7 @@ def blocks(scope: Scope) -> list[Block]:
         _lead(scope),
         Stats([*cut_stats(scope), *([] if blind else _totals(scope, settled))]),
         Chart(
-            trend(latest_advice(daily)),
+            trend(latest_advice(daily), by_segment=bool(scope.policy.column)),
             f"{_NIGHTLY if daily['nightly'].count() else _SETTLED} A {scope.units.period}'s own "
             f"optimum is hindsight, and mostly noise.{_SINGLE if scope.policy.column else ''}",
             timeline.cuts(daily, scope.model, scope.incidents, scope.assumed),
@@ -99,13 +99,18 @@ def _totals(scope: Scope, settled: pl.DataFrame) -> list[Stat]:
     return stats
 
 
-def trend(days: pl.DataFrame) -> str:
-    """How the latest advice differs from that of the day whose interval lies furthest from it."""
+def trend(days: pl.DataFrame, *, by_segment: bool = False) -> str:
+    """How the latest advice differs from that of the day whose interval lies furthest from it.
+
+    With cuts ``by_segment``, a day may have advice and no best single cut, as under a block.
+    """
     advised = days.filter(pl.col("advice") != "none")
     if advised.is_empty():
         return "No day in these dates has advice"
     last, with_cut = advised.row(-1, named=True), advised.drop_nulls("recommended")
     if last["recommended"] is None:
+        if by_segment:
+            return "Each segment has its own advice, and no single cut stands for them"
         if with_cut.is_empty():
             return "Flagging nobody has been best throughout"
         return f"Flagging nobody has been best since {with_cut['day'][-1]}"
@@ -119,7 +124,7 @@ def trend(days: pl.DataFrame) -> str:
         verb = "fallen" if then["recommended"] > last["recommended"] else "risen"
         before = f"{cut(then['recommended'])} on {then['day']}"
         return f"The best cut has {verb} from {before} to {cut(last['recommended'])}"
-    if with_cut.height < advised.height:
+    if with_cut.height < advised.height and not by_segment:
         return f"{near}, and on some days was to flag nobody"
     if with_cut.filter((pl.col("recommended") - now).abs() > _STEADY * now.abs()).is_empty():
         return f"{near}, much as it was" if with_cut.height > 1 else near

@@ -176,7 +176,10 @@ def _table(scope: Scope, results: list[CutResult]) -> Table:
     ]
     schema = {"cut": pl.String} | dict.fromkeys(_FORMATS, pl.Float64)
     frame = pl.DataFrame(rows, schema, orient="row")
-    note = f"Totals over {window_phrase(scope)}. Rows with an outcome stand for any without."
+    over, days = window_phrase(scope), results[0].days
+    if days != len(scope.window_days):
+        over = f"{scope.units.periods(days)}, the longest of the segments' windows"
+    note = f"Totals over {over}. Rows with an outcome stand for any without."
     return Table("confusion", "What each cut catches and misses", frame, _FORMATS, note)
 
 
