@@ -139,3 +139,40 @@ def test_a_drift_is_measured_from_the_best_cuts_that_the_reviewers_can_serve(pro
     project.run(11)
     last = project.daily().row(-1, named=True)
     assert last["baseline_threshold"] == pytest.approx(last["recommended"], rel=0.1)
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_the_provisional_cost_includes_the_price_of_a_logged_hold_out(project, dated):
+    """Dated reports give a nowcast. With none, the settled days' fit prices the young ones."""
+    rows, rng = simulated_days(30, 3000), np.random.default_rng(1)
+    above, label = pl.col("score") >= NEW[0], pl.col("label")
+    declined = above & pl.Series(rng.random(rows.height) >= 0.25)
+    rows = rows.with_columns(
+        action=pl.when(declined).then(pl.lit("decline")).otherwise(pl.lit("approve")),
+        weight=pl.when(declined).then(0).when(above).then(4).otherwise(1),
+        known=pl.col("time") + pl.duration(days=pl.Series(rng.integers(8, size=rows.height))),
+        cost=pl.when(declined).then(ALARM * ~label).otherwise(MISS * label),
+    )
+    outcomes = {"path": "outcomes", "settle_days": 8}
+    if dated:
+        reports = rows.filter(label, pl.col("known") <= day(29), action="approve")
+        outcomes |= {"time": "known", "missing": "negative"}
+    else:
+        reports = rows.filter(action="approve")
+    project.write("scores/a.parquet", rows.drop("label", "known", "cost"))
+    project.write("outcomes/a.parquet", reports.select("id", "label", "known"))
+    project.configure(
+        cost_fn=MISS,
+        cost_fp=ALARM,
+        threshold=NEW[0],
+        blocks=True,
+        decision={"column": "action", "flag": "decline"},
+        weight="weight",
+        window_days=10,
+        outcomes=outcomes,
+    )
+    status = project.run(29)
+    true = rows.filter(pl.col("time") > status.last_settled_day)["cost"].sum()
+    assert status.provisional_cost == pytest.approx(true, rel=0.06)
+    if dated:
+        assert status.provisional_cost_low < true < status.provisional_cost_high

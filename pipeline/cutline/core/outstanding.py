@@ -38,21 +38,25 @@ def eventual_cost(
     population: Floats,
     curve: Curve,
     review: Review | None,
+    spared: Floats,
     change: int,
     delay_error: float,
 ) -> Eventual:
     """The cost of each day's rows, for the weight in ``population``.
 
-    The level may jump on the day of a ``change``. ``delay_error`` is the relative variance of the
-    days' joint completeness.
+    Each day's share ``spared`` of the rows above the cut is priced as passed. The level may jump on
+    the day of a ``change``. ``delay_error`` is the relative variance of the days' joint
+    completeness.
     """
     bins, actions, known, every = view.bins, view.actions, view.known, view.every
     flagged, review = actions == FLAG, review or Review(0.0)
-    negatives = every.cost_tn, every.cost_tn + review.cost * every.weight, every.cost_fp
+    alarms = every.cost_fp + spared[:, None] * (every.cost_tn - every.cost_fp)
+    negatives = every.cost_tn, every.cost_tn + review.cost * every.weight, alarms
     as_negatives = np.choose(actions, negatives) * divide(population, bins.weight)
     missed = known.cost_fn - known.cost_tn
     looked_at = missed - review.catches * bins.miss
-    added = np.choose(actions, [missed, looked_at, known.cost_tp - known.cost_fp])
+    caught = known.cost_tp - known.cost_fp
+    added = np.choose(actions, [missed, looked_at, caught + spared[:, None] * (missed - caught)])
     squares = np.where(flagged, known.alarm_squares, known.miss_squares)
     cost = (as_negatives + added).sum(axis=1)
     covariance, scaled = np.zeros((len(cost), len(cost))), np.zeros(len(cost))

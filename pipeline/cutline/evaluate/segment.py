@@ -125,13 +125,14 @@ class SegmentWalk:
 
     def unsettled_day(self, day: date, reason: str) -> None:
         bins, latest = self._series.on(day), self.latest(day)
+        spared = self._calendar.spared_in_cost(day)
         self._price(day, bins)
         self.advice.append(
             self._key(day)
             | {
                 "advice": "none",
                 "advice_reason": not_settled(reason),
-                "cost_provisional": latest and latest.expected_cost(bins),
+                "cost_provisional": latest and latest.expected_cost(bins, spared),
                 "unseen": latest and latest.unseen.code,
             }
         )
@@ -244,9 +245,7 @@ class SegmentWalk:
         own, shared = self._available(self._segment, day), self._available(ALL, day)
         if bins.labelled.any():
             review = self._calendar.terms_on(day).costs.review
-            # It is set against the day's own cost, which has the hold-out's only if that is logged.
-            spared = self._calendar.spared.over([day]) if self._model.decision else 0.0
-            priced = price_advice(bins, own, shared, review, spared)
+            priced = price_advice(bins, own, shared, review, self._calendar.spared_in_cost(day))
             self.results += [self._key(day) | vars(each) for each in priced]
         return own
 

@@ -157,8 +157,11 @@ class Window(Case):
             return None
         return wrong_side(rows, self.question.population(rows), curve, cut, self.model.loss)
 
-    def expected_cost(self, rows: Histogram) -> float | None:
-        """What the cut in use should cost on these rows, if the window's outcome rates hold."""
+    def expected_cost(self, rows: Histogram, spared: float) -> float | None:
+        """What the cut in use should cost on these rows, if the window's outcome rates hold.
+
+        The share ``spared`` of the rows that it flags is priced as passed.
+        """
         past, cut = self.bins, self.question.cut
         if self.advice.curve is None or cut is None or self.blind:
             return None
@@ -169,7 +172,8 @@ class Window(Case):
             unflagged = np.where(
                 rows.flagged_by(start), review.beyond_perfect(unflagged), unflagged
             )
-        mistakes = np.where(rows.flagged_by(cut), curve.if_flagged, unflagged)
+        flagged = curve.if_flagged + spared * (curve.if_passed - curve.if_flagged)
+        mistakes = np.where(rows.flagged_by(cut), flagged, unflagged)
         right = curve.rate * past.cost_tp.sum() / past.positive_weight.sum()
         right += (1 - curve.rate) * past.cost_tn.sum() / past.negative_weight.sum()
         return float((rows.rows * row_weight) @ (mistakes + right))

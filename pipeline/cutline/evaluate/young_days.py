@@ -239,7 +239,9 @@ class YoungDays:
         population = view.full if window.question.weighted else view.bins.weight
         error = float(delay_error(view, night, self._triangle)[0])
         change = max(self.recall.alarms.last_turn, self._era(night))
-        return view, eventual_cost(view, population, curve, window.question.review, change, error)
+        spared = np.array([self._calendar.spared_in_cost(date.fromordinal(d)) for d in view.days])
+        review = window.question.review
+        return view, eventual_cost(view, population, curve, review, spared, change, error)
 
     def _era(self, night: int) -> int:
         return self._model.comparable_from(date.fromordinal(night)).toordinal()
