@@ -11,7 +11,7 @@ from cutline.text.units import Units
 BLIND = "Flagged rows get no outcome, so nothing shows what they cost or whether a higher cut pays."
 
 _DIAGNOSES = {
-    "healthy": "healthy",
+    "healthy": "healthy, as nothing calls for a move or a retrain",
     "move the cut": "move the cut",
     "retrain": "the scores rank worse than they did, so retrain",
     "the base rate changed": "the base rate changed",
