@@ -19,6 +19,7 @@ from cutline.incidents.episode import NIGHTLY, REPLAYED
 from cutline.incidents.register import reconcile
 from cutline.log import Journal
 from cutline.reduce.engine import Reduction, Request
+from cutline.reduce.ids import warn_if_counted_again
 from cutline.results.status import Incident, ModelStatus, Status
 from cutline.runner import Run, reporting_failure, running
 from cutline.settings import Settings, load_settings
@@ -129,6 +130,7 @@ def take_in(database: Database, request: Request, reduction: Reduction, journal:
     counted = {day for each in reduction.reduced for day in each.matches}
     dropped = before.days.keys() - manifest.days.keys()
     journal.days_recomputed = len(counted)
+    warn_if_counted_again(manifest, request.model.outcomes.horizon_days, journal)
     outdated = dropped | (counted & before.days.keys())
     save_reduced(database, request.name, outdated, [each.tables for each in reduction.reduced])
     save_rejections(database, request.name, dates.run, reduction.rejections)

@@ -4,7 +4,9 @@
 """
 
 from cutline.errors import CutlineError
+from cutline.log import Journal
 from cutline.reduce.queries import SqlEngine
+from cutline.store.manifest import Manifest
 from cutline.text.format import count, percent
 from cutline_sql import query
 
@@ -17,6 +19,9 @@ _FEWEST_POSITIVES = 5
 # From this share of a day's rows on, rows that give way are no mere corrections.
 _RIVAL_SHARE = 0.2
 FEWEST_RIVALS = 10
+
+# An outcome on the very day of a weekly score counts for two, which comes to less than this.
+_COUNTED_AGAIN = 1.2
 
 
 def ids_recur(engine: SqlEngine, scores: str, rows: int, **values: object) -> bool:
@@ -45,6 +50,21 @@ def _unclear(extent: str) -> CutlineError:
         'key, as in id = ["customer", "date"], or set horizon_days and time under outcomes, so '
         "that an outcome counts for the predictions made within that many days before it."
     )
+
+
+def warn_if_counted_again(manifest: Manifest, horizon: int | None, journal: Journal) -> None:
+    """A horizon that spans several of an id's scores charges each of them for one outcome."""
+    if not horizon:
+        return
+    outcomes = sum(manifest.census("outcomes").rows.values()) - manifest.waiting
+    kept = (each for day, each in manifest.days.items() if not manifest.is_frozen(day))
+    if (times := sum(each.matches for each in kept) / max(outcomes, 1)) >= _COUNTED_AGAIN:
+        journal.say(
+            "warning",
+            f"Under horizon_days = {horizon}, an outcome counts for {times:.1f} predictions on "
+            "average, and each is charged for it. If you pay for it only once, costs and "
+            "savings are too high: shorten horizon_days to the time between an id's scores.",
+        )
 
 
 def may_be_rivals(replaced: int, rows: int) -> bool:

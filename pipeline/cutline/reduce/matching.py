@@ -23,9 +23,6 @@ from cutline.store.manifest import Manifest, Part, sharing_ids, total_rows
 from cutline.text.format import count, listed
 from cutline_sql import query
 
-# An outcome on the very day of a weekly score counts for two, which comes to less than this.
-_COUNTED_AGAIN = 1.2
-
 
 @dataclass(frozen=True)
 class Matcher:
@@ -122,20 +119,6 @@ class Matcher:
         journal.say(
             "note", f"{count(replaced, 'row')} gave way to a later one with the same id and day."
         )
-
-    def warn_if_counted_again(self, journal: Journal) -> None:
-        """A horizon that spans several of an id's scores charges each of them for one outcome."""
-        manifest, horizon = self.manifest, self.model.outcomes.horizon_days
-        outcomes = total_rows(manifest.outcomes.parts) - manifest.waiting
-        kept = (each for day, each in manifest.days.items() if not manifest.is_frozen(day))
-        times = sum(each.matches for each in kept) / max(outcomes, 1)
-        if horizon and times >= _COUNTED_AGAIN:
-            journal.say(
-                "warning",
-                f"Under horizon_days = {horizon}, an outcome counts for {times:.1f} predictions on "
-                "average, and each is charged for it. If you pay for it only once, costs and "
-                "savings are too high: shorten horizon_days to the time between an id's scores.",
-            )
 
     def warn_if_nothing_matches(self, journal: Journal) -> None:
         scores, outcomes = self.manifest.scores, self.manifest.outcomes

@@ -67,5 +67,4 @@ def reduce_ledger(
     record_days(manifest, reduced, days, request.dates.run)
     manifest.waiting = matcher.count_waiting()
     matcher.warn_if_nothing_matches(journal)
-    matcher.warn_if_counted_again(journal)
     return reduced
