@@ -18,7 +18,7 @@ from cutline.reduce.plan import READ_RATIO, Chunk
 from cutline.reduce.queries import Queries
 from cutline.settings import Model
 from cutline.store.database import Database
-from cutline.store.frames import slices
+from cutline.store.frames import sizes, slices
 from cutline.store.ledger import Ledger, scan
 from cutline.store.manifest import total_rows
 
@@ -70,8 +70,8 @@ class Counter:
 
     def _fits(self, chunk: Chunk) -> bool:
         """Under a horizon ids recur, and the pairs of equal ones can far outnumber the rows."""
-        sizes = [chunk.ledger_rows, *(part.rows for part in chunk.outcomes)]
-        return self.model.outcomes.horizon_days is None and max(sizes) <= self.most_rows
+        rows = [chunk.ledger_rows, *(part.rows for part in chunk.outcomes)]
+        return self.model.outcomes.horizon_days is None and max(rows) <= self.most_rows
 
     def _narrowed(self, chunks: list[Chunk]) -> list[Chunk]:
         """Without the parts of the outcomes that have none of their ids, where that pays."""
@@ -130,8 +130,7 @@ class Counter:
     ) -> _Joined:
         if not self.model.outcomes.separate:
             rows = self._linker.labelled(duckdb, chunk)
-            sizes = {day: span.stop - span.start for day, span in slices(rows["day"]).items()}
-            return _Joined(rows, sizes, {})
+            return _Joined(rows, sizes(rows["day"]), {})
         predictions, new = self._linker.link(duckdb, chunk)
         spans, place = slices(predictions["day"]), pl.col("place")
         kept = [

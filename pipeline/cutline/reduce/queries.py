@@ -115,7 +115,7 @@ class Queries:
     def decider(self) -> Score:
         return self.terms.score or self.model.score
 
-    @property
+    @cached_property
     def _breaks(self) -> Floats | None:
         """A score that equals one of these belongs with those above it."""
         model, terms, values = self.model, self.terms, self._values()

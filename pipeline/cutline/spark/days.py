@@ -141,7 +141,7 @@ def _join(spark: Spark, request: LakeRequest, inputs: Inputs) -> pl.DataFrame:
     by_id = f"{_SCORES} DISTRIBUTE BY id" if has_id else _SCORES
     outcomes = _OUTCOMES if "outcomes" in inputs else None
     sql = joined_in_one_query(model, list(scores.days), by_id, outcomes, has_id=has_id)
-    joined = spark.sql(sql, horizon=model.outcomes.horizon_days)
+    joined = spark.sql(sql)
     joined.createOrReplaceTempView("joined")
     joined.persist(StorageLevel.DISK_ONLY)
     return spark.frame(query("day_sizes"))

@@ -13,3 +13,8 @@ def slices(keys: pl.Series) -> dict[Any, slice]:
     runs = keys.rle().struct.unnest()
     bounds = pairwise([0, *runs["len"].cum_sum()])
     return {key: slice(*span) for key, span in zip(runs["value"], bounds, strict=True)}
+
+
+def sizes(keys: pl.Series) -> dict[Any, int]:
+    """How many rows each key has, in a sorted column."""
+    return {key: rows.stop - rows.start for key, rows in slices(keys).items()}

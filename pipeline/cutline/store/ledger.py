@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from cutline.errors import CutlineError
 from cutline.settings.columns import Layout, amount_field, segment_field
-from cutline.store.frames import slices
+from cutline.store.frames import sizes
 from cutline.store.keys import Keys, keys_distinct, sharing_keys, sorted_keys, suffix
 from cutline.store.manifest import Batch, Part, ids_surely_distinct, total_rows
 from cutline.store.publish import flush
@@ -45,7 +45,7 @@ class Ledger:
             # In day order, a reader of some days skips the row groups of the others.
             if not rows["day"].is_sorted():
                 rows = rows.sort("day")
-            days = {day: span.stop - span.start for day, span in slices(rows["day"]).items()}
+            days = sizes(rows["day"])
         name = f"{uuid.uuid4().hex}.parquet"
         rows.write_parquet(self.folder / name, statistics=len(days) > 1, **_FORMAT)
         self.flush(self.folder / name)

@@ -5,8 +5,8 @@ from datetime import date, timedelta
 
 import polars as pl
 
-from cutline.core.advice import Question
 from cutline.core.histogram import SUMS, Histogram
+from cutline.core.question import Question
 from cutline.evaluate.cuts import added_up, compare_cuts, for_all_rows
 from cutline.results.advice import ALL, Recommendation
 from cutline.results.cuts import CutResult
