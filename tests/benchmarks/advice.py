@@ -11,8 +11,9 @@ from sklearn.metrics import make_scorer
 from sklearn.model_selection import TunedThresholdClassifierCV
 
 import cutline
-from cutline.core.advice import Question, advise
+from cutline.core.advice import advise
 from cutline.core.arrays import logit
+from cutline.core.question import Question
 from cutline.core.scale import Scale
 from cutline.core.sweep import cheapest
 from tests.simulation import EVERY_SHAPE, SHAPES, Truth, draw, histogram

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from cutline.core.advice import MIN_RARER, Question, advise
+from cutline.core.advice import MIN_RARER, advise
+from cutline.core.question import Question
 from cutline.core.scale import Scale
 from cutline.core.sweep import cheapest
 from tests.simulation import DISTORTED, EDGES, EVERY_SHAPE, SHAPES, STEPS, Truth, draw, histogram

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from cutline.core.advice import Question, advise
+from cutline.core.advice import advise
 from cutline.core.baseline import Baseline
+from cutline.core.question import Question
 from cutline.core.scale import Scale
 from tests.simulation import draw, histogram
 

@@ -23,13 +23,14 @@ from typing import Literal
 
 import numpy as np
 
-from cutline.core.advice import Advice, Question
+from cutline.core.advice import Advice
 from cutline.core.arrays import Floats, Ints, divide, expit, floats, logit, sums_from
 from cutline.core.blocking import visible_bins
 from cutline.core.calibration import auc, auc_variance
 from cutline.core.curve import Curve
 from cutline.core.histogram import Histogram
 from cutline.core.limits import ROUNDING, within
+from cutline.core.question import Question
 from cutline.core.sweep import FLAG_NOBODY, cost_curve
 
 # "overall" has k = 1. "near" counts each row by its stake, and has k = exp(-z^2 / 2), where z is

@@ -11,13 +11,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cutline.core.advice import Question
 from cutline.core.arrays import Floats, divide, expit, floats, logit
 from cutline.core.baseline import between_days
 from cutline.core.blocking import visible_bins
 from cutline.core.curve import Curve, Fit
 from cutline.core.draws import DRAWS
 from cutline.core.histogram import Histogram
+from cutline.core.question import Question
 
 # A difference of this many squared standard errors is believed, however alike the others are.
 _STANDS_OUT = 6.0

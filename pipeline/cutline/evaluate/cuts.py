@@ -7,9 +7,9 @@ from itertools import chain
 
 import numpy as np
 
-from cutline.core.advice import Question
 from cutline.core.arrays import Floats, Mask, divide
 from cutline.core.histogram import Histogram
+from cutline.core.question import Question
 from cutline.core.review import Review
 from cutline.core.scale import Scale
 from cutline.core.sweep import FLAG_NOBODY

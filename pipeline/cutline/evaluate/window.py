@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from cutline.core.advice import Advice, Question, Reason, ReasonCode, advise_each
+from cutline.core.advice import Advice, Reason, ReasonCode, advise_each
 from cutline.core.blocking import sample_stands_for_the_rest, visible_bins
 from cutline.core.calibration import Calibration, apparent_weight
 from cutline.core.capacity import Capacity, Recent
@@ -26,6 +26,7 @@ from cutline.core.effect import step_at
 from cutline.core.histogram import Histogram
 from cutline.core.joint import advise_jointly
 from cutline.core.lean import Part
+from cutline.core.question import Question
 from cutline.core.sweep import cost_curve
 from cutline.evaluate.unseen import Unseen, find_unseen, inherited
 from cutline.results.advice import ALL, Gaps, Recommendation
