@@ -31,7 +31,7 @@ bench-all: .venv/spark
 		$(BIN)/python -m tests.benchmarks.$$name; done
 
 lock:
-	uv pip compile --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+	uv pip compile --universal --python-version 3.15 --upgrade --all-extras --no-header --no-annotate \
 		--quiet pyproject.toml --output-file requirements.lock
 
 .venv/product: pyproject.toml requirements.lock

@@ -1,5 +1,5 @@
 # Build from the project's root: docker build -f deploy/Dockerfile -t cutline .
-FROM python:3.13-slim AS build
+FROM python:3.15-slim AS build
 WORKDIR /source
 COPY pyproject.toml README.md requirements.lock ./
 COPY pipeline pipeline
@@ -8,7 +8,7 @@ COPY sql sql
 RUN python -m venv /opt/cutline \
     && /opt/cutline/bin/pip install --no-cache-dir --constraint requirements.lock '.[s3,delta,postgres]'
 
-FROM python:3.13-slim
+FROM python:3.15-slim
 COPY --from=build /opt/cutline /opt/cutline
 RUN useradd --uid 10001 --no-create-home cutline && install -d -o cutline /data
 ENV PATH=/opt/cutline/bin:$PATH

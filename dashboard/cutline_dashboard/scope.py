@@ -68,7 +68,7 @@ class Scope:
     values: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, snapshot: Snapshot, values: Mapping[str, str]) -> "Scope":
+    def of(cls, snapshot: Snapshot, values: Mapping[str, str]) -> Scope:
         status, segment = snapshot.model_for(values), values.get("segment") or ALL
         if status is None:
             names = listed([each.model for each in snapshot.status.models])

@@ -5,14 +5,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from typing import TypeVar
 
 from cutline.errors import InputError
 
 SOURCE_MINUTES = 30.0
 RUN_MINUTES = 360.0
 
-_T = TypeVar("_T")
 source_minutes = ContextVar("source_minutes", default=SOURCE_MINUTES)
 
 
@@ -30,9 +28,9 @@ def time_limits(source: float, run: float, when_late: Callable[[], None]) -> Ite
         timer.cancel()
 
 
-def in_time(read: Callable[[], _T]) -> _T:
+def in_time[T](read: Callable[[], T]) -> T:
     """Read from a source, or give up on it. A driver's call cannot be stopped, so it is left."""
-    result: Future[_T] = Future()
+    result: Future[T] = Future()
 
     def work() -> None:
         try:

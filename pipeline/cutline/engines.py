@@ -17,6 +17,7 @@ from cutline.store.database import Database
 from cutline.store.ledger import Ledger
 from cutline.store.manifest import Manifest
 from cutline.store.rejected import Rejections
+lazy from cutline.spark.engine import SparkEngine
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,5 @@ class LedgerEngine:
 def engine_named(name: str, ledger_engine: LedgerEngine) -> Engine:
     if name == "duckdb":
         return ledger_engine
-    from cutline.spark.engine import SparkEngine
 
     return SparkEngine(ledger_engine.history)

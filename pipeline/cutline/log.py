@@ -4,14 +4,13 @@ import logging
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal, TypeVar
+from typing import Literal
 
 from cutline.variables import conceal
 
 log = logging.getLogger("cutline")
 
 Level = Literal["note", "warning", "error"]
-_T = TypeVar("_T")
 _SECONDS_BETWEEN_UPDATES = 2.0
 
 
@@ -65,7 +64,7 @@ class Journal:
         self.refused.append(Refusal(name, conceal(f"{name} was refused: {cause}.")))
         self.say("error", self.refused[-1].message)
 
-    def progress(self, items: Iterable[_T], total: int, doing: str) -> Iterator[_T]:
+    def progress[T](self, items: Iterable[T], total: int, doing: str) -> Iterator[T]:
         """The items, with a line now and then if they take long."""
         last = time.monotonic()
         for done, item in enumerate(items, start=1):

@@ -27,7 +27,7 @@ class Expanded(str):
     written: str
 
     @classmethod
-    def of(cls, written: str) -> "Expanded":
+    def of(cls, written: str) -> Expanded:
         text = cls(VARIABLE.sub(lambda match: os.environ.get(match[1], match[0]), written))
         text.written = written
         return text

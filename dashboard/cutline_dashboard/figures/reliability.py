@@ -105,7 +105,9 @@ def heat_map(cells: pl.DataFrame, scale: Scale) -> Figure:
     usual = divide(observed.sum(axis=1), weight.sum(axis=1))[:, None]
     rate = scale.probability(divide(score_sum, weight)) if scale.has_probability else usual
     centres = scale.sign * score_sum.sum(axis=1) / weight.sum(axis=1)
-    observed, due, weight = np.stack(list(map(_pooled, observed, rate * weight, weight)), axis=1)
+    observed, due, weight = np.stack(
+        list(map(_pooled, observed, rate * weight, weight, strict=True)), axis=1
+    )
     # Half a row of each class keeps the odds ratio finite (Haldane 1956).
     more = (observed + 0.5) / (due + 0.5) * (weight - due + 0.5) / (weight - observed + 0.5)
     ticks = {"tickvals": [-1, 0, 1], "ticktext": ["half or less", "as expected", "double or more"]}

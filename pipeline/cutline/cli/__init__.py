@@ -1,6 +1,6 @@
 """The command line: thin wrappers over the library.
 
-Each command imports what it needs when it runs, which keeps ``--help`` quick.
+Imports are lazy, which keeps ``--help`` quick.
 """
 
 import atexit
@@ -9,6 +9,7 @@ import logging
 import os
 import sys
 from typing import Annotated
+lazy from importlib.metadata import version
 
 import typer
 
@@ -49,8 +50,6 @@ for command in (
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
         typer.echo(f"cutline {version('cutline')}")
         raise typer.Exit
 

@@ -9,6 +9,9 @@ import typer
 from cutline.cli.options import Json, option, show
 from cutline.errors import UsageError
 from cutline.text.fixes import offering_options
+lazy from cutline.commands.analyze.analysis import examine
+lazy from cutline.log import log
+lazy from cutline_dashboard.report import analysis_report
 
 
 def analyze(
@@ -67,14 +70,10 @@ def analyze(
     options |= {"positive": positive or (), "negative": negative or ()}
     options["segments"] = options.pop("segment") or ()
     options |= {name: _table(name, options[name]) for name in ("thresholds", "review", "decision")}
-    from cutline.commands.analyze.analysis import examine
-    from cutline.log import log
 
     with offering_options(options):
         result, window = examine(file, **options)
     if report:
-        from cutline_dashboard.report import analysis_report
-
         report.write_text(analysis_report(result, window, Path(file).name), encoding="utf-8")
         log.info("Wrote %s", report)
     if json:

@@ -5,7 +5,13 @@ from typing import Annotated
 
 import typer
 
+import cutline
 from cutline.cli.options import DEFAULT_CONFIG, Config, Json, ModelName, day_option, show
+lazy from cutline.notify.deliver import broadcast
+lazy from cutline.notify.messages import Message
+lazy from cutline.settings import load_settings
+lazy from cutline.store.history import History
+lazy from cutline.text.status import describe_incidents
 
 Model = Annotated[str | None, typer.Argument(help="Its name, if the settings have several models.")]
 
@@ -17,9 +23,6 @@ def incidents(
     config: Config = DEFAULT_CONFIG,
 ) -> None:
     """List the open incidents."""
-    from cutline.store.history import History
-    from cutline.text.status import describe_incidents
-
     found = History(config).incidents(model=model, closed_too=every)
     show(
         f"[{','.join(each.model_dump_json() for each in found)}]"
@@ -34,17 +37,13 @@ def acknowledge(
     config: Config = DEFAULT_CONFIG,
 ) -> None:
     """Mark an incident as seen. It stays open until its cause is gone."""
-    from cutline.commands.incidents import acknowledge
-
-    acknowledge(incident, config, note=note)
+    cutline.acknowledge(incident, config, note=note)
     show(f"Acknowledged incident {incident}.")
 
 
 def accept(model: Model = None, config: Config = DEFAULT_CONFIG) -> None:
     """Take the present as a model's new baseline, closing its drift and calibration incidents."""
-    from cutline.commands.incidents import accept
-
-    accept(model, config)
+    cutline.accept(model, config)
 
 
 def apply(
@@ -75,10 +74,7 @@ def apply(
 
     Example: cutline apply card_fraud --threshold 0.05
     """
-    options = dict(locals())
-    from cutline.commands.apply import apply
-
-    lines = apply(**options)
+    lines = cutline.apply(**locals())
     show(
         f"Added to {config}:\n\n{lines}\nThe next run takes it up. Make the same "
         "change wherever the model is served, unless that reads `cutline policy`."
@@ -94,16 +90,10 @@ def policy(
 
     Example: cutline policy card_fraud
     """
-    from cutline.commands.policy import policy
-
-    typer.echo(policy(model, config, on=on).as_json())
+    typer.echo(cutline.policy(model, config, on=on).as_json())
 
 
 def test_alert(model: ModelName = None, config: Config = DEFAULT_CONFIG) -> None:
     """Send a test message to each destination."""
-    from cutline.notify.deliver import broadcast
-    from cutline.notify.messages import Message
-    from cutline.settings import load_settings
-
     message = Message("test", "Cutline: a test message", "Alerts from Cutline will arrive here.")
     broadcast(load_settings(config), message, model=model)

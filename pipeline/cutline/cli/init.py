@@ -12,6 +12,14 @@ from cutline.cli.options import DEFAULT_CONFIG, AsOf, Config, option, show
 from cutline.errors import UsageError
 from cutline.text.fixes import offering_options, option_name
 from cutline.text.format import printable
+lazy from cutline.commands.check import check as try_settings
+lazy from cutline.commands.init.proposal import QUESTIONS, UnclearError
+lazy from cutline.commands.init.propose import logged_actions, propose
+lazy from cutline.commands.init.sample import is_query, sample
+lazy from cutline.commands.init.write import write_settings
+lazy from cutline.settings.columns import Layout
+lazy from cutline.settings.write import number_or_name
+lazy from cutline.text.format import paragraphs
 
 Column = str | None
 
@@ -66,12 +74,6 @@ def init(
     Example: cutline init scores/ outcomes/ --cost-fn 10 --cost-fp 1
     """
     given = {key: value for key, value in locals().items() if value not in (None, [])}
-    from cutline.commands.init.proposal import QUESTIONS, UnclearError
-    from cutline.commands.init.propose import logged_actions, propose
-    from cutline.commands.init.sample import sample
-    from cutline.commands.init.write import write_settings
-    from cutline.settings.columns import Layout
-    from cutline.settings.write import number_or_name
 
     if config.exists():
         raise UsageError(f"{config} already exists. Edit it, or name another with --config.")
@@ -104,8 +106,6 @@ def init(
 
 def _effect(answer: str) -> dict[str, object]:
     """The settings for an answer about what flagging does to outcomes."""
-    from cutline.commands.init.proposal import QUESTIONS, UnclearError
-
     word = answer.strip().lower()
     if word in ("", "none", "no", "0"):
         return {}
@@ -120,8 +120,6 @@ def _effect(answer: str) -> dict[str, object]:
 
 def _name_for(scores: str) -> str:
     """The last part of the path that says more than "scores"."""
-    from cutline.commands.init.sample import is_query
-
     if is_query(scores):
         return "model"
     parts = (part.partition(".")[0] for part in Path(re.split(r"[*?]", scores)[0]).parts[-2:])
@@ -153,10 +151,7 @@ def _ask(given: dict[str, Any], questions: dict[str, str]) -> None:
 
 def check(config: Config = DEFAULT_CONFIG, as_of: AsOf = None) -> None:
     """Try the settings on the data and say what was found, without writing anything."""
-    from cutline.commands.check import check
-    from cutline.text.format import paragraphs
-
-    found = check(config, as_of)
+    found = try_settings(config, as_of)
     lines = ([*each.facts, *(f"Error: {error}" for error in each.errors)] for each in found)
     show(
         "\n\n".join(

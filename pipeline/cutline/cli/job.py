@@ -8,9 +8,13 @@ from typing import Annotated
 
 import typer
 
+import cutline
 from cutline.cli import web
 from cutline.cli.history import Details, verdict
 from cutline.cli.options import DEFAULT_CONFIG, AsOf, Config, ModelName, day_option, show
+lazy from cutline.commands.demo import write_demo
+lazy from cutline.job import run_models
+lazy from cutline.settings import load_settings
 
 
 def run(
@@ -25,9 +29,6 @@ def run(
 
     Example: cutline run --as-of 2026-03-31
     """
-    from cutline.job import run_models
-    from cutline.settings import load_settings
-
     settings = load_settings(config)
     run_models(settings, as_of)
     status, text = verdict(settings, details)
@@ -44,8 +45,6 @@ def demo(
     port: web.Port = web.DEFAULT_PORT,
 ) -> None:
     """Simulate three models, run the job on them and print the verdict."""
-    from cutline.commands.demo import write_demo
-
     config = write_demo(folder)
     run(config)
     here = shlex.quote(str(folder))
@@ -78,12 +77,13 @@ def forget(
 
     Example: cutline forget scores/2026-03-01.csv
     """
-    from cutline.commands.forget import forget
 
     def confirm() -> bool:
         return yes or not sys.stdin.isatty() or typer.confirm("Go ahead?", err=True)
 
-    forget(config, file=file, first=first, last=last, model=model, reread=reread, confirm=confirm)
+    cutline.forget(
+        config, file=file, first=first, last=last, model=model, reread=reread, confirm=confirm
+    )
 
 
 def restate(
@@ -96,6 +96,4 @@ def restate(
 
     Example: cutline restate --from 2026-01-01 --to 2026-01-31
     """
-    from cutline.commands.restate import restate
-
-    restate(first, last, config, model=model)
+    cutline.restate(first, last, config, model=model)

@@ -6,6 +6,9 @@ from typing import Annotated
 import typer
 
 from cutline.cli.options import DEFAULT_CONFIG, Config, ModelName, show
+lazy from cutline.commands.schedule import Scheduler, stop_signal
+lazy from cutline_dashboard.report import history_report
+lazy from cutline_dashboard.server import serving
 
 DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8050
 
@@ -17,9 +20,6 @@ def dashboard(
     config: Config = DEFAULT_CONFIG, host: Host = DEFAULT_HOST, port: Port = DEFAULT_PORT
 ) -> None:
     """Serve the dashboard until stopped."""
-    from cutline.commands.schedule import stop_signal
-    from cutline_dashboard.server import serving
-
     stopped = stop_signal()
     with serving(config, host, port):
         stopped.wait()
@@ -27,8 +27,6 @@ def dashboard(
 
 def schedule(config: Config = DEFAULT_CONFIG) -> None:
     """Run the job on its cron schedule until stopped. A missed run is caught up first."""
-    from cutline.commands.schedule import Scheduler, stop_signal
-
     stopped, scheduler = stop_signal(), Scheduler(config)
     scheduler.start()
     stopped.wait()
@@ -39,8 +37,6 @@ def serve(
     config: Config = DEFAULT_CONFIG, host: Host = DEFAULT_HOST, port: Port = DEFAULT_PORT
 ) -> None:
     """Run the scheduler and the dashboard together until stopped."""
-    from cutline_dashboard.server import serving
-
     with serving(config, host, port):
         schedule(config)
 
@@ -51,7 +47,5 @@ def report(
     config: Config = DEFAULT_CONFIG,
 ) -> None:
     """Write the dashboard's findings as one HTML file that needs no server."""
-    from cutline_dashboard.report import history_report
-
     output.write_text(history_report(config, model), encoding="utf-8")
     show(f"Wrote {output}")

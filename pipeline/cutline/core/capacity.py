@@ -35,11 +35,11 @@ class Recent:
     weight: Floats | None = None
 
     @classmethod
-    def like(cls, bins: Histogram, population: Floats, days: int) -> "Recent":
+    def like(cls, bins: Histogram, population: Floats, days: int) -> Recent:
         """For rows that are not known by day: every day is like their average."""
         return cls(bins.score, np.tile(population / days, (days, 1)), days)
 
-    def weighted(self) -> "Recent":
+    def weighted(self) -> Recent:
         return self if self.weight is None else Recent(self.score, self.weight, self.week)
 
     def from_cuts(self, cuts: Floats | float) -> Floats:

@@ -33,7 +33,7 @@ class Curve:
     miss: Floats
     alarm: Floats
 
-    def at(self, score: Floats) -> "Curve":
+    def at(self, score: Floats) -> Curve:
         """The curve at other scores. Past its ends, it runs parallel to the claimed log-odds."""
         miss, alarm = (np.interp(score, self.score, stake) for stake in (self.miss, self.alarm))
         return Curve(self.scale, score, self.rate_at(score), miss, alarm)
@@ -106,7 +106,9 @@ def _fit_stack(windows: list[tuple[Histogram, Mask]], scale: Scale, width: int) 
     rough = basis.local_ratio(positive, total)
     dispersion = (1 - rough) * basis.local_ratio(positive_squares, positive)
     dispersion += rough * basis.local_ratio(negative_squares, negative)
-    smooth = (summed(total != 0)[:, 0] > _FEW_SCORES) | [not seen.all() for _, seen in windows]
+    smooth = (np.count_nonzero(total, axis=1) > _FEW_SCORES) | [
+        not seen.all() for _, seen in windows
+    ]
     rates = draw_rates(
         basis.take(smooth), *(each[smooth] / dispersion[smooth] for each in (positive, total))
     )

@@ -94,7 +94,7 @@ class Sums:
     def residual(self) -> Residual:
         return Residual(self.observed, self.expected, self.total, self.information, self.variance)
 
-    def then(self, new: "Sums", fade: float) -> "Sums":
+    def then(self, new: Sums, fade: float) -> Sums:
         """These sums weighted by ``fade``, which weights a variance by its square, plus the new."""
         return Sums(
             **{
@@ -224,7 +224,7 @@ class Monitor:
         return events
 
     def test_excess(
-        self, day: date, excess: "Excess", advice: Advice, sensitivity: Sensitivity
+        self, day: date, excess: Excess, advice: Advice, sensitivity: Sensitivity
     ) -> list[Event]:
         """``advice`` is the latest, and must agree that the cut should move."""
         if advice.saving_share is None:
@@ -285,11 +285,11 @@ class Excess:
     variance: float
 
     @classmethod
-    def total(cls, sides: list["Excess"]) -> "Excess":
+    def total(cls, sides: list[Excess]) -> Excess:
         return cls(*(sum(terms) for terms in zip(*(vars(s).values() for s in sides), strict=True)))
 
     @classmethod
-    def of(cls, bins: Histogram, in_use: float, advised: float) -> "Excess":
+    def of(cls, bins: Histogram, in_use: float, advised: float) -> Excess:
         mine, theirs = bins.place_of(in_use), bins.place_of(advised)
         cost = float(bins.miss[:theirs].sum() + bins.alarm[theirs:].sum())
         if mine == theirs:

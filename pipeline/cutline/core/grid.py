@@ -31,7 +31,7 @@ class Grid:
         within = (np.arange(round(a * per), round(b * per)) / per for (a, b), per in stretches)
         return np.concatenate([*within, self.bounds[-1:]])
 
-    def mirrored(self) -> "Grid":
+    def mirrored(self) -> Grid:
         return Grid(tuple(0.0 - bound for bound in self.bounds[::-1]), self.per[::-1])
 
 

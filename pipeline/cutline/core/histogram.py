@@ -38,7 +38,7 @@ class Histogram:
     alarm_squares: Floats
 
     @staticmethod
-    def joined(parts: Sequence["Histogram"]) -> "Histogram":
+    def joined(parts: Sequence[Histogram]) -> Histogram:
         """The bins of several histograms end to end, for work that treats each bin alike."""
         return Histogram(*map(np.concatenate, zip(*map(_columns, parts), strict=True)))
 
@@ -80,14 +80,14 @@ class Histogram:
         """Whether flagging every row costs no more than flagging none."""
         return bool(self.if_flagged.sum() <= self.if_passed.sum())
 
-    def where(self, keep: Mask) -> "Histogram":
+    def where(self, keep: Mask) -> Histogram:
         return self if keep.all() else Histogram(*[each[keep] for each in _columns(self)])
 
-    def take(self, days: int | slice | Mask) -> "Histogram":
+    def take(self, days: int | slice | Mask) -> Histogram:
         """Some days of a histogram whose sums are by day and bin."""
         return Histogram(self.edge, *(getattr(self, name)[days] for name in SUMS))
 
-    def evened(self) -> "Histogram":
+    def evened(self) -> Histogram:
         """The same sums with no bin's negatives below zero, where allowing for a treatment has
         left some so by chance."""
         if self.negative_weight.min(initial=0) >= 0:
@@ -119,7 +119,7 @@ class Histogram:
     def cost_at(self, cut: float) -> float:
         return float(np.where(self.flagged_by(cut), self.if_flagged, self.if_passed).sum())
 
-    def repriced(self, costs: dict[str, float | str]) -> "Histogram":
+    def repriced(self, costs: dict[str, float | str]) -> Histogram:
         """The same rows under other costs. A cost that names a column is left as it is."""
         changed = {}
         for weight, squares, wrong, right, stake in _CLASSES:

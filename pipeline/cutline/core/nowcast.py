@@ -83,7 +83,7 @@ class View:
         exposed = self.bins.labelled_weight.sum(axis=1)
         return divide(exposed, self.full.sum(axis=1)).clip(0, 1)
 
-    def between(self, first: int, last: int = NEVER) -> "View":
+    def between(self, first: int, last: int = NEVER) -> View:
         part = slice(*np.searchsorted(self.days, [first, last + 1]))
         known, every = (
             Sums(*(s[part] for s in vars(x).values())) for x in (self.known, self.every)

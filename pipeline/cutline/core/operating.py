@@ -19,7 +19,7 @@ class Operating:
     cost: Floats
 
     @classmethod
-    def of(cls, bins: Histogram) -> "Operating":
+    def of(cls, bins: Histogram) -> Operating:
         costs = cost_curve(bins.if_flagged, bins.if_passed)
         return cls(sums_from(bins.positive_weight), sums_from(bins.negative_weight), costs)
 

@@ -44,7 +44,7 @@ class Costs:
         start = np.minimum(review, cut)
         return floats(self.passing + self.reviewing[..., start] + self.flagging[..., cut])
 
-    def priced(self, flag: float, review: float) -> "Costs":
+    def priced(self, flag: float, review: float) -> Costs:
         """With a price on each row that is flagged, and on each that is reviewed."""
         reviewing = self.reviewing + review * self.volume
         return replace(
@@ -147,7 +147,7 @@ class Planner:
         best = np.where(lowest <= highest, self.cost(found).sum(axis=0), np.inf).argmin()
         cuts = [each[best] for each in found.cuts]
         review = np.minimum(reviews[best], max(cuts)) if self._reviews else reviews[best]
-        return Plan(review, cuts), float(np.nan_to_num(prices[chosen[best]], neginf=0))
+        return Plan(np.asarray(review), cuts), float(np.nan_to_num(prices[chosen[best]], neginf=0))
 
     def review_worth(self, plan: Plan) -> float:
         """What one more review would save, going by the rows about the review cut."""

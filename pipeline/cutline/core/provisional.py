@@ -79,7 +79,7 @@ class Evidence:
     exposed: Floats
     weighted: Floats
 
-    def map(self, change: Callable[[Floats], Floats]) -> "Evidence":
+    def map(self, change: Callable[[Floats], Floats]) -> Evidence:
         return Evidence(*map(change, vars(self).values()))
 
     @property
@@ -251,7 +251,7 @@ class Scan:
         edges = np.append(np.where(np.isinf(bins.edge), bins.score, bins.edge), self._reference.cut)
         return float(edges[low]), float(edges[high + 1])
 
-    def _stretches(self, use: Mask) -> "_Stretches":
+    def _stretches(self, use: Mask) -> _Stretches:
         reference, days = self._reference, self._evidence.map(lambda each: each * use)
         sums = days.map(lambda each: sums_from(each)[:, :-1])
         # A lower cut puts more rows in a weighted hold-out. If its few positives happen not to
@@ -295,7 +295,7 @@ class Scan:
             int(self.days[start]), self._night, self._night, direction
         )
 
-    def _finding(self, topic: Topic, start: int, stretches: "_Stretches | None" = None) -> Finding:
+    def _finding(self, topic: Topic, start: int, stretches: _Stretches | None = None) -> Finding:
         stretches = stretches or self._all
         probe, worth = _TESTS[topic][0][0], max(float(stretches.worth[start]), 1e-9)
         ratio, baseline = float(stretches.ratio[probe, start]), self.baseline

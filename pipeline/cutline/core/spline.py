@@ -46,7 +46,7 @@ class Basis:
     bins: Ints
 
     @classmethod
-    def over(cls, x: Floats, low: Floats, high: Floats, bins: Ints) -> "Basis":
+    def over(cls, x: Floats, low: Floats, high: Floats, bins: Ints) -> Basis:
         """A basis for each row of ``x``, with knots from ``low`` to ``high`` or a unit wide."""
         spacing = np.maximum(high - low, 1.0) / _INTERVALS
         place = (x - low[:, None]) / spacing[:, None]
@@ -62,7 +62,7 @@ class Basis:
         flat.ravel()[cells], line.ravel()[cells] = level, level + (place - inside)[:, None] * slope
         return cls(line, flat, spacing, bins)
 
-    def take(self, curves: int | Mask) -> "Basis":
+    def take(self, curves: int | Mask) -> Basis:
         return Basis(self.line[curves], self.flat[curves], self.spacing[curves], self.bins[curves])
 
     def local_ratio(self, top: Floats, bottom: Floats) -> Floats:
@@ -95,7 +95,7 @@ class Counts:
     exposure: Floats
     link: Link
 
-    def take(self, curves: int) -> "Counts":
+    def take(self, curves: int) -> Counts:
         return Counts(self.total[curves], self.exposure[curves], self.link)
 
     def mean(self, eta: Floats) -> Floats:
@@ -127,7 +127,7 @@ class Posterior:
     roots: Floats
     evidence: Floats
 
-    def take(self, curve: int) -> "Posterior":
+    def take(self, curve: int) -> Posterior:
         return Posterior(*[each[curve] for each in vars(self).values()])
 
     def likeliest(self, values: Floats) -> Floats:

@@ -92,7 +92,8 @@ class Triangle:
 
     def watched(self, days: Ints, ages: int) -> Mask:
         """At which ages these days' reports could be seen to arrive."""
-        return np.arange(ages) > self._seen_at[days - self.first][:, None]
+        watched: Mask = np.arange(ages) > self._seen_at[days - self.first][:, None]
+        return watched
 
     def feed_change(self, first: int, last: int, night: int, direction: int) -> float:
         """How much of a rise or fall on these days may be the feed's doing, as a log ratio.

@@ -84,7 +84,7 @@ def _saved(
     segments = model.policy_on(start).parts(walked.standings) or [ALL]
     was, now = ([_rule(model, day, each).cuts[0] for each in segments] for day in (eve, start))
     # Rows that both policies block cost the same under either, whatever that is.
-    still_seen = model.hides_outcomes and old == new and all(map(le, was, now))
+    still_seen = model.hides_outcomes and old == new and all(map(le, was, now, strict=True))
     seen = walked.advice.filter(~pl.col("blind") | still_seen, segment=ALL)
     settled = seen.join(settlement.days, on="day").drop_nulls("settled_on")["day"].sort()
     days, whole = [day for day in settled if start <= day < end], history.totals.filter(segment=ALL)

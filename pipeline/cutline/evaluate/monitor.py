@@ -36,7 +36,7 @@ class Memory:
     monitor: Monitor = field(default_factory=Monitor)
 
     @staticmethod
-    def loads(text: str) -> "Memory":
+    def loads(text: str) -> Memory:
         return _memories().validate_json(text)
 
     def dumps(self) -> str:

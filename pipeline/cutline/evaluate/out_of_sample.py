@@ -27,7 +27,7 @@ class Rule:
     review_cut: float | None
 
     @staticmethod
-    def of(window: Window) -> "Rule":
+    def of(window: Window) -> Rule:
         advice = window.advice
         return Rule(advice.cut, window.bins.flag_all_is_cheaper, advice.review_cut)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -13,10 +12,8 @@ from cutline.evaluate.window import Window
 from cutline.results.advice import ALL
 from cutline.settings import Model
 
-T = TypeVar("T")
 
-
-def in_groups(model: Model, segments: Iterable[T]) -> Iterator[list[T]]:
+def in_groups[T](model: Model, segments: Iterable[T]) -> Iterator[list[T]]:
     """All the segments at once if they are advised together, and else one at a time."""
     if model.advises_jointly:
         yield list(segments)

@@ -127,11 +127,11 @@ class Window(Case):
         thresholds = {policy.column: {value: scale.outward(cut) for value, cut in moves.items()}}
         return found.model_copy(update={"thresholds": thresholds})
 
-    def on(self, bins: Histogram) -> "Window":
+    def on(self, bins: Histogram) -> Window:
         """The same question put to other rows."""
         return next(judge([replace(self, bins=bins.evened())]))
 
-    def suspecting(self, sign: Reason) -> "Window":
+    def suspecting(self, sign: Reason) -> Window:
         """The window judged again, given an effect of flagging that other rows have shown."""
         unseen = inherited(self.unseen, sign.code, set(self.cuts))
         if unseen is self.unseen:
@@ -300,7 +300,9 @@ def case_of(
 
 def judge(cases: Sequence[Case]) -> Iterator[Window]:
     """Judge some of a model's cases in order. Many at once cost much less than one by one."""
-    return map(_window, cases, advise_each([(case.bins, case.question) for case in cases]))
+    return map(
+        _window, cases, advise_each([(case.bins, case.question) for case in cases]), strict=True
+    )
 
 
 def _window(case: Case, advice: Advice) -> Window:

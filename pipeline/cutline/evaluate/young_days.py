@@ -52,7 +52,7 @@ class Recall:
     alarms: Alarms = field(default_factory=Alarms)
 
     @staticmethod
-    def loads(text: str) -> "Recall":
+    def loads(text: str) -> Recall:
         return _recalls().validate_json(text)
 
     def dumps(self) -> str:

@@ -13,6 +13,7 @@ from cutline.settings import Settings
 from cutline.store.history import load_incidents
 from cutline.store.publish import drafting, read_history
 from cutline.text.format import count
+lazy from cutline.notify.service import SendError, Service
 
 # What one incident is cut to for a destination that refuses its whole text.
 _BRIEF_CHARACTERS = 300
@@ -56,7 +57,6 @@ def deliver(settings: Settings) -> None:
 
 def broadcast(settings: Settings, message: Message, *, model: str | None = None) -> None:
     """Send one message now, outside the outbox, to every destination or to one model's."""
-    from cutline.notify.service import Service
 
     targets = [each for each in destinations(settings) if model is None or model in each.models]
     if not targets:
@@ -81,7 +81,6 @@ def report_failure(settings: Settings, cause: str) -> None:
 
 def _tell(target: Destination, news: list[News]) -> dict[int, str | None]:
     """For each incident, None if the destination now knows of it, and otherwise why not."""
-    from cutline.notify.service import SendError, Service
 
     results: dict[int, str | None] = {}
 

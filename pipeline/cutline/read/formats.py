@@ -20,6 +20,7 @@ from cutline.read.streams import COMPRESSED_SUFFIXES, DECOMPRESSION_ERRORS, open
 from cutline.read.table import MissingColumnsError, Sheet, Table, plain
 from cutline.settings.columns import Layout
 from cutline.text.fixes import set_to
+lazy from cutline.read.excel import open_workbook
 
 # As the time setting, this takes each row's day from its file's path.
 FROM_PATH = "{path}"
@@ -59,8 +60,6 @@ def read_slices(path: Path, layout: Layout, name: str, size: int | None) -> Iter
 def open_sheet(path: Path, layout: Layout) -> Sheet:
     kind = format_of(path, layout.format)
     if kind == "xlsx":
-        from cutline.read.excel import open_workbook
-
         return open_workbook(path, layout)
     return {"csv": open_delimited, "jsonl": open_json, "parquet": open_parquet}[kind](path, layout)
 

@@ -62,7 +62,7 @@ class _Written:
     comma: pl.Series
 
     @classmethod
-    def of(cls, text: pl.Series) -> "_Written":
+    def of(cls, text: pl.Series) -> _Written:
         point, comma = (text.str.contains(form).fill_null(False) for form in _FORMS)
         return cls(text, point, comma)
 

@@ -3,8 +3,8 @@
 import gzip
 import io
 import re
-import sys
 import zlib
+from compression import zstd
 from itertools import islice
 from pathlib import Path
 from typing import IO, cast
@@ -12,11 +12,6 @@ from typing import IO, cast
 from cutline.errors import InputError
 from cutline.read.table import MAX_TITLE_LINES
 from cutline.settings.columns import Layout
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 DECOMPRESSION_ERRORS = (EOFError, zlib.error, zstd.ZstdError)
 COMPRESSED_SUFFIXES = (".gz", ".gzip", ".zst", ".zstd")

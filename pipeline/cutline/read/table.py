@@ -44,7 +44,7 @@ class Table:
     separator: str | None = None
     kept: pl.Series | None = None
 
-    def only(self, wanted: pl.Series) -> "Table":
+    def only(self, wanted: pl.Series) -> Table:
         columns = {name: values.filter(wanted) for name, values in self.columns.items()}
         shifted = None if self.shifted is None else self.shifted.filter(wanted)
         return replace(self, columns=columns, shifted=shifted, kept=wanted.arg_true())
@@ -89,7 +89,7 @@ class Sheet:
     mended: Callable[[], pl.LazyFrame] | None = None
 
     @classmethod
-    def of(cls, frame: pl.LazyFrame) -> "Sheet":
+    def of(cls, frame: pl.LazyFrame) -> Sheet:
         return cls(frame.collect_schema().names(), frame)
 
     def pick(self, layout: Layout) -> Table:

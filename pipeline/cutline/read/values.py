@@ -67,7 +67,7 @@ def _is_plain(ids: pl.Series) -> bool:
         ids.slice(start, _AT_ONCE).str.join("").item() for start in range(0, len(ids), _AT_ONCE)
     )
     marked = any(mark in text for text in texts for mark in f"{BLANKS}.:+")
-    return ids.str.len_bytes().min() != 0 and not marked
+    return not (marked or (ids.str.len_bytes() == 0).any())
 
 
 def _in_full(values: pl.Series) -> pl.Series:

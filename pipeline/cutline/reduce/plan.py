@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
-from typing import TypeVar
 
 from cutline.settings import Model
 from cutline.store.ledger import Ledger
@@ -21,8 +20,6 @@ INDEXED_ROWS = 1_250_000
 # Where ids are random and every file must be read, that keeps the total work linear.
 READ_RATIO = 2
 
-_T = TypeVar("_T")
-
 
 @dataclass(frozen=True)
 class Chunk:
@@ -33,7 +30,7 @@ class Chunk:
     outcomes: list[Part]
 
     @classmethod
-    def of_all(cls, chunks: list["Chunk"]) -> "Chunk":
+    def of_all(cls, chunks: list[Chunk]) -> Chunk:
         return cls(
             [day for each in chunks for day in each.days],
             _distinct(part for each in chunks for part in each.scores),
@@ -97,15 +94,15 @@ def plan_days(
     return runs
 
 
-def grouped(
-    items: Iterable[_T],
-    size: Callable[[_T], int],
-    parts_of: Callable[[_T], list[Part]],
+def grouped[T](
+    items: Iterable[T],
+    size: Callable[[T], int],
+    parts_of: Callable[[T], list[Part]],
     others: list[Part],
     most_rows: float = float("inf"),
-) -> Iterator[list[_T]]:
+) -> Iterator[list[T]]:
     """Runs of items, each large enough to be worth joining to ``others``, up to ``most_rows``."""
-    group: list[_T] = []
+    group: list[T] = []
     rows = 0
     own: dict[str, Part] = {}
     for item in items:

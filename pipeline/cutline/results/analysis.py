@@ -92,5 +92,5 @@ class Figures(Record):
     overrides: Overrides | None = None
     effect: Effect | None = None
     rows_rejected: int = 0
-    segments: Mapping[str, "Figures"] = {}
+    segments: Mapping[str, Figures] = {}
     separate_cuts: list[SeparateCuts] = []

@@ -29,8 +29,8 @@ class Operation:
     """One of ``+ - * / min max``, on two numbers, column names or other operations."""
 
     name: str
-    left: "Formula"
-    right: "Formula"
+    left: Formula
+    right: Formula
 
 
 Formula = float | str | Operation

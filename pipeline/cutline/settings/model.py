@@ -185,14 +185,14 @@ class Model(Table):
         steps = zip(self.promotions, scores, scores[1:], strict=False)
         return max((c.binned_from for c, a, b in steps if a.scale != b.scale), default=date.min)
 
-    def until(self, day: date) -> "Model":
+    def until(self, day: date) -> Model:
         """The model without a promotion that is still to come, and the changes that follow it."""
         due = min((each.start for each in self.promotions if each.start > day), default=None)
         if due is None:
             return self
         return self.model_copy(update={"changes": tuple(c for c in self.changes if c.start < due)})
 
-    def on_scale(self, scale: Scale) -> "Model":
+    def on_scale(self, scale: Scale) -> Model:
         """The same costs and limits, for judging the histograms of a score on this scale."""
         kind = {"score_kind": scale.kind, "low_is_positive": scale.low_is_positive}
         weight = scale.trained_weight if scale.kind == "cost_adjusted" else None
@@ -338,7 +338,7 @@ class Model(Table):
         bands = [each.review for each in self._so_far(day) if each.review]
         return {k: v for band in bands for k, v in band if v is not None} if bands else None
 
-    def _so_far(self, day: date) -> list["Model | Change"]:
+    def _so_far(self, day: date) -> list[Model | Change]:
         return [self, *(change for change in self.changes if change.start <= day)]
 
 

@@ -22,7 +22,7 @@ class Score:
     column: str
     scale: Scale
     version: str | None = None
-    adjusts: "Score | None" = None
+    adjusts: Score | None = None
 
     @property
     def source(self) -> str:
@@ -38,7 +38,7 @@ class Score:
         own = f"{scale.kind} {scale.sign} {scale.trained_weight:g} {self.source}"
         return f"{self.column} {self.adjusts.key}" if self.adjusts else own
 
-    def adjusted(self) -> "Score":
+    def adjusted(self) -> Score:
         return Score(COST_ADJUSTED, Scale("rank"), adjusts=self)
 
 
@@ -108,7 +108,7 @@ class Policy:
         """Those of the segments that can have a cut of their own. Together they hold every row."""
         return [segment for segment in segments if self.value_of(segment) is not None]
 
-    def within(self, segment: str) -> "Policy":
+    def within(self, segment: str) -> Policy:
         """The policy of one segment's rows, which has a single cut if they share one."""
         if (value := self.value_of(segment)) is None:
             return self
@@ -148,7 +148,7 @@ class Costs:
         """The cells whose cost varies by row, so that stored sums cannot be priced again."""
         return {cell: cost for cell, cost in self.cells.items() if isinstance(cost, str)}
 
-    def with_cell(self, cell: str, cost: float) -> "Costs":
+    def with_cell(self, cell: str, cost: float) -> Costs:
         """The costs with one of them changed, and with what follows from it."""
         cells: dict[str, Any] = self.cells | {cell: cost}
         if self.unprevented is not None:
@@ -189,7 +189,7 @@ class Terms:
     score: Score | None = None
     binned: Score | None = None
 
-    def within(self, segment: str) -> "Terms":
+    def within(self, segment: str) -> Terms:
         policy = self.policy.within(segment)
         return self if policy is self.policy else replace(self, policy=policy)
 

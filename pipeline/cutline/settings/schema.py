@@ -46,7 +46,7 @@ class Settings(Table):
     def _known_zone(cls, name: str) -> str:
         try:
             ZoneInfo(name)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
+        except ZoneInfoNotFoundError, ValueError, OSError:
             raise ValueError(
                 f'{name!r} is not a time zone; write one like "Europe/Paris"'
             ) from None

@@ -36,7 +36,7 @@ class Source(Table):
     def _known_encoding(cls, name: str) -> str:
         try:
             "".encode(name)
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise ValueError(f'{name!r} is not an encoding; write one like "cp1252"') from None
         return codecs.lookup(name).name
 

@@ -18,6 +18,8 @@ from cutline.store.manifest import Manifest
 from cutline.store.rejected import Rejections
 from cutline.text.format import count, period
 from cutline_sql import query
+lazy from cutline.spark.days import reduce_lake
+lazy from cutline.spark.session import connected
 
 
 @dataclass(frozen=True)
@@ -88,8 +90,6 @@ class SparkEngine:
         with warnings.catch_warnings():
             # Only Arrow tables cross to Spark, so what it makes of this pandas does not matter.
             warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
-            from cutline.spark.days import reduce_lake
-            from cutline.spark.session import connected
 
             with connected(request.settings) as spark:
                 return reduce_lake(spark, whole, asked, journal)

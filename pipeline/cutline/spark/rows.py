@@ -118,7 +118,7 @@ class Reader:
         dated = period.between(span.first, span.last) | period.isin(list(span.earlier))
         return rows.where(period.isNull() | dated)
 
-    def days_of(self, outcomes: "Reader", known: Span, *, whole_ids: bool) -> list[date]:
+    def days_of(self, outcomes: Reader, known: Span, *, whole_ids: bool) -> list[date]:
         """The days of the scores that new outcomes belong to, where ``known`` has none for them."""
         mine, theirs = (each._ids(whole_ids).alias("id") for each in (self, outcomes))
         new = outcomes._pieces(outcomes.changes.new).select(theirs)

@@ -29,7 +29,7 @@ class Span:
     def start(self) -> date:
         return min(self.earlier, default=self.first)
 
-    def plus(self, days: Iterable[date]) -> "Span":
+    def plus(self, days: Iterable[date]) -> Span:
         earlier = {day for day in days if day < self.first}
         return Span(self.first, self.last, self.earlier | earlier)
 

@@ -32,7 +32,7 @@ class Database:
     def __exit__(self, *_: object) -> None:
         self._connection.close()
 
-    def cursor(self) -> "Database":
+    def cursor(self) -> Database:
         """A connection with temporary tables of its own, for another thread."""
         return Database(self._connection.cursor())
 

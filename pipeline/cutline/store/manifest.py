@@ -35,7 +35,7 @@ class Part:
         """Whether the ids count up from 0 or 1, give or take rows that were set aside."""
         return self.lowest_id in (0, 1) and int(self.highest_id or 0) <= 2 * self.rows
 
-    def may_share_ids(self, other: "Part") -> bool:
+    def may_share_ids(self, other: Part) -> bool:
         mine, theirs = self._id_range, other._id_range
         if self.text_ids != other.text_ids:
             return True
@@ -203,7 +203,7 @@ class Manifest:
     ids_recur: bool = False
     methods: dict[str, int] = field(default_factory=dict)
 
-    def copy(self) -> "Manifest":
+    def copy(self) -> Manifest:
         """A manifest that a stage may change without touching this one."""
         sources = {
             role: replace(source, batches=[replace(batch) for batch in source.batches])

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
+lazy import filelock  # Slow to import, and readers do not need it.
 
 from cutline.errors import BusyError, CutlineError
 from cutline.store.database import Database
@@ -63,7 +64,6 @@ def locked(folder: Path, *, for_run: bool = False) -> Iterator[None]:
 
     A run gives way to another run at once, but waits out a small write such as an acknowledgement.
     """
-    import filelock  # Slow to import, and readers do not need it.
 
     waits = {"run.lock": 0, "write.lock": 600} if for_run else {"write.lock": SECONDS_TO_WAIT}
     with ExitStack() as locks:

@@ -25,7 +25,7 @@ class Distinct:
     negative: Floats
 
     @classmethod
-    def of(cls, rows: pl.DataFrame, scale: Scale) -> "Distinct":
+    def of(cls, rows: pl.DataFrame, scale: Scale) -> Distinct:
         """``rows`` have a ``score``, a ``label`` and perhaps a ``weight``."""
         weight = "weight" in rows.columns
         rows = rows.filter(pl.col("label") >= 0, pl.col("weight") != 0 if weight else True)
@@ -47,10 +47,10 @@ class Distinct:
         return cls(scale, score, positive, negative * (np.abs(negative) > 1e-12 * np.abs(weights)))
 
     @classmethod
-    def of_bins(cls, bins: Histogram, scale: Scale) -> "Distinct":
+    def of_bins(cls, bins: Histogram, scale: Scale) -> Distinct:
         return cls(scale, bins.score, bins.positive_weight, bins.negative_weight)
 
-    def below(self, cut: float | None) -> "Distinct":
+    def below(self, cut: float | None) -> Distinct:
         end = len(self.score) if cut is None else int(np.searchsorted(self.score, cut))
         return Distinct(self.scale, self.score[:end], self.positive[:end], self.negative[:end])
 

@@ -9,7 +9,7 @@ from cutline.text.analysis import describe_analysis
 class Analysis(Figures):
     """The figures of an analysis, which print as ``cutline analyze`` shows them."""
 
-    segments: Mapping[str, "Analysis"] = {}
+    segments: Mapping[str, Analysis] = {}
 
     def __str__(self) -> str:
         return describe_analysis(self)

@@ -27,7 +27,7 @@ class InputFile:
     fetch: Callable[[], None] | None = field(default=None, compare=False)
 
     @classmethod
-    def at(cls, path: Path, folder: Path) -> "InputFile":
+    def at(cls, path: Path, folder: Path) -> InputFile:
         stat = path.stat()
         stamp = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
         return cls(path, file_name(path, folder), stamp, stat.st_mtime_ns)
@@ -41,7 +41,7 @@ class InputFile:
         try:
             with self.local().open("rb") as content:
                 return hashlib.file_digest(content, "sha256").hexdigest()[:32]
-        except (OSError, CutlineError):
+        except OSError, CutlineError:
             # Reading the file will fail too, and say why.
             return f"unreadable {self.name}"
 
@@ -58,7 +58,7 @@ class Found:
     files: list[InputFile]
     other_formats: list[InputFile]
 
-    def whatever_their_names(self) -> "Found":
+    def whatever_their_names(self) -> Found:
         """All the files but the empty ones, which a batch job leaves where it had no errors."""
         filled = [file for file in self.other_formats if not file.stamp.startswith("0 ")]
         return Found([*self.files, *filled], [])
