@@ -24,6 +24,8 @@ from cutline_dashboard.snapshot import Published
 
 # Day-by-day tables belong in an export, and would bury the findings.
 _TABLES = ("confusion", "segments", "challengers", "changes")
+# A policy of several cuts has no chart of costs to take a finding from.
+_POLICIES = "What each policy would have cost on the same rows."
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ def _section(scope: Scope) -> Section:
         assert isinstance(lead, Lead)
         shown += filter(_always_shown, body)
         if folded := [block for block in body if not _always_shown(block)]:
-            finding = _first_title(folded) if title == "What if" else lead.answer
+            finding = (_first_title(folded) or _POLICIES) if title == "What if" else lead.answer
             folds.append(Fold("Other cuts" if title == "What if" else title, finding, folded))
     advised = action(scope.status.recommended, scope.threshold, scope.units)
     todo = " ".join([*doubt_sentence(scope.status.diagnosis), advised])

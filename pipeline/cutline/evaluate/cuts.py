@@ -84,23 +84,38 @@ def compare_policies(
     name: str, windows: Mapping[str, Window], chosen: float | None = None
 ) -> list[CutResult]:
     """The same for a segment whose policy has several cuts. ``chosen`` is one cut for all rows."""
-    own, scale = windows[name], windows[name].model.scale
-    policy, review_cut = own.terms.policy, own.question.review_cut
-    column = policy.column if name == ALL else None
-    parts = [w for n, w in windows.items() if policy.value_of(n) is not None] if column else [own]
-    if any(each.blind for each in parts):
+    own, parts = windows[name], _advised(name, windows)
+    scale, review_cut = own.model.scale, own.question.review_cut
+    if any(window.blind for window, _ in parts):
         return []
 
-    def results(window: Window) -> list[CutResult]:
+    def results(window: Window, advised: Rule) -> list[CutResult]:
         rules: dict[CutName, Rule] = {
             "in_use": Rule(window.question.cut, False, review_cut),
             "chosen": Rule(_inward(scale, chosen), False, review_cut),
-            "advice": Rule.of(window),
+            "advice": advised,
             "naive": Rule(_inward(scale, scale.naive), False, None),
         }
         return [_priced(key, window, rule) for key, rule in rules.items() if rule.cut is not None]
 
-    return added_up([results(each) for each in parts], column)
+    column = own.terms.policy.column if name == ALL else None
+    return added_up([results(*each) for each in parts], column)
+
+
+def _advised(name: str, windows: Mapping[str, Window]) -> list[tuple[Window, Rule]]:
+    """The windows that make up a segment's advice, each with the rule that it would then run.
+
+    With cuts by segment, a segment that is not told to move keeps the cut that it has.
+    """
+    own = windows[name]
+    if name != ALL or not own.terms.policy.column:
+        return [(own, Rule.of(own))]
+    moves = own.advice.moves or {}
+    return [
+        (window, replace(Rule.of(window), cut=moves.get(value, window.question.cut)))
+        for segment, window in windows.items()
+        if (value := own.terms.policy.value_of(segment)) is not None
+    ]
 
 
 def added_up(parts: list[list[CutResult]], column: str | None) -> list[CutResult]:
