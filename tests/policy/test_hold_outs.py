@@ -102,3 +102,18 @@ def test_a_chance_lack_of_held_out_positives_after_a_lower_cut_is_no_drift(proje
     project.run(55)
     late = project.table("incidents").filter(pl.col("raised_on") >= day(44))
     assert late["message"].to_list() == []
+
+
+@pytest.mark.parametrize("weight", [0, 1])
+def test_overrides_have_a_cost_only_if_they_have_a_weight(project, weight):
+    overridden = (pl.col("action") == "offer") & (pl.col("id") % 50 == 0)
+    rows = offered(2, 0.08).with_columns(
+        action=pl.when(overridden).then(pl.lit("none")).otherwise("action"),
+        weight=pl.when(overridden).then(weight).otherwise("weight"),
+    )
+    project.write("scores/a.parquet", rows)
+    project.configure(**OFFERS, **LOGGED, weight="weight")
+    project.run(1)
+    said = " ".join(project.verdict().split())
+    [ending] = re.findall(r"overridden on \d+ rows \(.*?\)(\. That|, which|\.)", said)
+    assert ending == (", which" if weight else ".")

@@ -1,6 +1,7 @@
 """Sentences about a policy that is more than one cut, and about what flagging does to outcomes."""
 
 from collections.abc import Collection, Sequence
+from math import isclose
 
 from cutline.core.effect import Step
 from cutline.results.advice import Effect, Overrides, Recommendation
@@ -116,6 +117,9 @@ def overrides_sentence(overrides: Overrides | None, units: Units) -> list[str]:
     )
     if overrides.cost is None or priced <= 0:
         return [*lines, f"{often}. None has an outcome, so what that cost is unknown."]
+    if isclose(overrides.cost, overrides.held_out_cost, abs_tol=1e-9):
+        # Rows of no weight add exactly nothing, whatever they really cost.
+        return [*lines, f"{often}."]
     added = money(overrides.cost - overrides.held_out_cost)
     if priced < rows:
         return [*lines, f"{often}. That {added} on the {priced:,} that have an outcome."]
