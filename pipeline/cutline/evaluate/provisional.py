@@ -45,7 +45,7 @@ class Provisional:
     """The nights from ``first`` on, and where they leave each segment.
 
     Attributes:
-        given: The nights on which a run gave advice. That stays as it was, whatever is edited.
+        given: The nights whose advice stays as it was, such as those on which a run gave it.
         advice: The provisional advice of all nights so far, in the columns of ``NIGHTS``.
         alarms: Each segment's alarms, ended and open.
         judged: Tonight's window under today's terms, for each segment whose advice is provisional.
@@ -93,7 +93,7 @@ def replay_nights(
 ) -> Provisional:
     """Work through the nights that have no advice yet, ending with tonight."""
     first = max(_first_night(night, history), night.model.scaled_from)
-    given = [] if night.readvise else [day for day in history.given if day < night.as_of]
+    given = _nights_to_keep(night, history)
     kept = (pl.col("as_of") < first) | pl.col("as_of").is_in(given)
     # What was advised for a score that has since been displaced cannot price the new one's bins.
     kept &= ~pl.col("as_of").is_in([day for day in given if night.model.in_handover(day)])
@@ -113,6 +113,22 @@ def replay_nights(
     for segment, recall in recalls.items():
         found.alarms.setdefault(segment, []).extend(recall.alarms.open.values())
     return found
+
+
+def _nights_to_keep(night: Night, history: ModelHistory) -> list[date]:
+    """The past nights that had a run, and those on record that a promotion reaches back over.
+
+    The second kind were advised on the displaced score, so the new one cannot work them out again.
+    """
+    if night.readvise and night.refit_from == date.min:
+        return []
+    kept = set() if night.readvise else set(history.given)
+    for each in night.model.promotions:
+        days = (
+            each.binned_from + timedelta(n) for n in range((each.start - each.binned_from).days)
+        )
+        kept |= {day for day in days if day <= (history.last_night or date.min)}
+    return sorted(day for day in kept if day < night.as_of)
 
 
 def _first_night(night: Night, history: ModelHistory) -> date:
