@@ -124,7 +124,7 @@ def test_promotion_keeps_the_past_and_advises_the_next_night(project, kind):
     project.write("scores/a.parquet", on(rows, 0, 19))
     advised = project.run(19).challengers["v2"].threshold
     past = ["threshold", "cost", "cost_naive", "cost_bayes", "tp", "fp", "bayes_threshold"]
-    before = project.daily().select(past)
+    before, said = project.daily().select(past), project.table("advice").head(19)
     cutline.apply("m", project.config, promote="v2", start=day(20))
     served = cutline.policy("m", project.config)
     assert (served.score, served.threshold, served.low_is_positive) == ("v2", advised, sign < 0)
@@ -139,6 +139,7 @@ def test_promotion_keeps_the_past_and_advises_the_next_night(project, kind):
     assert (status.errors, status.rows_rejected, status.incidents) == ([], 0, [])
     daily = project.daily()
     assert_frame_equal(daily.head(20).select(past), before)
+    assert_frame_equal(project.table("advice").head(19), said)
     assert daily["cost"][20:].sum() == cost(on(rows, 20, 23), "inward", sign * advised)
     assert daily["baseline_threshold"][20] is not None
     [change], both = project.table("changes").to_dicts(), on(rows, 20, 21)
@@ -175,6 +176,8 @@ def test_the_cost_adjusted_score_can_be_adopted_by_its_formula(project):
     assert sum(flagged) == (daily["tp"] + daily["fp"]).sum()
     assert 0.4 < served.threshold < 0.6
     assert (status.recommended.advice, status.challengers["previous"].verdict) == ("keep", "worse")
+    shown = ["(previous) is worse" in project.verdict(details) for details in (False, True)]
+    assert shown == [False, True]
 
 
 def test_rows_marked_with_a_version_equal_a_second_column(project, tmp_path):
@@ -196,7 +199,8 @@ def test_rows_marked_with_a_version_equal_a_second_column(project, tmp_path):
     assert_frame_equal(project.daily()["rows", "cost"], wide.daily()["rows", "cost"])
 
 
-def test_promotion_while_outcomes_are_still_arriving(project):
+@pytest.mark.parametrize("start", [40, 38], ids=["on time", "backdated"])
+def test_promotion_while_outcomes_are_still_arriving(project, start):
     rows = two_models(50, 1000)
     delays = pl.Series(np.random.default_rng(0).integers(0, 10, rows.height))
     reports = rows.with_columns(at=pl.col("time") + pl.duration(days=delays)).filter("label")
@@ -210,11 +214,13 @@ def test_promotion_while_outcomes_are_still_arriving(project):
         return project.run(last)
 
     advised = night(0, 39).challengers["v2"].threshold
-    cutline.apply("m", project.config, promote="v2", start=day(40))
+    said = project.table("advice").head(start)
+    cutline.apply("m", project.config, promote="v2", start=day(start))
     for status in (night(40, 40), night(41, 49)):
         assert (status.errors, status.incidents, status.recommended.provisional) == ([], [], True)
         assert status.recommended.threshold == pytest.approx(advised, rel=0.3)
     assert project.daily()["cost"][35] == cost(on(rows, 35), "score", 0.4)
+    assert_frame_equal(project.table("advice").head(start), said)
 
 
 def test_the_pages_and_the_report_show_challengers_and_changes(project):

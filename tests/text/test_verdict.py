@@ -5,8 +5,13 @@ import re
 import polars as pl
 import pytest
 
+from cutline.results.advice import Gaps
+from cutline.results.status import Nowcast
 from cutline.settings import load_settings
 from cutline.store.windows import read_verdict
+from cutline.text.advice import nowcast_sentence
+from cutline.text.units import Units
+from cutline.text.verdict import young_days_phrase
 from tests.project import day, simulated_days
 
 
@@ -79,3 +84,11 @@ def test_cuts_by_segment_have_a_table_and_a_saving_since_their_change(project):
     assert project.run(7).last_change.saving == pytest.approx(cost(since, 0.4) - cost(since, 0.1))
     text = project.verdict()
     assert re.search(rf"Cut in use +by g +{cost(rows, 0.1) / 8:,.0f} ", text)
+
+
+@pytest.mark.parametrize(("share", "told"), [(0.6, True), (0.9999, False), (1, False)])
+def test_a_share_of_positives_is_given_only_while_some_are_to_come(share, told):
+    days = {"first_day": day(0), "last_day": day(21), "since_change": False}
+    nowcast = Nowcast(**days, completeness=share, calibration=Gaps())
+    for text in (nowcast_sentence(nowcast), young_days_phrase(4, nowcast, Units(gap=7))):
+        assert ("%" in text, "settled" in text) == (told, not told)

@@ -82,6 +82,10 @@ class Nowcast(Record):
     since_change: bool
     calibration: Gaps
 
+    @property
+    def nearly_complete(self) -> bool:
+        return self.completeness >= 0.99
+
 
 class Standing(Record):
     """The advice under the cut and costs in use now, and the latest settled window's figures.

@@ -107,9 +107,11 @@ def _gain(advice: Recommendation, per: str) -> str:
 
 def nowcast_sentence(nowcast: Nowcast) -> str:
     changed = ", when things changed" if nowcast.since_change else ""
+    why = f"about {percent(nowcast.completeness)} of their positives are in"
+    if nowcast.nearly_complete:
+        why = "the newest have not settled, though few positives if any are still to come"
     return (
-        f"This is provisional: it rests on the rows from {nowcast.first_day}{changed}, and about "
-        f"{percent(nowcast.completeness)} of their positives are in."
+        f"This is provisional: it rests on the rows from {nowcast.first_day}{changed}, and {why}."
     )
 
 

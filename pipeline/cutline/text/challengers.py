@@ -23,12 +23,12 @@ _OBSTACLES = {
 }
 
 
-def challenger_sentences(model: ModelStatus, units: Units) -> list[str]:
-    """A built-in challenger is mentioned only once it is better."""
+def challenger_sentences(model: ModelStatus, units: Units, *, details: bool = False) -> list[str]:
+    """A built-in challenger is mentioned once it is better, and in the details once compared."""
     return [
         challenger_sentence(model.model, name, each, units)
         for name, each in model.challengers.items()
-        if name not in _BUILT_IN or each.verdict == "better"
+        if name not in _BUILT_IN or each.verdict == "better" or (details and not each.reason_code)
     ]
 
 

@@ -45,9 +45,9 @@ def money_sentences(model: ModelStatus, units: Units) -> list[str]:
         lines.append(
             f"Following each {units.period}'s advice for {days} would have {clause}{timing}."
         )
-        # Once it is better, the challenger's own sentence says so, and how to adopt it.
+        # Once it has been compared, the challenger's own sentence says how that went.
         adjusted = model.challengers.get(COST_ADJUSTED)
-        told = adjusted and adjusted.verdict == "better"
+        told = adjusted and not adjusted.reason_code
         if model.per_row_costs and walked.against_bayes is not None and not told:
             lines.append(
                 "Deciding each row by its own Bayes threshold would have "

@@ -109,9 +109,11 @@ def assumed_sentence(threshold: float | None, assumed: bool) -> list[str]:
 
 
 def young_days_phrase(days: int, nowcast: Nowcast, units: Units) -> str:
+    span = f"{units.periods(days)}, {period(nowcast.first_day, nowcast.last_day)}"
+    if nowcast.nearly_complete:
+        return f"{span}, not all of which have settled"
     return (
-        f"{units.periods(days)}, {period(nowcast.first_day, nowcast.last_day)}, allowing for the "
-        f"{percent(1 - nowcast.completeness)} of positives still to come"
+        f"{span}, allowing for the {percent(1 - nowcast.completeness)} of positives still to come"
     )
 
 
@@ -188,7 +190,7 @@ def _details(model: ModelStatus, units: Units, as_of: date) -> list[str]:
     lines += change_sentence(model.last_change, units)
     lines += overrides_sentence(model.overrides, units) + effect_sentence(model.effect)
     lines += [] if model.blind else money_sentences(model, units)
-    lines += challenger_sentences(model, units)
+    lines += challenger_sentences(model, units, details=True)
     lines += diagnosis_sentence(model.diagnosis, (model.nowcast or model).calibration)
     lines += [separate_sentence(each, units) for each in model.separate_cuts]
     if model.thresholds or any(each.pays for each in model.separate_cuts):
