@@ -10,7 +10,7 @@ from plotly.offline import get_plotlyjs
 
 from cutline.commands.analyze.result import Analysis
 from cutline.evaluate.window import Window
-from cutline.text.advice import doubt_sentence
+from cutline.text.advice import doubt_sentence, saving_sentence
 from cutline.text.analysis import cut_rows, findings, segment_rows
 from cutline.text.format import amount, count, cut, listed, percent
 from cutline.text.units import Units
@@ -79,7 +79,8 @@ def _section(scope: Scope) -> Section:
             finding = (_first_title(folded) or _POLICIES) if title == "What if" else lead.answer
             folds.append(Fold("Other cuts" if title == "What if" else title, finding, folded))
     advised = action(scope.status.recommended, scope.threshold, scope.units)
-    todo = " ".join([*doubt_sentence(scope.status.diagnosis), advised])
+    spread = saving_sentence(scope.status.nowcast, scope.units)
+    todo = " ".join([*doubt_sentence(scope.status.diagnosis), advised, *spread])
     costs = [
         costs_sentence(scope.terms, scope.units),
         *assumed_sentence(scope.threshold, scope.assumed),

@@ -11,6 +11,7 @@ from cutline.text.advice import (
     cut_label,
     limit_sentence,
     nowcast_sentence,
+    saving_sentence,
     the_cut,
 )
 from cutline.text.format import cut, percent, period
@@ -70,7 +71,7 @@ def _lead(scope: Scope) -> Lead:
     answer = action(advice, scope.threshold, units)
     detail = [*estimate_sentence(advice, units), *assumed_sentence(scope.threshold, scope.assumed)]
     if standing.nowcast:
-        detail.append(nowcast_sentence(standing.nowcast))
+        detail += [nowcast_sentence(standing.nowcast), *saving_sentence(standing.nowcast, units)]
     elif advice.provisional:
         detail.append("That was provisional, as outcomes were still arriving.")
     elif standing.window_from and standing.window_to:

@@ -2,7 +2,7 @@
 
 from cutline.results.advice import ALL
 from cutline.results.status import ModelStatus
-from cutline.text.advice import change_sentence, doubt_sentence
+from cutline.text.advice import change_sentence, doubt_sentence, saving_sentence
 from cutline.text.challengers import challenger_sentences
 from cutline.text.format import count, cut
 from cutline.text.status import data_facts
@@ -76,6 +76,7 @@ def _card(scope: Scope) -> ModelCard:
     verdict = [
         *doubt_sentence(model.diagnosis),
         action(model.recommended, model.threshold, units),
+        *saving_sentence(model.nowcast, units),
         *assumed_sentence(model.threshold, scope.assumed),
         *change_sentence(model.last_change, units),
         *challenger_sentences(model, units),

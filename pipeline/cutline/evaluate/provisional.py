@@ -13,6 +13,7 @@ import polars as pl
 from cutline.core.nowcast import FLAG, PASS, REVIEW, Cohorts, Reports
 from cutline.evaluate.alarms import TURNS, Alarm, dump_alarms, load_alarms
 from cutline.evaluate.calendar import Calendar
+from cutline.evaluate.cuts import saving_interval
 from cutline.evaluate.findings import diagnosis_of, even_quality
 from cutline.evaluate.inputs import NIGHTS, ModelHistory, Night
 from cutline.evaluate.monitor import Memory
@@ -200,8 +201,9 @@ class _Replay:
                 }
                 passed = self._one_night(youngs, night, streams)
             if self._nights[-1] == tonight:
-                for name, fitted in self._under_todays_terms(youngs, passed).items():
-                    self._tonight(name, youngs[name], fitted, recent)
+                fits = self._under_todays_terms(youngs, passed)
+                for name in fits:
+                    self._tonight(name, youngs[name], fits, recent)
         self._name_culprits(recalls)
         for each in self._snapshots:
             found.alarms.setdefault(each.segment, []).extend(each.ended)
@@ -262,13 +264,16 @@ class _Replay:
                 fits[name] = youngs[name].latest(tonight, today, whole)
         return _together(fits)
 
-    def _tonight(self, name: str, young: YoungDays, fitted: Fitted, unsettled: np.ndarray) -> None:
+    def _tonight(
+        self, name: str, young: YoungDays, fits: Mapping[str, Fitted], unsettled: np.ndarray
+    ) -> None:
         """The standing under today's terms, and what the unsettled days should come to."""
-        model, tonight = self._night.model, self._nights[-1]
+        model, tonight, fitted = self._night.model, self._nights[-1], fits[name]
         whole = Whole() if name == ALL else self._wholes[tonight]
         if fitted.provisional and model.comparable_from(self._night.today) <= fitted.days[0]:
             turned = fitted.view.days[0] <= max(young.recall.alarms.last_turn, whole.last_turn)
-            self._found.judged[name] = _judged(fitted, young, turned=bool(turned))
+            saving = saving_interval(name, {key: each.window for key, each in fits.items()})
+            self._found.judged[name] = _judged(fitted, young, saving, turned=bool(turned))
         view, estimate = young.eventual(int(min(unsettled, default=tonight)), tonight, fitted)
         wanted = np.isin(view.days, unsettled)
         for at in np.flatnonzero(wanted):
@@ -338,7 +343,9 @@ def _advice_row(fitted: Fitted) -> Row:
     }
 
 
-def _judged(fitted: Fitted, young: YoungDays, *, turned: bool) -> tuple[Judged, Nowcast]:
+def _judged(
+    fitted: Fitted, young: YoungDays, saving: tuple[float, float] | None, *, turned: bool
+) -> tuple[Judged, Nowcast]:
     window, view = fitted.window, fitted.view
     diagnosis = diagnosis_of(window, young.baseline_window)
     even = even_quality(window, window.question.blind)
@@ -349,6 +356,8 @@ def _judged(fitted: Fitted, young: YoungDays, *, turned: bool) -> tuple[Judged, 
         completeness=float(view.bins.labelled_weight.sum() / view.full.sum()),
         since_change=turned,
         calibration=gaps,
+        saving_low=saving[0] if saving else None,
+        saving_high=saving[1] if saving else None,
     )
     return Judged(fitted.days, window, diagnosis, gaps), nowcast
 

@@ -20,6 +20,7 @@ from cutline.text.advice import (
     nowcast_sentence,
     policy_estimates,
     rounded,
+    saving_sentence,
     separate_sentence,
 )
 from cutline.text.challengers import challenger_sentences
@@ -132,6 +133,7 @@ def _headline(model: ModelStatus, units: Units) -> list[str]:
     advice = model.recommended
     line = [action(advice, model.threshold, units)]
     line += ["This is provisional."] if advice.provisional else []
+    line += saving_sentence(model.nowcast, units)
     line += ["A larger window_days would gather more."] if advice.reason_code == "too_few" else []
     line += assumed_sentence(model.threshold, model.threshold_assumed)
     return [*doubt_sentence(model.diagnosis), " ".join(line)]
