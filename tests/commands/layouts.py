@@ -32,7 +32,7 @@ def simulate(seed, rows=600):
             "noise": rng.random(rows).round(3),
             "coin": rng.integers(0, 2, rows),
             "cents": rng.integers(100, 90_000, rows),
-            "long_ago": np.datetime64("1950-01-01") + rng.integers(0, 20_000, rows),
+            "long_ago": np.datetime64("1950-01-01") + rng.integers(0, 20_000, rows).astype("m8[D]"),
         }
     )
 

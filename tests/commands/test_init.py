@@ -1,5 +1,6 @@
 import os
 import pty
+import re
 import tomllib
 
 import polars as pl
@@ -145,7 +146,7 @@ def test_with_no_terminal_it_lists_the_candidates_and_prints_the_command(fresh):
 def test_labels_that_flip_later_need_settle_days(fresh):
     reported = pl.col("time") + pl.duration(days=pl.col("id") % 10) <= day(19)
     fresh.write("a.csv", ROWS.with_columns(label=pl.col("label") & reported))
-    assert "--settle-days" in init(fresh, "a.csv", *COSTS).stderr
+    assert options_asked(init(fresh, "a.csv")) == {"cost-fn", "cost-fp", "settle-days"}
     init(fresh, "a.csv", *COSTS, "--settle-days", 10)
     assert written(fresh)["outcomes"] == {"settle_days": 10}
 
@@ -173,3 +174,46 @@ def test_nothing_is_written_that_a_run_would_refuse(fresh):
 @pytest.mark.parametrize("url", ["postgresql://me:pw@host/db", "postgresql://host/?password=pw"])
 def test_no_password_is_written(fresh, url):
     assert "write a password" in init(fresh, "SELECT 1", "--database", url, *COSTS).stderr
+
+
+@pytest.mark.parametrize("share", [1, 0.4])
+def test_the_only_column_of_the_outcomes_is_the_label_if_it_says_yes_or_no(fresh, share):
+    fresh.write("scores.csv", ROWS.select("id", "time", score=pl.col("score").sqrt()))
+    answer = pl.when("label").then(pl.lit("yes")).otherwise(pl.lit("no"))
+    fresh.write("later.csv", ROWS.head(int(share * len(ROWS))).select("id", left=answer))
+    assert init(fresh, "scores.csv", "later.csv", *COSTS).returncode == 0
+    assert written(fresh)["outcomes"]["label"] == "left"
+    assert "positive 1, true or yes; negative 0, false or no" in fresh.cli("check").stdout
+
+
+def test_a_yes_or_no_detail_of_listed_positives_is_not_taken_for_the_label(fresh):
+    fresh.write("scores.csv", ROWS.drop("label"))
+    fresh.write("later.csv", ROWS.filter("label").select("id", refunded=pl.col("id") % 2 == 0))
+    asked = init(fresh, "scores.csv", "later.csv", *COSTS).stderr
+    assert "--all-positive" in asked and "elsewhere" not in asked
+
+
+def options_asked(result):
+    return set(re.findall(r"^--([\w-]+): ", result.stderr, re.MULTILINE))
+
+
+def test_with_no_terminal_it_asks_together_all_that_can_be_known(fresh):
+    rows = ROWS.drop("label").rename({"score": "xgb"})
+    action = pl.when(pl.col("xgb") > 0.5).then(pl.lit("offer")).otherwise(pl.lit("none"))
+    fresh.write("scores.csv", rows.with_columns(gbm=pl.col("xgb") ** 2, action=action))
+    dates = {name: pl.col("time") + pl.duration(days=n) for name, n in (("a", 2), ("b", 3))}
+    fresh.write("later.csv", ROWS.filter("label").select("id", **dates))
+    start = "scores.csv", "later.csv", "--flagging", "30%", "--threshold", 0.5
+    answers = {"score": "xgb", "outcome-time": "a", "settle-days": 3, "decision": "action=offer"}
+    answers |= {"cost-fn": 10, "cost-fp": 1}
+    assert options_asked(init(fresh, *start)) == answers.keys()
+    assert not fresh.config.exists()
+    options = [word for key, answer in answers.items() for word in (f"--{key}", answer)]
+    assert init(fresh, *start, *options).returncode == 0
+
+
+def test_a_question_that_depends_on_another_waits_for_its_answer(fresh):
+    codes = {"status": pl.col("label").cast(int) + 1, "result": pl.col("label").cast(int) + 5}
+    fresh.write("a.csv", ROWS.with_columns(**codes).drop("label"))
+    assert options_asked(init(fresh, "a.csv", *COSTS, "--label", "typo")) == {"label"}
+    assert options_asked(init(fresh, "a.csv", *COSTS, "--label", "status")) == {"positive"}

@@ -13,17 +13,14 @@ from cutline.errors import UsageError
 from cutline.text.fixes import offering_options, option_name
 from cutline.text.format import printable
 lazy from cutline.commands.check import check as try_settings
-lazy from cutline.commands.init.proposal import QUESTIONS, UnclearError
-lazy from cutline.commands.init.propose import logged_actions, propose
+lazy from cutline.commands.init.interview import UnansweredError, interview, without_asking
+lazy from cutline.commands.init.proposal import UnclearError
 lazy from cutline.commands.init.sample import is_query, sample
-lazy from cutline.commands.init.write import write_settings
 lazy from cutline.settings.columns import Layout
-lazy from cutline.settings.write import number_or_name
 lazy from cutline.text.format import paragraphs
 
 Column = str | None
 
-_NUMBERS = ("cost_fn", "cost_fp", "threshold", "settle_days", "horizon_days")
 _READING = ("time_format", "encoding", "sheet", "score_kind", "positive", "negative", "label")
 
 
@@ -81,41 +78,15 @@ def init(
     with offering_options(_READING):
         ours = sample(scores, database, layout, config.parent)
         theirs = sample(outcomes, database, layout, config.parent) if outcomes else None
-        while True:
-            needs = ["cost_fn", "cost_fp"]
-            try:
-                proposal, rows = propose(ours, theirs, given)
-                asking = sys.stdin.isatty()
-                needs += ["threshold"] * asking + proposal.needs + ["flagging"] * asking
-                _ask(given, {key: QUESTIONS[key] for key in needs})
-                for key in (key for key in _NUMBERS if given.get(key, "") != ""):
-                    table = proposal.outcomes if key.endswith("_days") else proposal.model
-                    table[key] = number_or_name(given[key])
-                proposal.model |= _effect(given.get("flagging", ""))
-                proposal.model |= logged_actions(proposal, ours)
-                text = write_settings(proposal, rows, name or _name_for(scores), config)
-                break
-            except UnclearError as error:
-                given.pop(error.option, None)
-                _ask(given, {error.option: str(error)} | {key: QUESTIONS[key] for key in needs})
+        task = ours, theirs, given, name or _name_for(scores), config
+        try:
+            text = interview(*task, _ask) if sys.stdin.isatty() else without_asking(*task)
+        except UnansweredError as error:
+            raise UsageError(_how_to_answer(error.questions)) from None
     where = "" if config == DEFAULT_CONFIG else f" --config {shlex.quote(str(config))}"
     if "flagging" not in given:
         text += "\n\nFlagging is taken to leave outcomes alone. If not, set blocks or prevents."
     show(f"{text}\n\nIf that is right, run `cutline run{where}`.")
-
-
-def _effect(answer: str) -> dict[str, object]:
-    """The settings for an answer about what flagging does to outcomes."""
-    word = answer.strip().lower()
-    if word in ("", "none", "no", "0"):
-        return {}
-    if word in ("block", "blocks"):
-        return {"blocks": True}
-    if number := re.fullmatch(r"(\d*\.?\d+) *(%?)", word):
-        share = float(number[1]) / (100 if number[2] else 1)
-        if 0 < share <= 1:
-            return {"prevents": share}
-    raise UnclearError("flagging", QUESTIONS["flagging"])
 
 
 def _name_for(scores: str) -> str:
@@ -129,24 +100,26 @@ def _name_for(scores: str) -> str:
     )
 
 
-def _ask(given: dict[str, Any], questions: dict[str, str]) -> None:
-    """Add the answers to ``given``. With no terminal, stop with the command that gives them."""
-    questions = {key: text for key, text in questions.items() if key not in given}
-    if questions and not sys.stdin.isatty():
-        lines = "".join(f"\n{option_name(key)}: {text}" for key, text in questions.items())
-        flags = {"low_is_positive": "--low-is-positive (or --high-is-positive)"}
-        more = " ".join(flags.get(key, f"{option_name(key)} VALUE") for key in questions)
-        command = f"cutline {shlex.join(sys.argv[1:])} {more}"
-        raise UsageError(f"The data cannot tell:{lines}\nTo answer, run:\n  {command}")
-    for key, text in questions.items():
-        typer.echo(printable(text), err=True)
-        if key == "low_is_positive":
-            given[key] = typer.confirm(option_name(key), default=None, err=True)
-            continue
-        default = "" if key in ("threshold", "flagging") else None
-        answer = typer.prompt(option_name(key), default, show_default=False, err=True)
-        key = "all_positive" if answer == "--all-positive" else key
-        given[key] = re.split(r" *, *", answer) if key in ("positive", "negative") else answer
+def _how_to_answer(questions: dict[str, str]) -> str:
+    """The questions, and the command that gives their answers."""
+    lines = "".join(f"\n{option_name(key)}: {text}" for key, text in questions.items())
+    flags = {"low_is_positive": "--low-is-positive (or --high-is-positive)"}
+    more = " ".join(flags.get(key, f"{option_name(key)} VALUE") for key in questions)
+    command = f"cutline {shlex.join(sys.argv[1:])} {more}"
+    return f"The data cannot tell:{lines}\nTo answer, run:\n  {command}"
+
+
+def _ask(given: dict[str, Any], question: UnclearError) -> None:
+    """Ask at the terminal, and add the answer to ``given``."""
+    key = question.option
+    typer.echo(printable(str(question)), err=True)
+    if key == "low_is_positive":
+        given[key] = typer.confirm(option_name(key), default=None, err=True)
+        return
+    default = "" if key in ("threshold", "flagging") else None
+    answer = typer.prompt(option_name(key), default, show_default=False, err=True)
+    key = "all_positive" if answer == "--all-positive" else key
+    given[key] = re.split(r" *, *", answer) if key in ("positive", "negative") else answer
 
 
 def check(config: Config = DEFAULT_CONFIG, as_of: AsOf = None) -> None:

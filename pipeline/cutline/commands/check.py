@@ -22,6 +22,8 @@ from cutline.store.rejected import count_rejected
 from cutline.text.format import count, listed, percent, period
 from cutline.text.settling import delay_sentence
 
+_PLAIN = {"1": "1, true or yes", "0": "0, false or no"}
+
 
 @dataclass(frozen=True)
 class Checked:
@@ -63,7 +65,7 @@ def _sources(database: Database, request: Request, manifest: Manifest) -> list[s
             values = {
                 name: [v for v in meanings if meanings[v] == code] for code, name in names.items()
             }
-            shown = "; ".join(f"{name} {listed(each)}" for name, each in values.items() if each)
+            shown = "; ".join(f"{name} {_spelled(each)}" for name, each in values.items() if each)
             lines.append(f"Labels: {shown or 'none yet'}.")
     rejected = database.frame("SELECT * FROM rejected WHERE model = $model", model=request.name)
     if rejected.height:
@@ -73,6 +75,11 @@ def _sources(database: Database, request: Request, manifest: Manifest) -> list[s
             f"{file} line {line}: {reason}."
         )
     return lines
+
+
+def _spelled(labels: list[str]) -> str:
+    """The store keeps yes and true as 1, so the file's own spelling is not known."""
+    return _PLAIN.get(labels[0], listed(labels)) if len(labels) == 1 else listed(labels)
 
 
 def _outcomes(night: Night, history: ModelHistory, manifest: Manifest) -> list[str]:

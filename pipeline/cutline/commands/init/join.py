@@ -49,11 +49,24 @@ def join(
         frame, scored = right, [pl.Series(dtype=pl.Float64).clear(len(right))]
     every, sure = find.labels(frame.select(rest), scored)
     sure = None if few and not find.names_outcome(sure or "") else sure
+    if len(rest) == 1 and not sure and _is_yes_or_no(frame[rest[0]], scored, few=few):
+        sure = rest[0]
     if given.get("all_positive") or (few and not every and "label" not in given):
         table["all_positive"] = True
     else:
         table["label"] = proposal.column("label", outcomes.frame, every, sure)
     return joined.get_column(table.get("label", _HEARD)).set(~heard, None)
+
+
+def _is_yes_or_no(column: pl.Series, scored: list[pl.Series], *, few: bool) -> bool:
+    """Whether the outcomes' only column is a plain label, and no decision.
+
+    Where ``few`` rows are listed it may be a detail of each positive, unless the scores rank it.
+    """
+    if {*find.classes(column)} != {"0", "1"} or find.says(column.name, find.DECISION):
+        return False
+    fits = [find.ranking(score, find.as_classes(column) == "1") for score in scored]
+    return not any(fit.perfect for fit in fits) and (not few or any(fit.related for fit in fits))
 
 
 def _ids(proposal: Proposal, scores: Sample, outcomes: Sample, taken: list[str]) -> list[pl.Series]:

@@ -13,12 +13,22 @@ NONE = "none"
 
 
 class UnclearError(UsageError):
-    """A question, the ``option`` that answers it, and a sample of each candidate."""
+    """A question, the ``option`` that answers it, and a sample of each candidate.
 
-    def __init__(self, option: str, question: str, samples: dict[str, str] | None = None) -> None:
+    ``guess`` is a possible answer, with which to look for further questions.
+    """
+
+    def __init__(
+        self,
+        option: str,
+        question: str,
+        samples: dict[str, str] | None = None,
+        *,
+        guess: object = None,
+    ) -> None:
         lines = [f"\n  {name}: {text}" for name, text in (samples or {}).items()]
         super().__init__(question + "".join(lines[:30]))
-        self.option = option
+        self.option, self.guess = option, guess
 
 
 @dataclass
@@ -45,7 +55,14 @@ class Proposal:
             for each in shown
         }
         unknown = f"There is no column {name!r}. " if name else ""
-        raise UnclearError(option, unknown + QUESTIONS[option], samples)
+        question = unknown + QUESTIONS[option]
+        if option == "label":
+            question += _NO_LABEL_APART if self.outcomes else _NO_LABEL_BESIDE
+        raise UnclearError(option, question, samples, guess=next(iter(every), None))
+
+
+_NO_LABEL_APART = " If every listed outcome is a positive, give --all-positive instead."
+_NO_LABEL_BESIDE = " If outcomes are elsewhere, name their file or folder after the scores."
 
 
 QUESTIONS = {
@@ -60,8 +77,7 @@ QUESTIONS = {
     "horizon_days": "Ids recur. Within how many days of a score does an outcome count for it?",
     "time": "Which column says when each row was scored? (If none does, use `cutline analyze`.)",
     "score": "Which column is the model's score?",
-    "label": "Which column says what really happened, and is not the model's own decision? If "
-    "outcomes are elsewhere, name them after the scores; if all are positive, give --all-positive.",
+    "label": "Which column says what really happened, and is not the model's own decision?",
     "id": f"Which column is each score's own id? With labels beside them, it may be {NONE}.",
     "outcome_id": "Which column of the outcomes holds the scores' id?",
     "outcome_time": f"Which column says when an outcome became known? If none does, say {NONE}.",

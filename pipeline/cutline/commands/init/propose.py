@@ -79,7 +79,7 @@ def logged_actions(proposal: Proposal, scores: Sample) -> dict[str, Any]:
         for value, rows in _counts(each.drop_nulls()).items()
     }
     if answer != NONE and (answer or (logs and (model.get("blocks") or model.get("prevents")))):
-        raise UnclearError("decision", QUESTIONS["decision"], logs)
+        raise UnclearError("decision", QUESTIONS["decision"], logs, guess=NONE)
     return found
 
 
@@ -92,7 +92,7 @@ def _live(proposal: Proposal, frame: pl.DataFrame, days: pl.Series) -> pl.Series
         return live.fill_null(False)
     if answer != NONE and ((found := find.versions(frame, days)) or answer):
         samples = {f"{n}={v}": rows for n in found for v, rows in _counts(frame[n]).items()}
-        raise UnclearError("live", QUESTIONS["live"], samples)
+        raise UnclearError("live", QUESTIONS["live"], samples, guess=next(iter(samples), NONE))
     return None
 
 
@@ -116,7 +116,7 @@ def _classes(proposal: Proposal, labels: pl.Series, source: pl.DataFrame) -> pl.
     positive = [canonical_label(value) for value in chosen]
     if not (usual or {ANY, *values} & {*positive}):
         question = f"Which values of {column.name!r} are positive? Say '{ANY}' for any filled one."
-        raise UnclearError("positive", question, samples)
+        raise UnclearError("positive", question, samples, guess=values[:1])
     negative = [canonical_label(value) for value in given.get("negative", ())]
     positive = [v for v in values if v not in ("0", *negative)] if ANY in positive else positive
     others = [value for value in values if value not in positive]
@@ -124,7 +124,9 @@ def _classes(proposal: Proposal, labels: pl.Series, source: pl.DataFrame) -> pl.
         negative = [value for value in others if not says(value, find.PENDING)]
         if len(negative) != 1:
             question = f"Which values of {column.name!r} are negative? The rest count as unknown."
-            raise UnclearError("negative", question, {value: samples[value] for value in others})
+            raise UnclearError(
+                "negative", question, {value: samples[value] for value in others}, guess=others
+            )
     if "positive" in given or not usual:
         table |= {"positive": chosen, "negative": given.get("negative") or negative or None}
     spelled = find.as_classes(labels)
@@ -168,6 +170,7 @@ def _points_down(given: dict[str, Any], score: str, own: find.Ranking) -> bool:
             "low_is_positive",
             f"Does a low {score!r} mean positive, as with credit points? Its AUC is {own.auc:.2f}. "
             "If not, --score or --positive may need to name another.",
+            guess=True,
         )
     return bool(given.get("low_is_positive"))
 

@@ -23,14 +23,20 @@ from cutline.text.format import columns, count, listed, paragraphs
 _DEFAULT_WINDOW, _WANTED_RARER = 28, 60
 
 
-def write_settings(proposal: Proposal, rows: pl.DataFrame, name: str, file: Path) -> str:
-    """Write the settings only if a run accepts them. Returns what to tell the user."""
+def try_proposal(proposal: Proposal, name: str, file: Path) -> tuple[pl.DataFrame, int]:
+    """Raise what a run refuses or leaves in doubt. Returns days' totals, and the rows joined."""
     days, heard = _trial(_toml(proposal, name), name, file)
     day = days["day"].cast(pl.Int64).to_numpy()
     counts = days["positives"].to_numpy(), days["labelled"].to_numpy()
     if "settle_days" not in proposal.outcomes and tapering_age(day[-1:] - day, *counts):
         why = "The newest days have fewer positives, as when labels start as 0 and change later."
         raise UnclearError("settle_days", f"{why} {QUESTIONS['settle_days']}")
+    return days, heard
+
+
+def write_settings(proposal: Proposal, rows: pl.DataFrame, name: str, file: Path) -> str:
+    """Write the settings only if a run accepts them. Returns what to tell the user."""
+    days, heard = try_proposal(proposal, name, file)
     total, labelled, positives = days.select("rows", "labelled", "positives").sum().row(0)
     rarer_a_day = min(positives, labelled - positives) / max((days["labelled"] > 0).sum(), 1)
     if 0 < rarer_a_day * _DEFAULT_WINDOW < _WANTED_RARER:
