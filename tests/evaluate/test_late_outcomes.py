@@ -1,13 +1,19 @@
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 import cutline
+from cutline.results.status import Status
+from cutline.text.advice import rounded
+from cutline.text.verdict import describe_status
 from tests.detector import CUT
 from tests.late import World, backfill, by_review, lognormal, stalls, weekdays, weekly, write_nights
 from tests.project import Project, day
+from tests.simulation import MEAN, SPREAD
+from tests.worlds import World as Truth
 
 pytestmark = pytest.mark.slow
 
@@ -41,6 +47,31 @@ def test_a_shift_is_raised_and_advised_on_before_any_of_its_days_settles(world, 
     assert (advice.advice, advice.provisional) == ("move", True)
     assert advice.low <= best <= advice.high
     assert found.status.last_settled_day < day(60)
+
+
+@pytest.mark.parametrize("cuts", [{}, {"thresholds": {"g": {"0": CUT}}}], ids=["one", "by segment"])
+def test_an_early_saving_has_an_interval_that_holds_the_truth_and_narrows(cuts):
+    world, widths = replace(RISE, segments=2 * len(cuts)), []
+    truth = Truth(RISE.rows, MEAN, SPREAD, countries={"XX": (1, RISE.shift)}).truth
+    for days in (66, 75):
+        rows = world.draw(75, 0).filter(pl.col("day") < days)
+        status = backfill(world, rows, **cuts).status
+        advice, low, high = (
+            status.recommended,
+            status.nowcast.saving_low,
+            status.nowcast.saving_high,
+        )
+        moved = advice.thresholds["g"].values() if cuts else [advice.threshold]
+        true = sum(truth(CUT)[0] - truth(cut)[0] for cut in moved) / max(world.segments, 1)
+        assert 0 < low < true < high < 2.5 * true
+        said = describe_status(
+            Status(as_of=day(days), last_run_at=datetime.now(UTC), models=[status]),
+            {"m": []},
+            {"m": None},
+        )
+        assert f"interval is {rounded(low)} to {rounded(high)} a day" in " ".join(said.split())
+        widths.append(high - low)
+    assert widths[1] < 0.7 * widths[0]
 
 
 def test_it_is_confirmed_as_the_same_incident_and_closes_when_the_change_ends():
