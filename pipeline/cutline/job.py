@@ -1,24 +1,25 @@
 """The nightly job."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from cutline.evaluate.challengers import compare
-from cutline.evaluate.changes import savings_by_change
+from cutline.evaluate.changes import Saved, savings_by_change
 from cutline.evaluate.inputs import ModelHistory, Night
 from cutline.evaluate.provisional import Provisional, replay_nights
 from cutline.evaluate.settle import Settlement, settle
 from cutline.evaluate.summary import summarise
 from cutline.evaluate.walk_forward import Walked, calendars_of, walk_forward
+from cutline.groups import Counted, run_in_groups
 from cutline.incidents.detect import find_episodes
 from cutline.incidents.episode import NIGHTLY, REPLAYED
 from cutline.incidents.register import reconcile
 from cutline.log import Journal
-from cutline.reduce.engine import Reduction, Request
 from cutline.reduce.ids import warn_if_counted_again
 from cutline.results.status import Incident, ModelStatus, Status
 from cutline.runner import Run, reporting_failure, running
@@ -28,7 +29,7 @@ from cutline.store.changes import save_changes
 from cutline.store.database import Database
 from cutline.store.days import save_reduced
 from cutline.store.evaluation import (
-    load_history,
+    load_histories,
     save_contests,
     save_days,
     save_nights,
@@ -36,7 +37,8 @@ from cutline.store.evaluation import (
 )
 from cutline.store.history import read_status, save_incidents
 from cutline.store.model_state import last_status, save_state
-from cutline.store.rejected import save_rejections
+from cutline.store.rejected import count_rejected, save_rejections
+from cutline.store.writes import Writes, writing
 
 
 @dataclass(frozen=True)
@@ -63,41 +65,60 @@ def run(config: str | Path = "cutline.toml", *, as_of: date | None = None) -> St
 
 def run_models(settings: Settings, as_of: date | None) -> None:
     with reporting_failure(settings), running(settings, "run", as_of) as tonight:
-        for name in settings.models:
-            with tonight.attempt(name) as journal:
-                request = tonight.request(name, journal)
-                reduction = tonight.engine(request).reduce(request, journal)
-                conclude(tonight, request, reduction, journal, NIGHTLY)
+        run_in_groups(tonight, _count, partial(conclude, topics=NIGHTLY))
         tonight.warn_of_unlisted_models()
 
 
-def conclude(
+def _count(run: Run, journal: Journal) -> Counted:
+    request = run.request(journal.model, journal)
+    return Counted(request, run.engine(request).reduce(request, journal), journal)
+
+
+def conclude(run: Run, models: Sequence[Counted], topics: Collection[str] = REPLAYED) -> None:
+    """Store some models' reductions, work out all that follows from them, and store that too."""
+    database, found = run.database, []
+    nights = take_in(database, models)
+    histories = load_histories(database, [each.journal for each in models])
+    last_id = histories[0].last_incident
+    with writing(database) as writes:
+        for (request, *_), night, loaded in zip(models, nights, histories, strict=True):
+            name, history = night.name, replace(loaded, last_incident=last_id)
+            if challenged := night.model.challengers_on(night.today) or night.model.promotions:
+                history = with_challengers(history, database, name)
+            each = assess(night, history, topics)
+            save_days(writes, name, each.settlement, each.walked)
+            save_nights(writes, night, each.provisional, each.walked)
+            if challenged or request.stale.edits:
+                save_contests(writes, name, each.contests)
+            save_incidents(writes, name, history.incidents, each.incidents)
+            last_id = max([last_id, *(incident.id for incident in each.incidents)])
+            saved = savings_by_change(night, history, each.settlement, each.walked)
+            found.append((night, each.status, saved))
+    with writing(database) as writes:
+        for counted, (night, status, saved) in zip(models, found, strict=True):
+            _record(run, writes, counted, night, status, saved)
+
+
+def _record(
     run: Run,
-    request: Request,
-    reduction: Reduction,
-    journal: Journal,
-    topics: Collection[str] = REPLAYED,
+    writes: Writes,
+    counted: Counted,
+    night: Night,
+    status: ModelStatus,
+    saved: Mapping[date, Saved],
 ) -> None:
-    """Store a reduction, work out all that follows from it, and store that too."""
-    database, name = run.database, request.name
-    night = take_in(database, request, reduction, journal)
-    history = load_history(database, journal)
-    if challenged := request.model.challengers_on(night.today) or request.model.promotions:
-        history = with_challengers(history, database, name)
-    found = assess(night, history, topics)
-    save_days(database, name, found.settlement, found.walked)
-    save_nights(database, night, found.provisional, found.walked)
-    if challenged or request.stale.edits:
-        save_contests(database, name, found.contests)
-    save_incidents(database, name, history.incidents, found.incidents)
-    saved = savings_by_change(night, history, found.settlement, found.walked)
+    """Bring the record of changes up to date, let old rows go, and save the model's state."""
+    (request, reduction, journal), database, name = counted, run.database, night.name
     edited = any(edit.setting == "changes" for edit in request.stale.edits)
     last = last_status(database, name) if edited else None
     save_changes(database, night, request.settings, saved, last)
     manifest = reduction.manifest
-    if settled_to := found.status.last_settled_day:
+    if settled_to := status.last_settled_day:
         manifest = run.engine(request).expire(request, manifest, settled_to, journal)
-    save_state(database, name, request.model, request.settings.timezone, manifest, found.status)
+    rejected = count_rejected(database, name, manifest)
+    counts = {"rows_rejected": rejected, "outcomes_waiting": manifest.waiting}
+    status = status.model_copy(update=counts)
+    save_state(writes, name, request.model, request.settings.timezone, manifest, status)
 
 
 def assess(night: Night, history: ModelHistory, topics: Collection[str] = NIGHTLY) -> Evaluation:
@@ -124,15 +145,23 @@ def assess(night: Night, history: ModelHistory, topics: Collection[str] = NIGHTL
     return Evaluation(settlement, provisional, walked, status, incidents, contests)
 
 
-def take_in(database: Database, request: Request, reduction: Reduction, journal: Journal) -> Night:
-    """Store the reduced days and the bad rows. Returns the facts that evaluating needs."""
+def take_in(database: Database, models: Sequence[Counted]) -> list[Night]:
+    """Store the edits, the reduced days and the bad rows. Returns the facts for evaluating."""
+    with writing(database) as writes:
+        return [_take_in(database, writes, counted) for counted in models]
+
+
+def _take_in(database: Database, writes: Writes, counted: Counted) -> Night:
+    request, reduction, journal = counted
     before, manifest, dates = request.manifest, reduction.manifest, request.dates
-    counted = {day for each in reduction.reduced for day in each.matches}
+    recounted = {day for each in reduction.reduced for day in each.matches}
     dropped = before.days.keys() - manifest.days.keys()
-    journal.days_recomputed = len(counted)
+    journal.days_recomputed = len(recounted)
     warn_if_counted_again(manifest, request.model.outcomes.horizon_days, journal)
-    outdated = dropped | (counted & before.days.keys())
-    save_reduced(database, request.name, outdated, [each.tables for each in reduction.reduced])
+    outdated = dropped | (recounted & before.days.keys())
+    edits = (asdict(edit) | {"run": dates.run} for edit in request.stale.edits)
+    writes.add_rows("setting_edits", request.name, edits)
+    save_reduced(writes, request.name, outdated, [each.tables for each in reduction.reduced])
     save_rejections(database, request.name, dates.run, reduction.rejections)
     # A backdated promotion, or one that is taken back, voids the advice given on its days.
     past = (day for day in before.days if day <= dates.days[dates.run - 1])
@@ -146,7 +175,7 @@ def take_in(database: Database, request: Request, reduction: Reduction, journal:
         outcome_readings=manifest.outcome_readings(separate=request.model.outcomes.separate),
         frozen_to=manifest.frozen_to or date.min,
         forgotten=frozenset(filter(manifest.is_frozen, dropped)),
-        changed=frozenset(counted | dropped),
+        changed=frozenset(recounted | dropped),
         refit_from=request.stale.refit_from,
         resettle=Redo.SETTLE in request.stale.redo,
         readvise=Redo.MEANING in request.stale.redo or rescored,

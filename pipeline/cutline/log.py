@@ -30,6 +30,8 @@ class Refusal:
 
 @dataclass
 class Journal:
+    """``abandoned`` stops a model's work on another thread, which Ctrl-C does not reach."""
+
     model: str
     files_read: int = 0
     rows_read: int = 0
@@ -37,6 +39,8 @@ class Journal:
     days_recomputed: int = 0
     refused: list[Refusal] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
+    failed: bool = False
+    abandoned: bool = False
 
     @property
     def files_refused(self) -> int:
@@ -57,6 +61,7 @@ class Journal:
 
     def take_back(self) -> None:
         """The model's work was undone, so only its errors still hold."""
+        self.failed = True
         self.files_read = self.rows_read = self.rows_rejected = self.days_recomputed = 0
         self.notices = [notice for notice in self.notices if notice.level == "error"]
 
@@ -68,6 +73,8 @@ class Journal:
         """The items, with a line now and then if they take long."""
         last = time.monotonic()
         for done, item in enumerate(items, start=1):
+            if self.abandoned:
+                raise KeyboardInterrupt
             yield item
             if done < total and time.monotonic() - last > _SECONDS_BETWEEN_UPDATES:
                 log.info("%s: %s, %d%% done", self.model, doing, 100 * done // total)

@@ -6,9 +6,9 @@ import shlex
 import sys
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
@@ -38,13 +38,14 @@ from cutline.settings.edits import restore
 from cutline.settings.staleness import METHODS, Stale, find_stale
 from cutline.store.database import Database
 from cutline.store.days import last_settled
-from cutline.store.history import last_incident, load_incidents, save_incidents
+from cutline.store.history import incidents_by_model, last_incident, save_incidents
 from cutline.store.ledger import Ledger
 from cutline.store.manifest import Manifest
 from cutline.store.model_state import known_models, listed_parts, load_state
 from cutline.store.publish import drafting, flushing, locked
 from cutline.store.run_dates import RunDates
 from cutline.store.scrub import scrub
+from cutline.store.writes import writing
 from cutline.text.format import count
 from cutline.text.restatement import guard_frozen_days, restatement
 from cutline.variables import conceal
@@ -75,26 +76,45 @@ class Run:
     news_after: dict[str, date] = field(default_factory=dict)
 
     @contextmanager
-    def attempt(self, name: str) -> Iterator[Journal]:
-        """Work on one model. If the block fails, none of its changes stay and the run goes on."""
-        journal = self.journal(name)
+    def isolating(self, journal: Journal) -> Iterator[None]:
+        """If the block fails, its model has failed, and the run goes on."""
         try:
-            with self.database.transaction():
-                yield journal
-                self._note_failure(journal)
+            yield
         except INTERRUPTIONS:
             raise
         except BaseException as error:
-            log.debug("%s failed", name, exc_info=True)
+            log.debug("%s failed", journal.model, exc_info=True)
             journal.take_back()
-            self.news_after.pop(name, None)
+            self.news_after.pop(journal.model, None)
             journal.say("error", plain_message(error))
-            self._note_failure(journal)
-        else:
-            log.info("%s: %s", name, _tally_line(journal))
+
+    @contextmanager
+    def attempt(self, name: str) -> Iterator[Journal]:
+        """Work on one model. If the block fails, none of its changes stay and the run goes on."""
+        journal = self.journal(name)
+        with self.isolating(journal), self.database.transaction():
+            yield journal
+        self.close([journal])
+
+    def close(self, journals: Sequence[Journal]) -> None:
+        """Open an incident for each of these models that failed, and close those of the others."""
+        as_of, last_id = self.dates.as_of, last_incident(self.database)
+        stored = incidents_by_model(self.database, [journal.model for journal in journals])
+        with writing(self.database) as writes:
+            for journal in journals:
+                name, before = journal.model, stored[journal.model]
+                causes = [error for error in journal.errors if error not in journal.refusals]
+                found = [Episode(ALL, "failed", as_of, as_of, Failed(each)) for each in causes[:1]]
+                after = reconcile(
+                    name, before, found, topics={"failed"}, as_of=as_of, last_id=last_id
+                )
+                save_incidents(writes, name, before, after)
+                last_id = max([last_id, *(incident.id for incident in after)])
+                if not journal.failed:
+                    log.info("%s: %s", name, _tally_line(journal))
 
     def request(self, name: str, journal: Journal) -> Request:
-        """A model under tonight's settings. Records their edits, and says what those restate."""
+        """A model under tonight's settings. Says what their edits restate."""
         model = self.settings.models[name].until(self.dates.as_of + timedelta(1))
         state = load_state(self.database, name)
         if state is None:
@@ -103,8 +123,6 @@ class Run:
             )
         manifest = state.manifest
         stale = find_stale(state.settings, manifest.methods, model, self.settings.timezone)
-        edits = [asdict(edit) for edit in stale.edits]
-        self.database.insert_rows("setting_edits", edits, run=self.dates.run, model=name)
         reported = [day for day in manifest.days if day <= self.dates.days[self.dates.run - 1]]
         frozen = guard_frozen_days(stale, manifest.frozen_to)
         for warning in filter(None, [restatement(name, stale, reported), frozen]):
@@ -142,15 +160,6 @@ class Run:
             command = f"cutline forget --model {shlex.quote(name)}"
             message = f"It is no longer in the settings. To let it go, run `{command}`."
             self.journal(name).say("warning", message)
-
-    def _note_failure(self, journal: Journal) -> None:
-        as_of = self.dates.as_of
-        causes = [error for error in journal.errors if error not in journal.refusals]
-        episodes = [Episode(ALL, "failed", as_of, as_of, Failed(cause)) for cause in causes[:1]]
-        name, last_id = journal.model, last_incident(self.database)
-        before = load_incidents(self.database, name)
-        after = reconcile(name, before, episodes, topics={"failed"}, as_of=as_of, last_id=last_id)
-        save_incidents(self.database, name, before, after)
 
 
 @contextmanager

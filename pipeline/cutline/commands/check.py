@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cutline.evaluate.inputs import ModelHistory, Night
 from cutline.evaluate.settle import settle
+from cutline.groups import Counted
 from cutline.job import take_in
 from cutline.notify.outbox import require_variables
 from cutline.read.labels import meanings_of
@@ -16,7 +17,7 @@ from cutline.runner import running
 from cutline.settings import load_settings
 from cutline.settings.columns import layouts
 from cutline.store.database import Database
-from cutline.store.evaluation import load_history
+from cutline.store.evaluation import load_histories
 from cutline.store.manifest import UNDATED, Manifest
 from cutline.store.rejected import count_rejected
 from cutline.text.format import count, listed, percent, period
@@ -45,8 +46,8 @@ def check(config: str | Path = "cutline.toml", as_of: date | None = None) -> lis
             with trial.attempt(name) as journal:
                 request = trial.request(name, journal)
                 reduction = trial.engine(request).reduce(request, journal)
-                night = take_in(trial.database, request, reduction, journal)
-                history = load_history(trial.database, journal)
+                [night] = take_in(trial.database, [Counted(request, reduction, journal)])
+                [history] = load_histories(trial.database, [journal])
                 facts[name] = _sources(trial.database, request, reduction.manifest)
                 facts[name] += _outcomes(night, history, reduction.manifest)
     return [Checked(each.model, facts.get(each.model, []), each.errors) for each in trial.journals]

@@ -5,6 +5,7 @@ from datetime import date
 from pathlib import Path
 
 from cutline.errors import UsageError
+from cutline.groups import Counted
 from cutline.job import conclude
 from cutline.reduce.engine import Retraction
 from cutline.runner import Run, running
@@ -55,7 +56,7 @@ def _retract(now: Run, what: Retraction, model: str | None) -> None:
     for name in names:
         request, journal = now.resume(name), now.journal(name)
         if reduction := now.engine(request).forget(request, what, journal):
-            conclude(now, request, reduction, journal)
+            conclude(now, [Counted(request, reduction, journal)])
             found = True
     if not found:
         none = (

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from cutline.errors import UsageError
+from cutline.groups import Counted
 from cutline.job import conclude
 from cutline.reduce.engine import Reduction
 from cutline.runner import running
@@ -42,5 +43,5 @@ def accept(model: str | None = None, config: str | Path = "cutline.toml") -> Non
         accepted = {"model": model, "day": start, "run": now.dates.run}
         now.database.insert_rows("accepted_baselines", [accepted])
         request = replace(request, stale=Stale(refit_from=start))
-        conclude(now, request, Reduction(request.manifest), journal)
+        conclude(now, [Counted(request, Reduction(request.manifest), journal)])
         journal.say("note", f"The days up to {now.dates.as_of} are the new baseline.")

@@ -4,6 +4,7 @@ from datetime import date
 from pathlib import Path
 
 from cutline.errors import CutlineError, UsageError
+from cutline.groups import Counted
 from cutline.job import conclude
 from cutline.runner import running
 from cutline.settings import load_settings
@@ -24,7 +25,7 @@ def restate(
         for name in now.stored_models(model):
             request, journal = now.resume(name), now.journal(name)
             reduction = now.engine(request).restate(request, first, last or date.max, journal)
-            conclude(now, request, reduction, journal)
+            conclude(now, [Counted(request, reduction, journal)])
             journal.say("note", f"Restated {count(journal.days_recomputed, 'day')}.")
     if any(journal.refusals for journal in now.journals):
         raise CutlineError("Some days were refused, and are left out. Fix them and restate again.")

@@ -1,9 +1,8 @@
 """DuckDB connections that speak polars."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import date
 from pathlib import Path
 from typing import Any, Self
 
@@ -36,6 +35,12 @@ class Database:
         """A connection with temporary tables of its own, for another thread."""
         return Database(self._connection.cursor())
 
+    def second(self) -> Database:
+        """A cursor that finds the attached tables, as this connection does."""
+        cursor = self.cursor()
+        cursor.run(f"USE {self.value('SELECT current_database()')}")
+        return cursor
+
     def attach(self, file: Path, name: str, mode: str = "READ_ONLY") -> None:
         """Use a database file as if it were this one."""
         quoted = str(file).replace("'", "''")
@@ -58,6 +63,13 @@ class Database:
     def frame(self, sql: str, /, **values: object) -> pl.DataFrame:
         return pl.DataFrame(self._connection.sql(sql, params=values_used(sql, values)))
 
+    def by_model(self, sql: str, models: Sequence[str], **values: object) -> list[pl.DataFrame]:
+        """Each model's rows of a query for all the ``$models``, less the column that names it."""
+        frame = self.frame(sql, models=models, **values)
+        parts = frame.partition_by("model", as_dict=True, include_key=False)
+        none = frame.clear().drop("model")
+        return [parts.get((model,), none) for model in models]
+
     def hold(self, name: str, frame: pl.DataFrame) -> None:
         """Let this connection's queries read the frame under this name."""
         self._connection.register(name, _Stream(frame))
@@ -73,22 +85,6 @@ class Database:
             filled = frame.with_columns(**{name: pl.lit(v) for name, v in constants.items()})
             with self.holding("new_rows", filled):
                 self.run(f"INSERT INTO {table} BY NAME SELECT * FROM new_rows")
-
-    def replace_days(
-        self, table: str, model: str, days: Iterable[date], frame: pl.DataFrame
-    ) -> None:
-        """Swap a model's rows on these days for the frame's."""
-        days = sorted(days)
-        if days:
-            self.run(
-                f"DELETE FROM {table} WHERE model = $model AND day BETWEEN $first AND $last "
-                "AND day IN (SELECT unnest($days))",
-                model=model,
-                first=days[0],
-                last=days[-1],
-                days=days,
-            )
-        self.insert(table, frame, model=model)
 
     def insert_rows(
         self, table: str, rows: Sequence[Mapping[str, object]], **constants: object

@@ -6,6 +6,7 @@ from datetime import date
 import polars as pl
 
 from cutline.store.database import Database
+from cutline.store.writes import Writes
 
 _TABLES = (
     "day_bins",
@@ -16,19 +17,22 @@ _TABLES = (
     "day_hold_outs",
     "challenger_bins",
 )
+_ON_DAYS = "day BETWEEN $first AND $last AND day IN (SELECT unnest($days))"
 
 
 def save_reduced(
-    database: Database,
+    writes: Writes,
     model: str,
     outdated: Collection[date],
     new: Sequence[Mapping[str, pl.DataFrame]],
 ) -> None:
     """Drop the outdated days from each table, and add the frames that ``new`` has for it."""
+    days = tuple(sorted(outdated))
     for table in _TABLES:
-        frames = [each[table] for each in new if table in each]
-        frame = pl.concat(frames, how="vertical_relaxed") if frames else pl.DataFrame()
-        database.replace_days(table, model, outdated, frame)
+        if days:
+            writes.drop(table, model, _ON_DAYS, first=days[0], last=days[-1], days=days)
+        if frames := [each[table] for each in new if table in each]:
+            writes.add(table, model, pl.concat(frames, how="vertical_relaxed"))
 
 
 def last_settled(database: Database, model: str) -> date | None:

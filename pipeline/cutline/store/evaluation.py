@@ -28,9 +28,10 @@ from cutline.log import Journal
 from cutline.results.advice import ALL
 from cutline.results.status import Standing
 from cutline.store.database import Database
-from cutline.store.history import last_incident, load_incidents
+from cutline.store.history import incidents_by_model, last_incident
 from cutline.store.model_state import last_status
 from cutline.store.windows import window_bins
+from cutline.store.writes import Writes
 from cutline_sql import query
 
 # Segments are read in groups of about this many day histograms, to bound memory.
@@ -105,9 +106,9 @@ class StoredArchive:
                 yield segment, series, others
 
 
-def load_history(database: Database, journal: Journal) -> ModelHistory:
-    """The history of the journal's model. The journal hears how far a long walk has come."""
-    model = journal.model
+def load_histories(database: Database, journals: Sequence[Journal]) -> list[ModelHistory]:
+    """The history of each journal's model. A journal hears how far a long walk has come."""
+    models = [journal.model for journal in journals]
     tables = {
         "arrivals": ("day_arrivals", ["day", "known_on", "seen", "positives", "negatives"]),
         "states": ("day_states", STATES.names()),
@@ -115,30 +116,37 @@ def load_history(database: Database, journal: Journal) -> ModelHistory:
         "events": ("day_events", EVENTS.names()),
         "accepted": ("accepted_baselines", ["day"]),
     }
-    frames = {
-        name: database.frame(
-            f"SELECT {', '.join(columns)} FROM {table} WHERE model = $model ORDER BY day, rowid",
-            model=model,
-        )
+    queries = {
+        name: f"SELECT model, {', '.join(columns)} FROM {table} WHERE model IN $models "
+        "ORDER BY day, rowid"
         for name, (table, columns) in tables.items()
     }
-    nights = "FROM night_advice WHERE model = $model"
-    [(last_night, given)] = database.run(
-        f"SELECT max(as_of), list(DISTINCT as_of) FILTER (NOT backfilled) {nights}", model=model
-    )
-    return ModelHistory(
-        nights=database.frame(f"SELECT {', '.join(NIGHTS)} {nights} AND provisional", model=model),
-        last_night=last_night,
-        given=given or [],
-        accepted=frames.pop("accepted")["day"].to_list(),
-        totals=database.frame(query("day_counts"), model=model),
-        costs=database.frame(query("day_costs"), model=model, all=ALL),
-        archive=StoredArchive(database, journal),
-        incidents=load_incidents(database, model),
-        last_incident=last_incident(database),
-        last=None,
-        **frames,
-    )
+    nights = "FROM night_advice WHERE model IN $models"
+    queries |= {
+        "nights": f"SELECT model, {', '.join(NIGHTS)} {nights} AND provisional",
+        "dates": f"SELECT DISTINCT model, as_of, backfilled {nights}",
+        "totals": query("day_counts"),
+        "costs": query("day_costs"),
+    }
+    loaded = {name: database.by_model(sql, models, all=ALL) for name, sql in queries.items()}
+    incidents, last_id = incidents_by_model(database, models), last_incident(database)
+    histories = []
+    for place, journal in enumerate(journals):
+        frames = {name: each[place] for name, each in loaded.items()}
+        dates = frames.pop("dates").rows()
+        histories.append(
+            ModelHistory(
+                last_night=max((night for night, _ in dates), default=None),
+                given=sorted(night for night, backfilled in dates if not backfilled),
+                accepted=frames.pop("accepted")["day"].to_list(),
+                archive=StoredArchive(database, journal),
+                incidents=incidents[journal.model],
+                last_incident=last_id,
+                last=None,
+                **frames,
+            )
+        )
+    return histories
 
 
 def with_challengers(history: ModelHistory, database: Database, model: str) -> ModelHistory:
@@ -151,40 +159,35 @@ def with_challengers(history: ModelHistory, database: Database, model: str) -> M
     )
 
 
-def save_contests(database: Database, model: str, contests: pl.DataFrame) -> None:
-    database.run("DELETE FROM challenger_days WHERE model = $model", model=model)
-    database.insert("challenger_days", contests, model=model)
+def save_contests(writes: Writes, model: str, contests: pl.DataFrame) -> None:
+    writes.drop("challenger_days", model)
+    writes.add("challenger_days", model, contests)
 
 
-def save_days(database: Database, model: str, settlement: Settlement, walked: Walked) -> None:
+def save_days(writes: Writes, model: str, settlement: Settlement, walked: Walked) -> None:
     """Replace the days' states and the delays, and all that the walk worked out again."""
     for table in ("day_states", "delays"):
-        database.run(f"DELETE FROM {table} WHERE model = $model", model=model)
+        writes.drop(table, model)
     if reporting := settlement.reporting:
         curves = {name: delay.arrived.tolist() for name, delay in reporting.delays.items()}
         listed = [{"class": k, "arrived": v} for k, v in (curves | reporting.by_age()).items()]
-        database.insert_rows("delays", listed, model=model)
-    database.insert("day_states", settlement.days, model=model)
+        writes.add_rows("delays", model, listed)
+    writes.add("day_states", model, settlement.days)
     for table, rows, which in [
         ("day_advice", walked.new_advice, "TRUE"),
         ("day_events", walked.new_events, "TRUE"),
-        ("day_results", walked.new_results, "list_contains($advised, policy)"),
+        ("day_results", walked.new_results, "policy IN $advised"),
     ]:
-        stale = f"DELETE FROM {table} WHERE model = $model AND day >= $first AND {which}"
-        database.run(stale, model=model, first=walked.first, advised=list(ADVISED))
-        database.insert_rows(table, rows, model=model)
+        stale = f"day >= $first AND {which}"
+        writes.drop(table, model, stale, first=walked.first, advised=tuple(ADVISED))
+        writes.add_rows(table, model, rows)
 
 
-def save_nights(database: Database, night: Night, provisional: Provisional, walked: Walked) -> None:
+def save_nights(writes: Writes, night: Night, provisional: Provisional, walked: Walked) -> None:
     """Replace the nights that were worked out again. Advice that was given stays as it was."""
     model, first, tonight = night.name, provisional.first, night.as_of
-    stale = "WHERE model = $model AND as_of >= $first"
-    database.run(
-        f"DELETE FROM night_advice {stale} AND NOT list_contains(CAST($given AS DATE[]), as_of)",
-        model=model,
-        first=first,
-        given=provisional.given,
-    )
+    stale = "as_of >= $first AND NOT list_contains(CAST($given AS DATE[]), as_of)"
+    writes.drop("night_advice", model, stale, first=first, given=tuple(provisional.given))
     rows = [row | {"backfilled": row["as_of"] < tonight} for row in provisional.new_advice]
     done = {row["segment"] for row in rows if row["as_of"] == tonight}
     if night.model.terms_on(tonight) == night.model.terms_on(night.today):
@@ -195,11 +198,11 @@ def save_nights(database: Database, night: Night, provisional: Provisional, walk
             for segment, each in walked.standings.items()
             if segment not in done
         ]
-    database.insert_rows("night_advice", rows, model=model)
+    writes.add_rows("night_advice", model, rows)
     if first < tonight or not {row["segment"] for row in rows} >= {
         *walked.advice["segment"].unique()
     }:
-        database.run(
+        writes.then(
             query("settled_nights"),
             model=model,
             first=first,
@@ -207,14 +210,14 @@ def save_nights(database: Database, night: Night, provisional: Provisional, walk
             retrains=[c.binned_from for c in night.model.changes if c.retrained or c.promotes],
             unsettled=Standing().recommended.reason,
         )
-    database.run(f"DELETE FROM night_memories {stale}", model=model, first=first)
-    database.insert_rows("night_memories", provisional.new_memories, model=model)
+    writes.drop("night_memories", model, "as_of >= $first", first=first)
+    writes.add_rows("night_memories", model, provisional.new_memories)
     for table in ("day_nowcasts", "nowcast_bins"):
-        database.run(f"DELETE FROM {table} WHERE model = $model", model=model)
-    database.insert_rows("day_nowcasts", provisional.new_days, model=model)
+        writes.drop(table, model)
+    writes.add_rows("day_nowcasts", model, provisional.new_days)
     windows = [_bins_of(name, judged.window) for name, (judged, _) in provisional.judged.items()]
     if windows:
-        database.insert("nowcast_bins", pl.concat(windows), model=model)
+        writes.add("nowcast_bins", model, pl.concat(windows))
 
 
 def _bins_of(segment: str, window: Window) -> pl.DataFrame:

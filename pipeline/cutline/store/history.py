@@ -12,6 +12,7 @@ from cutline.results.status import Incident, ModelStatus, Status
 from cutline.settings import Settings, load_settings
 from cutline.store.database import Database
 from cutline.store.publish import read_history
+from cutline.store.writes import Writes
 from cutline.text.format import count
 from cutline_sql import query
 
@@ -43,7 +44,7 @@ class History:
         if model is not None:
             self._settings.model_named(model)
         with read_history(self._settings.store_folder) as database:
-            found = load_incidents(database, model)
+            found = load_incidents(database, None if model is None else [model])
         return [each for each in found if closed_too or not each.closed_on]
 
     def table(self, name: str) -> pl.DataFrame:
@@ -59,9 +60,15 @@ class History:
         return frame
 
 
-def load_incidents(database: Database, model: str | None = None) -> list[Incident]:
-    sql = "SELECT * FROM incident_log WHERE $model IS NULL OR model = $model ORDER BY id"
-    return [Incident(**row) for row in database.records(sql, model=model)]
+def load_incidents(database: Database, models: Sequence[str] | None = None) -> list[Incident]:
+    where = "TRUE" if models is None else "model IN $models"
+    sql = f"FROM incident_log WHERE {where} ORDER BY id"
+    return [Incident(**row) for row in database.records(sql, models=models)]
+
+
+def incidents_by_model(database: Database, models: Sequence[str]) -> dict[str, list[Incident]]:
+    found = load_incidents(database, models)
+    return {model: [each for each in found if each.model == model] for model in models}
 
 
 def last_incident(database: Database) -> int:
@@ -69,11 +76,11 @@ def last_incident(database: Database) -> int:
 
 
 def save_incidents(
-    database: Database, model: str, before: Sequence[Incident], after: Sequence[Incident]
+    writes: Writes, model: str, before: Sequence[Incident], after: Sequence[Incident]
 ) -> None:
     if after != before:
-        database.run("DELETE FROM incident_log WHERE model = $model", model=model)
-        database.insert_rows("incident_log", [vars(incident) for incident in after])
+        writes.drop("incident_log", model)
+        writes.add_rows("incident_log", model, map(vars, after))
 
 
 def read_status(settings: Settings) -> Status:

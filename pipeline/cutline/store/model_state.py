@@ -11,8 +11,8 @@ from cutline.settings import Model
 from cutline.settings.edits import snapshot
 from cutline.store.database import Database
 from cutline.store.manifest import Manifest
-from cutline.store.rejected import count_rejected
 from cutline.store.upgrade import upgraded
+from cutline.store.writes import Writes
 from cutline_sql import query
 
 
@@ -35,27 +35,17 @@ def last_status(database: Database, model: str) -> ModelStatus | None:
 
 
 def save_state(
-    database: Database,
-    name: str,
-    model: Model,
-    timezone: str,
-    manifest: Manifest,
-    status: ModelStatus,
+    writes: Writes, name: str, model: Model, timezone: str, manifest: Manifest, status: ModelStatus
 ) -> None:
     """The settings are saved with the figures, so that the next run can tell what is stale."""
-    counts = {
-        "rows_rejected": count_rejected(database, name, manifest),
-        "outcomes_waiting": manifest.waiting,
+    state = {
+        "settings": snapshot(model, timezone),
+        "manifest": _manifests().dump_json(manifest).decode(),
+        "parts": ",".join(manifest.files),
+        "status": status.model_dump_json(),
     }
-    database.run("DELETE FROM model_state WHERE model = $model", model=name)
-    database.run(
-        "INSERT INTO model_state VALUES ($model, $settings, $manifest, $parts, $status)",
-        model=name,
-        settings=snapshot(model, timezone),
-        manifest=_manifests().dump_json(manifest).decode(),
-        parts=",".join(manifest.files),
-        status=status.model_copy(update=counts).model_dump_json(),
-    )
+    writes.drop("model_state", name)
+    writes.add_rows("model_state", name, [state])
 
 
 def known_models(database: Database) -> set[str]:

@@ -1,8 +1,8 @@
 -- What each policy cost the whole model by day, and what following advice cost each segment.
-SELECT segment, day, policy, sum(cost) AS cost
+SELECT model, segment, day, policy, sum(cost) AS cost
 FROM day_results
 ANTI JOIN (FROM day_totals WHERE hidden) USING (model, segment, day)
-WHERE model = $model AND cost IS NOT NULL
+WHERE model IN $models AND cost IS NOT NULL
     AND (segment = $all OR policy IN ('recommended', 'shared'))
-GROUP BY segment, day, policy
+GROUP BY model, segment, day, policy
 ORDER BY day, segment

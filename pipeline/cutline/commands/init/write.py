@@ -12,12 +12,13 @@ from cutline.commands.init.proposal import QUESTIONS, Proposal, UnclearError
 from cutline.core.delay import tapering_age
 from cutline.errors import InputError
 from cutline.evaluate.confidence import check_not_confidence
+from cutline.groups import Counted
 from cutline.job import take_in
 from cutline.read.labels import ANY
 from cutline.results.advice import ALL
 from cutline.runner import running
 from cutline.settings.load import parse_settings
-from cutline.store.evaluation import load_history
+from cutline.store.evaluation import load_histories
 from cutline.text.format import columns, count, listed, paragraphs
 
 _DEFAULT_WINDOW, _WANTED_RARER = 28, 60
@@ -70,8 +71,9 @@ def _trial(text: str, name: str, file: Path) -> tuple[pl.DataFrame, int]:
         trial.attempt(name) as journal,
     ):
         request = trial.request(name, journal)
-        take_in(trial.database, request, trial.engine(request).reduce(request, journal), journal)
-        history = load_history(trial.database, journal)
+        reduction = trial.engine(request).reduce(request, journal)
+        take_in(trial.database, [Counted(request, reduction, journal)])
+        [history] = load_histories(trial.database, [journal])
         days = history.totals.filter(segment=ALL).sort("day")
         if len(days):
             check_not_confidence(history.archive.pooled(ALL, [*days["day"]]), request.model.scale)
