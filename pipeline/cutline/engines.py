@@ -31,6 +31,7 @@ class LedgerEngine:
 
     def reduce(self, request: Request, journal: Journal) -> Reduction:
         model, settings, dates = request.model, request.settings, request.dates
+        self.ledger.fresh.clear()
         manifest, rejections = ingest(
             model, settings, request.manifest, dates, self.ledger, self.scratch, journal
         )

@@ -88,6 +88,8 @@ def invalidated_by(setting: str) -> Redo:
 
 def find_stale(stored: str, methods: Mapping[str, int], model: Model, timezone: str) -> Stale:
     """Compare the ``stored`` settings and ``methods`` of the last run with tonight's."""
+    if stored == snapshot(model, timezone) and methods == METHODS:
+        return Stale()
     old, old_timezone = restore(stored)
     # By way of today's schema, so that a setting added since has its default on both sides.
     edits = edits_between(snapshot(old, old_timezone), snapshot(model, timezone))

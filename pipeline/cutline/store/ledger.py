@@ -5,7 +5,7 @@ import mmap
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 from typing import Any, cast
@@ -28,14 +28,19 @@ _FORMAT: dict[str, Any] = {"compression": "uncompressed", "row_group_size": 200_
 # Keys pay for their own files only if the parts are this large, on average.
 KEYED_ROWS = 5_000
 _MOST_KEYS_HELD = 16_000_000
+_FRESH_ROWS = 700_000
 
 
 @dataclass(frozen=True)
 class Ledger:
-    """``flush`` makes a new file durable, by the time the run is published."""
+    """``flush`` makes a new file durable, by the time the run is published.
+
+    ``fresh`` has the rows of the first parts that were written, so that they need not be read back.
+    """
 
     folder: Path
     flush: Callable[[Path], None]
+    fresh: dict[str, pl.DataFrame] = field(default_factory=dict)
 
     def write(self, rows: pl.DataFrame) -> Part | None:
         if rows.is_empty():
@@ -49,6 +54,8 @@ class Ledger:
         name = f"{uuid.uuid4().hex}.parquet"
         rows.write_parquet(self.folder / name, statistics=len(days) > 1, **_FORMAT)
         self.flush(self.folder / name)
+        if sum(map(len, [rows, *self.fresh.values()])) <= _FRESH_ROWS:
+            self.fresh[name] = rows
         if "id" not in rows.columns:
             return Part(name, rows.height, days, None, None, ids_distinct=True)
         ids = rows["id"]
@@ -84,8 +91,7 @@ class Ledger:
 
     def scan(self, parts: list[Part]) -> pl.LazyFrame:
         """The parts' rows together. Ids are text if any are."""
-        scans = (pl.scan_parquet(self._path(p), glob=False, hive_partitioning=False) for p in parts)
-        return pl.concat(scans, how="diagonal_relaxed")
+        return pl.concat(map(self._scan, parts), how="diagonal_relaxed")
 
     def read_days(self, parts: list[Part], days: list[date], columns: list[str]) -> pl.DataFrame:
         """The rows of these days in day order. A day's own order is the same every time."""
@@ -93,7 +99,7 @@ class Ledger:
         coded = cs.starts_with(segment_field("")).cast(pl.Categorical)
         wanted = cs.by_name(columns, require_all=False)
         parts = sorted(parts, key=lambda part: (min(part.days), part.name))
-        scans = (self.scan([part]).select(wanted).with_columns(coded) for part in parts)
+        scans = (self._scan(part).select(wanted).with_columns(coded) for part in parts)
         rows = pl.concat(scans, how="diagonal_relaxed")
         if not all(part.days.keys() <= {*days} for part in parts):
             day = pl.col("day")
@@ -139,6 +145,11 @@ class Ledger:
             ours = ".parquet" in path.name or path.suffix == ".arrow"
             if ours and path.name.removesuffix(suffix()) not in names:
                 path.unlink()
+
+    def _scan(self, part: Part) -> pl.LazyFrame:
+        if part.name in self.fresh:
+            return self.fresh[part.name].lazy()
+        return pl.scan_parquet(self._path(part), glob=False, hive_partitioning=False)
 
     def _keys(self, part: Part) -> Keys:
         """The part's keys, from a file beside it that is made again whenever it is missing."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cutline.errors import CutlineError
 from cutline.read.formats import is_data_file
-from cutline.read.sources.file import Found, InputFile, file_name, is_passed_over
+from cutline.read.sources.file import Found, InputFile, below, file_name, is_passed_over
 from cutline.variables import as_written
 
 
@@ -24,10 +24,10 @@ def find_local(pattern: str, *, folder: Path, store: Path) -> Found:
         matches = [root / name for name in glob.glob(rest, root_dir=root, recursive=True)]  # noqa: PTH207
     named = {match for match in matches if not match.is_dir()}
     within = {file for match in matches for file in _files_under(match)} - named
-    found = Found([], [])
+    found, depth = Found([], []), len(root.parts)
     _refuse_delta_files(pattern, named | within, folder)
     for file in sorted(named | within):
-        if file != path and (is_passed_over(file.relative_to(root)) or file.is_relative_to(store)):
+        if file != path and (below(file, store) or is_passed_over(Path(*file.parts[depth:]))):
             continue
         with suppress(FileNotFoundError):
             is_data = file in named or is_data_file(file.name)
