@@ -27,9 +27,10 @@ class Index:
         self._table = table = np.full(self._last_bits + 1, _EMPTY, dtype=np.int32)
         table[slots] = places
         winners = table.take(slots)
-        losers = np.flatnonzero(winners != places)
-        table[slots[losers]] = _SHARED
-        shared = np.append(losers, np.unique(winners[losers]))
+        crowded = winners != places
+        losers = np.flatnonzero(crowded)
+        table[slots[losers]], crowded[winners[losers]] = _SHARED, True
+        shared = np.flatnonzero(crowded)
         self._shared = shared[keys[shared].argsort()]
         self._shared_keys = keys[self._shared]
 
