@@ -14,7 +14,7 @@ from cutline.reduce.matching import Matcher
 from cutline.reduce.stage import reduce_ledger
 from cutline.settings.staleness import Redo
 from cutline.store.database import Database
-from cutline.store.ledger import Ledger
+from cutline.store.ledger import Fresh, Ledger
 from cutline.store.manifest import Manifest
 from cutline.store.rejected import Rejections
 lazy from cutline.spark.engine import SparkEngine
@@ -31,14 +31,14 @@ class LedgerEngine:
 
     def reduce(self, request: Request, journal: Journal) -> Reduction:
         model, settings, dates = request.model, request.settings, request.dates
-        self.ledger.fresh.clear()
+        engine = replace(self, ledger=replace(self.ledger, fresh=Fresh()))
         manifest, rejections = ingest(
-            model, settings, request.manifest, dates, self.ledger, self.scratch, journal
+            model, settings, request.manifest, dates, engine.ledger, self.scratch, journal
         )
         if manifest.engine != "duckdb":
             engine_named(manifest.engine, self).hand_over(manifest, rejections, journal)
             request = replace(request, stale=replace(request.stale, redo=Redo.REDUCE))
-        return self._count(request, manifest, rejections, journal)
+        return engine._count(request, manifest, rejections, journal)
 
     def forget(self, request: Request, what: Retraction, journal: Journal) -> Reduction | None:
         manifest, folder = request.manifest.copy(), request.settings.folder

@@ -31,16 +31,27 @@ _MOST_KEYS_HELD = 16_000_000
 _FRESH_ROWS = 700_000
 
 
+@dataclass
+class Fresh:
+    """The parts just written, which need not be read back as long as they are small in all."""
+
+    parts: dict[str, pl.DataFrame] = field(default_factory=dict)
+    rows: int = 0
+
+    def add(self, name: str, rows: pl.DataFrame) -> None:
+        self.parts[name] = rows
+        self.rows += rows.height
+        if self.rows > _FRESH_ROWS:
+            self.parts.clear()
+
+
 @dataclass(frozen=True)
 class Ledger:
-    """``flush`` makes a new file durable, by the time the run is published.
-
-    ``fresh`` has the rows of the first parts that were written, so that they need not be read back.
-    """
+    """``flush`` makes a new file durable, by the time the run is published."""
 
     folder: Path
     flush: Callable[[Path], None]
-    fresh: dict[str, pl.DataFrame] = field(default_factory=dict)
+    fresh: Fresh = field(default_factory=Fresh)
 
     def write(self, rows: pl.DataFrame) -> Part | None:
         if rows.is_empty():
@@ -54,8 +65,7 @@ class Ledger:
         name = f"{uuid.uuid4().hex}.parquet"
         rows.write_parquet(self.folder / name, statistics=len(days) > 1, **_FORMAT)
         self.flush(self.folder / name)
-        if sum(map(len, [rows, *self.fresh.values()])) <= _FRESH_ROWS:
-            self.fresh[name] = rows
+        self.fresh.add(name, rows)
         if "id" not in rows.columns:
             return Part(name, rows.height, days, None, None, ids_distinct=True)
         ids = rows["id"]
@@ -147,8 +157,8 @@ class Ledger:
                 path.unlink()
 
     def _scan(self, part: Part) -> pl.LazyFrame:
-        if part.name in self.fresh:
-            return self.fresh[part.name].lazy()
+        if (rows := self.fresh.parts.get(part.name)) is not None:
+            return rows.lazy()
         return pl.scan_parquet(self._path(part), glob=False, hive_partitioning=False)
 
     def _keys(self, part: Part) -> Keys:
