@@ -53,6 +53,7 @@ def test_a_night_reads_only_the_ids_that_it_needs_and_equals_a_backfill(tmp_path
     read, path = set(), Ledger._path
     monkeypatch.setattr(Ledger, "_path", lambda self, part: read.add(part.name) or path(self, part))
     deliver(nightly, [20])
-    assert len(read) == 4
+    # Yesterday's scores and outcomes. Tonight's own are still in memory.
+    assert len(read) == 2
     figures = ["day", "rows", "labelled", "positives", "cost", "best_cost"]
     assert_frame_equal(nightly.daily()[figures], backfill.daily()[figures])
