@@ -4,7 +4,7 @@ INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock --editable
 # Each worker has one core, and the commands that tests start should not compile the source anew.
 PYTEST := PYTHONDONTWRITEBYTECODE= POLARS_MAX_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadgroup
 
-.PHONY: demo dashboard test test-slow check bench bench-all lock
+.PHONY: demo dashboard test test-slow test-thorough check bench bench-all lock
 
 demo: .venv/product
 	$(BIN)/cutline demo
@@ -16,7 +16,10 @@ test: .venv/dev
 	$(PYTEST) -m "not slow" --ignore tests/spark --ignore pipeline/cutline/spark
 
 test-slow: .venv/spark
-	$(PYTEST) -m slow
+	$(PYTEST) -m "slow and not thorough"
+
+test-thorough: .venv/spark
+	$(PYTEST) -m thorough
 
 check: .venv/spark
 	$(BIN)/ruff check .

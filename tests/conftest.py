@@ -1,5 +1,6 @@
 import gc
 import os
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -28,10 +29,19 @@ def real_data():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The tests that share the dashboard's store go to one worker, so that it is built once."""
+    """The tests that share the dashboard's store go to one worker, so that it is built once.
+
+    CI has time for a slow test's last case and every eighth before it. The rest are thorough.
+    """
+    cases = defaultdict(list)
     for item in items:
         if item.path.parent.name == "dashboard" and "drifted" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("dashboard"))
+        if item.get_closest_marker("slow"):
+            cases[item.function].append(item)
+    for each in cases.values():
+        for item in {*each} - {*each[::-8]}:
+            item.add_marker(pytest.mark.thorough)
 
 
 def pytest_collection_finish():

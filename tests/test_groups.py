@@ -57,6 +57,7 @@ def failing(name):
     return fail
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("broken", [None, "b"])
 def test_groups_give_what_single_models_do(tmp_path, monkeypatch, broken):
     monkeypatch.setattr(job, "assess", failing(broken))

@@ -64,6 +64,7 @@ def test_published_flare_decomposition(real_data, forecast, table):
     assert (gaps.brier, gaps.mcb, gaps.dsc, gaps.unc) == pytest.approx((*table, 0.211), abs=5e-4)
 
 
+@pytest.mark.thorough
 def test_a_century_of_games_through_init_and_the_nightly_job(project, real_data):
     project.config.unlink()
     games = real_data / "nfl/nfl_games.csv"

@@ -84,6 +84,7 @@ def awkward_rows(rng):
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_advice_never_contradicts_the_rows(seed):
     rng, moves = np.random.default_rng(seed), 0
     for _ in range(100):

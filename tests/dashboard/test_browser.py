@@ -269,6 +269,7 @@ def test_badges_can_be_read_in_both_themes_and_a_phone_needs_no_scrolling(page):
     page.wait_for_function("() => document.documentElement.scrollWidth <= 390")
 
 
+@pytest.mark.thorough
 def test_a_new_run_a_failed_button_and_a_lost_server_all_show(drifted, browser, tmp_path):
     project, port = Project(tmp_path), free_port()
     shutil.copytree(drifted.folder, project.folder, dirs_exist_ok=True)

@@ -28,6 +28,7 @@ def test_rows_blocked_at_a_cut_that_nobody_declared_get_no_advice(missing):
 
 @pytest.mark.parametrize("shape", ["calibrated", "wavy"])
 @pytest.mark.parametrize("backwards", [False, True])
+@pytest.mark.slow
 def test_rows_that_are_not_blocked_are_not_taken_for_it(shape, backwards):
     for seed in range(8):
         rows = simulated_days(1, 2000 * 2 ** (seed % 5), seed=seed, shape=shape)

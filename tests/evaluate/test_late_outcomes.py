@@ -231,6 +231,7 @@ def test_labels_that_flip_later_do_not_mislead_a_first_run(project):
     assert "taper off" in status.warnings[0]
 
 
+@pytest.mark.thorough
 def test_a_watched_feed_needs_no_dates(project):
     world = replace(RISE, rows=1500, change=45, shift=1.3, delay=lognormal(3))
     project.configure(threshold=CUT, window_days=14)

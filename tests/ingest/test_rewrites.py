@@ -51,6 +51,7 @@ def as_table(project, name, rows):
 
 @pytest.mark.parametrize("kind", ["query", "delta"])
 @pytest.mark.parametrize("second", [(2, 5), (4, 7), (6, 7)])
+@pytest.mark.slow
 def test_tables_that_keep_their_last_days_lose_nothing(project, tmp_path, kind, second):
     for first, last in [(0, 3), second]:
         sources = {}

@@ -67,6 +67,7 @@ def assert_same_tables(ours, theirs):
         assert_frame_equal(*frames, rel_tol=1e-9, abs_tol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "name"), [*enumerate(MODELS)])
 def test_carried_sums_equal_a_plain_count(tmp_path, monkeypatch, seed, name):
     quick, plain = Project(tmp_path / "quick"), Project(tmp_path / "plain")

@@ -63,6 +63,7 @@ def test_two_executors_and_one_killed_mid_run(twins, submitting):
     assert_same_history(twins.spark, twins.duckdb)
 
 
+@pytest.mark.thorough
 def test_spark_connect_needs_no_java_here_and_shows_no_token(twins, submitting, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]

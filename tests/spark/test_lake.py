@@ -57,6 +57,7 @@ def overwrite_unseen(path, content):
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
+@pytest.mark.thorough
 def test_a_night_opens_no_unchanged_old_file_and_restate_does(lake):
     old = [
         lake.folder / f"{name}/a.parquet"
@@ -82,6 +83,7 @@ def test_a_night_opens_no_unchanged_old_file_and_restate_does(lake):
     assert lake.daily()["positives"][2] == 60
 
 
+@pytest.mark.thorough
 def test_a_backfill_into_old_partitions_gives_what_a_rebuild_would(lake, tmp_path):
     write_day(lake, 10)
     write_day(lake, 2, rows=25)
@@ -119,6 +121,7 @@ def test_a_rewritten_outcomes_file_corrects_the_days_that_it_still_reaches(proje
     assert project.daily()["positives"].to_list() == [30, 30, 0, 30]
 
 
+@pytest.mark.thorough
 def test_rows_that_leave_the_lake_leave_the_history_only_when_asked(lake):
     write_day(lake, 31)
     lake.run(33)
@@ -133,6 +136,7 @@ def test_rows_that_leave_the_lake_leave_the_history_only_when_asked(lake):
     assert lake.daily().select("day", "labelled").rows()[2:4] == [(day(2), 60), (day(30), 0)]
 
 
+@pytest.mark.thorough
 def test_an_old_refused_day_is_tried_until_it_is_mended(project):
     for number in (0, 1, 30):
         write_day(project, number, **({"score": -1.0} if number == 1 else {}))
@@ -153,6 +157,7 @@ def test_days_that_the_lake_lets_go_keep_their_figures(lake):
     assert (lake.daily()["cost"] / before).to_list() == [1, 1, 2, 2, 2]
 
 
+@pytest.mark.thorough
 def test_a_stray_row_neither_stops_expiry_nor_replaces_an_expired_day(lake):
     def stray(name, number):
         row = simulated_days([number], 61).tail(1).cast({"time": pl.Datetime("us")})
@@ -204,6 +209,7 @@ def test_a_store_can_change_engine(lake, tmp_path):
         assert_same_history(twin, lake)
 
 
+@pytest.mark.thorough
 def test_a_backfill_of_a_table_and_of_a_view_is_taken_in(project, tmp_path):
     rows = simulated_days([0, 1, 30], 40).with_columns(label=False, at="time")
     outcomes = {"table": "global_temp.reported", "time": "at", "settle_days": 2}

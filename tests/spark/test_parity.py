@@ -23,6 +23,7 @@ def twins(project):
     return Twins(project.folder)
 
 
+@pytest.mark.thorough
 def test_costs_by_row_weights_segments_and_dated_changes(twins):
     rng = np.random.default_rng(0)
     rows = simulated_days(6, 3000).with_columns(
@@ -64,6 +65,7 @@ def test_repeats_corrections_and_late_outcomes_over_nights(twins):
     assert status.outcomes_waiting and status.rows_rejected
 
 
+@pytest.mark.thorough
 def test_labels_beside_the_scores_that_flip_later(twins):
     rows = simulated_days(8, 400).with_columns(pl.col("score").round(2).cast(pl.Float32))
     twins.configure(threshold=0.07)
@@ -172,6 +174,7 @@ def test_two_model_versions_with_the_same_ids_are_refused(twins):
     assert "two model versions" in ours
 
 
+@pytest.mark.thorough
 def test_folders_may_spell_their_days_in_several_ways(twins):
     for number, spelling in enumerate(["%Y%m%d", "%Y-%m-%d"]):
         rows = simulated_days([number], 50).drop("time")
@@ -186,6 +189,7 @@ def test_a_files_own_dates_beat_its_folders(twins):
 
 
 @pytest.mark.parametrize("dated", [True, False])
+@pytest.mark.thorough
 def test_young_days_give_the_same_advice_and_alerts(twins, dated):
     world = World(rows=1000, segments=2, change=30, shift=1.5, delay=lognormal(3), settle_days=10)
     rows, settings = world.draw(39, 0), world.settings(window_days=10)
@@ -220,6 +224,7 @@ def test_a_whole_policy_is_priced_alike(twins, name):
     assert {reason for _, reason in ours} == {reason for _, reason in theirs}
 
 
+@pytest.mark.thorough
 def test_challengers_and_a_promotion(twins):
     rows = two_models(6).with_columns(v2=pl.when(ROW % 100 > 0).then("v2"))
     twins.write("scores/a", on(rows, 0, 3))
