@@ -1,7 +1,7 @@
-"""NannyML and Evidently need older libraries than Cutline, so each gets its own environment."""
+"""NannyML and Evidently need an older Python and libraries, so each gets its own environment."""
 
+import os
 import subprocess
-import venv
 from pathlib import Path
 
 REQUIREMENTS = {
@@ -15,7 +15,8 @@ def peer_python(name):
     folder = Path(__file__).parents[2] / ".venv" / "peers" / name
     python, installed = folder / "bin" / "python", folder / "installed"
     if not installed.exists():
-        venv.create(folder, with_pip=True)
+        older = os.environ.get("CUTLINE_PEER_PYTHON", "python3.11")
+        subprocess.run([older, "-m", "venv", folder], check=True)
         subprocess.run([python, "-m", "pip", "install", "--quiet", *REQUIREMENTS[name]], check=True)
         installed.touch()
     return python
