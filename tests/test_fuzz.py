@@ -92,6 +92,7 @@ def run_with_no_surprise(project):
         [{}, {"cost_fn": "amount", "segments": ["g"]}, {"score_kind": "rank", "weight": "amount"}]
     ),
 )
+@pytest.mark.thorough
 def test_any_file(tmp_path_factory, content, suffix, options):
     project = Project(tmp_path_factory.mktemp("fuzz"))
     path = project.write(f"scores/a.{suffix}", content)

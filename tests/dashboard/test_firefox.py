@@ -52,6 +52,7 @@ def firefox(tmp_path):
             process.terminate()
 
 
+@pytest.mark.thorough
 def test_pages_boxes_and_the_report_work(site, firefox, tmp_path):
     def find(selector, text=""):
         script = (

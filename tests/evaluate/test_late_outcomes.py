@@ -150,6 +150,7 @@ def test_a_retrained_model_is_advised_on_before_its_days_settle():
 
 
 @pytest.mark.parametrize("negatives", [None, lognormal(3)], ids=["silence", "both classes"])
+@pytest.mark.thorough
 def test_a_backfill_gives_the_advice_and_incidents_of_its_nights(project, tmp_path, negatives):
     world = replace(RISE, rows=1500, change=32, shift=1.3, delay=lognormal(3), settle_days=12)
     world = replace(world, segments=2, amounts=True, negatives=negatives)

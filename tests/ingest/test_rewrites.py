@@ -133,6 +133,7 @@ def test_parts_that_leave_a_night_after_their_compaction_came_count_once(project
 
 @pytest.mark.parametrize("name", ["all.csv", "export-{}.csv"])
 @pytest.mark.parametrize("dated", [False, True])
+@pytest.mark.slow
 def test_reversed_chargebacks_go(project, name, dated):
     outcomes = SILENCE | ({"time": "at"} if dated else {})
     project.configure(outcomes=outcomes)
@@ -324,6 +325,7 @@ def test_a_linked_folder_is_read_once_even_if_it_leads_back(project):
 @pytest.mark.parametrize(
     "path", ["", "*", "table/g=1", "table/g=1/*.parquet", "table/g=1*/*", "**/*.parquet"]
 )
+@pytest.mark.slow
 def test_a_delta_tables_files_are_never_read_past_its_log(project, tmp_path, path):
     partitioned = {"delta_write_options": {"partition_by": ["g"]}}
     for rows in (ROWS, ROWS.head(10)):

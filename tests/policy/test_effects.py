@@ -48,6 +48,7 @@ def test_a_treatment_that_nobody_declared_gets_no_advice(project, cost_tp):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("start", [0.1, 0.222, 0.45])
+@pytest.mark.thorough
 def test_following_the_advice_each_night_ends_at_the_best_cut_and_stays(project, start):
     project.configure(**COSTS, prevents=0.3, threshold=start, window_days=14)
     cut, cuts = start, []

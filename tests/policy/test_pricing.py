@@ -50,6 +50,7 @@ def settings_for(name):
 
 
 @pytest.mark.parametrize("name", POLICIES)
+@pytest.mark.slow
 def test_each_day_and_segment_equals_the_twin(project, name):
     rows, settings = logged_rows(), settings_for(name)
     project.write("scores/a.csv", rows)

@@ -20,6 +20,7 @@ def recipe(model):
     return re.search(rf"```toml\n(\[models\.{model}\].*?)```", MANUAL, re.DOTALL)[1]
 
 
+@pytest.mark.thorough
 def test_fraud_with_blocked_payments(project):
     world = World(rows=2000, mean=-3.6, countries={"DE": (1, -0.5), "BR": (1, 0.5), "US": (2, 0)})
     rows, high = world.draw(90), above({"DE": 0.55, "BR": 0.3, "US": 0.4})

@@ -55,6 +55,7 @@ def labelled(yes, no):
         labelled("+1", "-1"),
     ],
 )
+@pytest.mark.slow
 def test_spellings_give_the_clean_result(project, text):
     project.write("scores/a.csv", text)
     status = project.run()
@@ -85,6 +86,7 @@ def test_spellings_give_the_clean_result(project, text):
         (b"PAR1 and no more", "cannot be read"),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_file_is_refused_by_name_and_retried(project, content, words):
     project.write("scores/good.csv", id=[9], time=day(0), score=0.5, label=1)
     project.write("scores/bad.csv", content)
@@ -208,6 +210,7 @@ def test_too_many_segments_are_refused(project):
         (";", "0,1", ["1.234", "7.5", "7,5"], None),
     ],
 )
+@pytest.mark.slow
 def test_a_files_columns_share_its_decimal_mark(project, separator, score, amounts, cost):
     rows = [["time", "score", "label", "amount"], *([f"{day(0)}", score, "1", a] for a in amounts)]
     project.write("scores/a.csv", "".join(f"{separator.join(row)}\n" for row in rows))

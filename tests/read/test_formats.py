@@ -57,6 +57,7 @@ def assert_clean(project, clean):
 
 
 @pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.slow
 def test_scores_and_outcomes_in_each_format(project, clean, name):
     project.configure(segments=["g"], outcomes={"path": "outcomes"})
     project.write(f"scores/{name}", WRITERS[name](ROWS.drop("label")))

@@ -64,6 +64,7 @@ def vectors(scores):
         ),
     ],
 )
+@pytest.mark.slow
 def test_ordinary_files(project, name, content):
     assert cost(project.write(f"scores/{name}", content)) == COST
     assert project.run().errors == []

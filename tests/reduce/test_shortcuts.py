@@ -146,6 +146,7 @@ def test_a_carried_day_follows_an_outcome_that_is_taken_back(project, monkeypatc
         {"threshold": 0.61, "review": {"threshold": 0.3001, "cost": 0.5}, "score_kind": "rank"},
     ],
 )
+@pytest.mark.slow
 def test_pooled_rows_equal_single_ones(tmp_path, monkeypatch, settings):
     rng, size = np.random.default_rng(0), 30_000
     marks = np.array([0, 0.1234, 1 / 11, 0.2345, 0.3, 0.3001, 0.5, 0.61, 1])

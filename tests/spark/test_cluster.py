@@ -40,6 +40,7 @@ def on_spark(twins, **spark):
     twins.spark.configure(top=top, outcomes={"path": "outcomes"})
 
 
+@pytest.mark.thorough
 def test_two_executors_and_one_killed_mid_run(twins, submitting):
     on_spark(twins)
     settings = {"SPARK_MASTER": "local-cluster[2,1,1024]", "EXECUTOR_MEMORY": "1g"}

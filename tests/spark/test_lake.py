@@ -106,6 +106,7 @@ def test_a_backfill_into_old_partitions_gives_what_a_rebuild_would(lake, tmp_pat
     assert lake.table("runs")["days_recomputed"][-1] == 1
 
 
+@pytest.mark.thorough
 def test_a_rewritten_outcomes_file_corrects_the_days_that_it_still_reaches(project):
     outcomes = OUTCOMES | {"all_positive": True, "missing": "negative"}
     project.configure(top=ON_SPARK, outcomes=outcomes)
@@ -148,6 +149,7 @@ def test_an_old_refused_day_is_tried_until_it_is_mended(project):
     assert project.daily()["labelled"].to_list() == [60] * 3
 
 
+@pytest.mark.thorough
 def test_days_that_the_lake_lets_go_keep_their_figures(lake):
     before = lake.daily()["cost"]
     shutil.rmtree(lake.folder / f"scores/dt={day(0)}")
@@ -224,6 +226,7 @@ def test_a_backfill_of_a_table_and_of_a_view_is_taken_in(project, tmp_path):
     assert project.daily().select("rows", "positives").rows() == [(40, 0), (40, 1), (40, 0)]
 
 
+@pytest.mark.thorough
 def test_a_catalog_table_a_view_and_the_files_that_spark_writes(project, tmp_path):
     late = datetime(2026, 3, 1, 23, 30, tzinfo=UTC)
     rows = simulated_days(1, 300).with_columns(time=late, dt=pl.lit("2026-03-01"))
