@@ -184,17 +184,14 @@ class YoungDays:
     def look(self, night: int, streams: int, whole: Whole) -> Passed:
         """Test the days against the baseline, then advise from those since the last turn."""
         alarms, terms = self.recall.alarms, self._model.terms_on(date.fromordinal(night))
-        ended = self._reset(night, whole)
+        ended = self._reset(night, streams, whole)
         self._prepare(night, terms)
         view = self._view(self._schedule.first_watched(night), night, night)
         provisional = self._has_news(view, night)
-        sensitivity = sensitivity_of(self._model, streams)
         # Nothing is learnt while the feed has paused, so a stall is never a drift.
-        recall, delivered, scan = self.recall, self._triangle.last_delivery(night), None
+        recall, delivered = self.recall, self._triangle.last_delivery(night)
         news, recall.delivered = delivered != recall.delivered, delivered
-        tested = view.between(max((recall.baseline_to or night) + 1, recall.reset), delivered)
-        if news and self._reference and len(tested.days):
-            scan = Scan(tested, delivered, self._reference, self._triangle, sensitivity)
+        if scan := self._scan(view, night, streams) if news else None:
             topics: list[Topic] = ["drift", "gap", "losses"] if provisional else ["losses"]
             ended += alarms.test_baseline(scan, night, topics, whole.explains)
         fitted = self._fit(view, night, terms, whole) if provisional or alarms.open else None
@@ -246,12 +243,33 @@ class YoungDays:
     def _era(self, night: int) -> int:
         return self._model.comparable_from(date.fromordinal(night)).toordinal()
 
-    def _reset(self, night: int, whole: Whole) -> list[Alarm]:
+    def _scan(self, view: View, night: int, streams: int) -> Scan | None:
+        """The days since the baseline, set against it."""
+        recall, delivered = self.recall, self._triangle.last_delivery(night)
+        tested = view.between(max((recall.baseline_to or night) + 1, recall.reset), delivered)
+        if not (self._reference and len(tested.days)):
+            return None
+        sensitivity = sensitivity_of(self._model, streams)
+        return Scan(tested, delivered, self._reference, self._triangle, sensitivity)
+
+    def _note_settled_drift(self, night: int, streams: int) -> None:
+        """A drift that only settled days showed has no alarm here, but is a turn all the same."""
+        alarms = self.recall.alarms
+        if "drift" in alarms.open or not self.recall.fitted_on or self._era(night) >= night:
+            return
+        self._prepare(night, self._model.terms_on(date.fromordinal(night - 1)))
+        view = self._view(self._schedule.first_watched(night), night, night)
+        scan = self._scan(view, night, streams)
+        if found := scan and scan.find("drift", alarms.earliest.get("drift", 1)):
+            alarms.restart = max(alarms.restart, found.since)
+
+    def _reset(self, night: int, streams: int, whole: Whole) -> list[Alarm]:
         """Begin a new baseline if one is due, from the days since the last turn."""
         recall = self.recall
         reset = self._calendar.last_reset(date.fromordinal(night)).toordinal()
         if reset == recall.reset:
             return []
+        self._note_settled_drift(night, streams)
         starts = (start.toordinal() for start in self._calendar.changes)
         ended = recall.alarms.reset(reset, new_cut=any(recall.reset < s <= night for s in starts))
         turn = max(recall.alarms.last_turn, whole.last_turn, self._era(night))
