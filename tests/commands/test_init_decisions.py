@@ -1,10 +1,10 @@
-"""Where flagging changes outcomes, init must not overlook a logged hold-out."""
+"""What init must not overlook: a logged hold-out, and ids that recur."""
 
 import tomllib
 
 import polars as pl
 
-from tests.project import simulated_days
+from tests.project import day, simulated_days
 
 OPTIONS = ["--cost-fn", 10, "--cost-fp", 1, "--threshold", 0.3, "--flagging", "blocks"]
 
@@ -26,3 +26,16 @@ def test_it_asks_for_the_logged_decision_and_finds_the_weights_of_a_hold_out(pro
     [model] = tomllib.loads(project.config.read_text())["models"].values()
     assert model["decision"] == {"column": "action", "flag": ["decline"]}
     assert model["weight"] == "weight"
+
+
+def test_a_file_saved_on_the_next_scoring_day_is_not_joined_to_that_days_scores(project):
+    project.config.unlink()
+    for week in range(6):
+        rows = simulated_days([7 * week], 400, seed=week).with_columns(id=pl.int_range(400))
+        left = rows.filter(label=1).select("id", cancelled_at=pl.lit(day(7 * week + 3)))
+        project.write(f"scores/{day(7 * week)}.csv", rows.drop("label"))
+        if week < 5:
+            project.write(f"left/{day(7 * week + 7)}.csv", left)
+    asked = project.cli("init", "scores", "left", *OPTIONS[:6], "--settle-days", 7)
+    assert asked.returncode == 2
+    assert "--horizon-days" in asked.stderr

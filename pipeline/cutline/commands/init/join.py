@@ -23,6 +23,9 @@ def join(
     rest = right.drop(table["id"], _ID, FROM_PATH, *dates, strict=False).columns
     recurring, key = left.n_unique() > 1.01 * ours.n_unique(), [_ID]
     for name in [name for name in dates if name != given.get("outcome_time")]:
+        if name == FROM_PATH and any(_mostly_before(each, dates[name]) for each in dates.values()):
+            # The outcomes came before the day in their file's name, so that is when it was saved.
+            continue
         # A date that is always the day of scoring does not say when the outcome became known.
         dated = right.with_columns(dates[name].alias(_DAY)).join(left, _ID, how="semi")
         if 0 < 0.99 * len(dated) <= len(dated.join(left, [_ID, _DAY], how="semi")):
@@ -56,6 +59,10 @@ def join(
     else:
         table["label"] = proposal.column("label", outcomes.frame, every, sure)
     return joined.get_column(table.get("label", _HEARD)).set(~heard, None)
+
+
+def _mostly_before(days: pl.Series, others: pl.Series) -> bool:
+    return (days < others).sum() > len(days) / 2
 
 
 def _is_yes_or_no(column: pl.Series, scored: list[pl.Series], *, few: bool) -> bool:
