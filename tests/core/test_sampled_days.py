@@ -22,3 +22,17 @@ def test_a_sample_with_no_positive_is_no_sure_fall():
     errors = np.array([(each.observed - each.expected) / each.variance**0.5 for each in near])
     assert abs(errors.mean()) < 0.25
     assert errors.std() < 1.1
+
+
+def test_sampled_days_pool_to_the_baselines_auc():
+    rng = np.random.default_rng(1)
+
+    def sampled(rows):
+        score, label = draw(rng, rows)
+        weight = np.where(score < 0.09, 1.0, 20.0 * (rng.random(rows) < 0.05))
+        return histogram(score[weight > 0], label[weight > 0], 10, 1, weight[weight > 0])
+
+    bins, question = sampled(400_000), Question(Scale("probability"), 0.09, weighted=True)
+    baseline = Baseline(bins, [], question, advise(bins, question))
+    areas, variances = np.array([baseline.area(sampled(500)) for _ in range(400)]).T
+    assert abs(np.average(areas, weights=1 / variances) - baseline.auc) < 0.03

@@ -19,6 +19,7 @@ log-odds from day to day, as the baseline's own days showed it.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -263,16 +264,30 @@ class Baseline:
         return {reach: (place, costs[reach]) for reach, place in places.items()}
 
     def _area(self, bins: Histogram, expected: float | None) -> tuple[float, float] | None:
+        """A day whose sample caught no heavy positive has a low AUC, and must not seem sure of it.
+
+        So a row counts as no lighter than one of the baseline's.
+        """
+        weights, squares = self._by_class(bins)
+        area = auc(*weights)
+        if area is None:
+            return None
+        totals = weights.sum(axis=1)
+        positives, negatives = totals / np.maximum(squares / totals, self._row_weights)
+        return area, float(auc_variance(min(expected or area, 0.99), positives, negatives))
+
+    @cached_property
+    def _row_weights(self) -> Floats:
+        weights, squares = self._by_class(self._bins)
+        return divide(squares, weights.sum(axis=1))
+
+    def _by_class(self, bins: Histogram) -> tuple[Floats, Floats]:
+        """The visible positives' and negatives' weights by bin, and their summed squares."""
         blind, cut = self.question.blind, self.question.cut
         # If the cut has since been lowered, later days show no outcomes above it.
         seen = visible_bins(bins, blind if blind is None or cut is None else min(blind, cut))
-        positive, negative = bins.positive_weight * seen, bins.negative_weight * seen
-        area = auc(positive, negative)
-        if area is None:
-            return None
-        positives = positive.sum() ** 2 / (bins.positive_weight_squares @ seen)
-        negatives = negative.sum() ** 2 / (bins.negative_weight_squares @ seen)
-        return area, float(auc_variance(min(expected or area, 0.99), positives, negatives))
+        squares = np.array([bins.positive_weight_squares, bins.negative_weight_squares]) @ seen
+        return np.array([bins.positive_weight, bins.negative_weight]) * seen, squares
 
     def _residuals(self, days: _Days, curve: Curve, reach: Reach) -> list[Residual]:
         weighed = kernel, positive, negative, *_ = self._weighed(days.bins, curve, reach)
