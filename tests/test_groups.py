@@ -83,7 +83,7 @@ def test_a_table_is_written_once_for_a_group(tmp_path, monkeypatch):
 
 
 def test_an_interruption_stops_the_second_thread_and_publishes_nothing(tmp_path, monkeypatch):
-    project, count, assess = several(tmp_path), job._count, job.assess
+    project, count, assess = several(tmp_path), job.count_model, job.assess
     started, assessed = threading.Event(), []
 
     def interrupt(run, journal):
@@ -98,7 +98,7 @@ def test_an_interruption_stops_the_second_thread_and_publishes_nothing(tmp_path,
             threading.Event().wait(0.01)
         assessed.append(assess(night, history, topics))
 
-    monkeypatch.setattr(job, "_count", interrupt)
+    monkeypatch.setattr(job, "count_model", interrupt)
     monkeypatch.setattr(job, "assess", wait_to_be_abandoned)
     with pytest.raises(KeyboardInterrupt):
         project.run(19)

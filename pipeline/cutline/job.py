@@ -65,11 +65,12 @@ def run(config: str | Path = "cutline.toml", *, as_of: date | None = None) -> St
 
 def run_models(settings: Settings, as_of: date | None) -> None:
     with reporting_failure(settings), running(settings, "run", as_of) as tonight:
-        run_in_groups(tonight, _count, partial(conclude, topics=NIGHTLY))
+        run_in_groups(tonight, count_model, partial(conclude, topics=NIGHTLY))
         tonight.warn_of_unlisted_models()
 
 
-def _count(run: Run, journal: Journal) -> Counted:
+def count_model(run: Run, journal: Journal) -> Counted:
+    """Read what is new for the journal's model, and count the days that are stale."""
     request = run.request(journal.model, journal)
     return Counted(request, run.engine(request).reduce(request, journal), journal)
 

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from cutline.evaluate.inputs import ModelHistory, Night
 from cutline.evaluate.settle import settle
-from cutline.groups import Counted
-from cutline.job import take_in
+from cutline.job import count_model, take_in
 from cutline.notify.outbox import require_variables
 from cutline.read.labels import meanings_of
 from cutline.reduce.engine import Request
@@ -44,9 +43,8 @@ def check(config: str | Path = "cutline.toml", as_of: date | None = None) -> lis
     ):
         for name in settings.models:
             with trial.attempt(name) as journal:
-                request = trial.request(name, journal)
-                reduction = trial.engine(request).reduce(request, journal)
-                [night] = take_in(trial.database, [Counted(request, reduction, journal)])
+                request, reduction, _ = counted = count_model(trial, journal)
+                [night] = take_in(trial.database, [counted])
                 [history] = load_histories(trial.database, [journal])
                 facts[name] = _sources(trial.database, request, reduction.manifest)
                 facts[name] += _outcomes(night, history, reduction.manifest)

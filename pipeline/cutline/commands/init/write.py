@@ -12,8 +12,7 @@ from cutline.commands.init.proposal import QUESTIONS, Proposal, UnclearError
 from cutline.core.delay import tapering_age
 from cutline.errors import InputError
 from cutline.evaluate.confidence import check_not_confidence
-from cutline.groups import Counted
-from cutline.job import take_in
+from cutline.job import count_model, take_in
 from cutline.read.labels import ANY
 from cutline.results.advice import ALL
 from cutline.runner import running
@@ -70,13 +69,14 @@ def _trial(text: str, name: str, file: Path) -> tuple[pl.DataFrame, int]:
         running(settings, "check", store=Path(scratch)) as trial,
         trial.attempt(name) as journal,
     ):
-        request = trial.request(name, journal)
-        reduction = trial.engine(request).reduce(request, journal)
-        take_in(trial.database, [Counted(request, reduction, journal)])
+        counted = count_model(trial, journal)
+        take_in(trial.database, [counted])
         [history] = load_histories(trial.database, [journal])
         days = history.totals.filter(segment=ALL).sort("day")
         if len(days):
-            check_not_confidence(history.archive.pooled(ALL, [*days["day"]]), request.model.scale)
+            check_not_confidence(
+                history.archive.pooled(ALL, [*days["day"]]), counted.request.model.scale
+            )
     if journal.errors:
         raise InputError(f"Nothing was written, as a run would refuse this. {journal.errors[0]}")
     return days, int((history.arrivals["positives"] + history.arrivals["negatives"]).sum())

@@ -74,7 +74,7 @@ def file_name(path: Path, folder: Path) -> str:
 
 
 def below(path: PurePath, folder: PurePath) -> str | None:
-    """The path from a folder that holds it. ``relative_to`` is 20 times as slow.
+    """The path from a folder that holds it. ``relative_to`` is slow over many files.
 
     >>> [below(PurePath(path), PurePath("/a/b")) for path in ("/a/b/c/d", "/a/b", "/a/bc")]
     ['c/d', '.', None]
