@@ -7,8 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from cutline.core.advice import TAIL
-from cutline.core.arrays import Floats, Mask, divide, floats
+from cutline.core.arrays import Floats, Mask, divide
 from cutline.core.histogram import Histogram
 from cutline.core.question import Question
 from cutline.core.review import Review
@@ -85,7 +84,7 @@ def compare_policies(
     name: str, windows: Mapping[str, Window], chosen: float | None = None
 ) -> list[CutResult]:
     """The same for a segment whose policy has several cuts. ``chosen`` is one cut for all rows."""
-    own, parts = windows[name], _advised(name, windows)
+    own, parts = windows[name], advised_rules(name, windows)
     scale, review_cut = own.model.scale, own.question.review_cut
     if any(window.blind for window, _ in parts):
         return []
@@ -103,39 +102,7 @@ def compare_policies(
     return added_up([results(*each) for each in parts], column)
 
 
-def saving_interval(name: str, windows: Mapping[str, Window]) -> tuple[float, float] | None:
-    """A 95% interval for what a segment's advised move saves a day, if it is told to move.
-
-    The move is priced by each posterior draw, with the doubt about how complete the days are.
-    """
-    own = windows[name]
-    if own.advice.saving is None or own.advice.verdict not in ("move", "flag_nobody"):
-        return None
-    draws = sum(
-        _drawn_cost(window, Rule(window.question.cut, False, window.question.review_cut))
-        - _drawn_cost(window, advised)
-        for window, advised in _advised(name, windows)
-    )
-    (low, high), saving = (
-        np.quantile(draws, [TAIL, 1 - TAIL]),
-        own.advice.saving / own.question.days,
-    )
-    return min(float(low), saving), max(float(high), saving)
-
-
-def _drawn_cost(window: Window, rule: Rule) -> Floats:
-    """What a day costs under the rule, beyond perfect decisions, by each draw of the fit."""
-    bins, question, fit = window.bins, window.question, window.advice.fit
-    assert fit
-    rate = fit.rate * question.doubted()
-    passed, flagged = rate * fit.miss, (1 - rate) * fit.alarm
-    flagged = flagged + question.spared * (passed - flagged)
-    reviewed = question.review.beyond_perfect(passed) if question.review else passed
-    cost = np.select([bins.flagged_by(cut) for cut in rule.cuts], [flagged, reviewed], passed)
-    return floats(cost @ question.tomorrow(bins) / question.days)
-
-
-def _advised(name: str, windows: Mapping[str, Window]) -> list[tuple[Window, Rule]]:
+def advised_rules(name: str, windows: Mapping[str, Window]) -> list[tuple[Window, Rule]]:
     """The windows that make up a segment's advice, each with the rule that it would then run.
 
     With cuts by segment, a segment that is not told to move keeps the cut that it has.

@@ -13,11 +13,11 @@ import polars as pl
 from cutline.core.nowcast import FLAG, PASS, REVIEW, Cohorts, Reports
 from cutline.evaluate.alarms import TURNS, Alarm, dump_alarms, load_alarms
 from cutline.evaluate.calendar import Calendar
-from cutline.evaluate.cuts import saving_interval
 from cutline.evaluate.findings import diagnosis_of, even_quality
 from cutline.evaluate.inputs import NIGHTS, ModelHistory, Night
 from cutline.evaluate.monitor import Memory
 from cutline.evaluate.out_of_sample import Rule
+from cutline.evaluate.saving import saving_interval
 from cutline.evaluate.segment import Judged, Row, advice_columns
 from cutline.evaluate.series import Series
 from cutline.evaluate.settle import Settlement
