@@ -97,7 +97,7 @@ def test_what_if_counts_equal_the_rows(drifted):
     assert table.frame.filter(cut="Your cut").select("missed", "false_alarms", "cost").row(0) == (
         missed,
         alarms,
-        4 * missed + alarms,
+        pytest.approx(4 * missed + alarms, rel=0.001),  # It shares the advice's correction.
     )
 
 

@@ -15,7 +15,7 @@ from cutline.text.verdict import young_days_phrase
 from tests.project import day, simulated_days
 
 
-def test_the_action_comes_first_and_the_table_equals_the_rows(project):
+def test_the_action_comes_first_and_the_table_starts_from_the_rows(project):
     rows = simulated_days(8, 2000)
     project.write("scores/a.parquet", rows)
     project.configure(threshold=0.3, currency="EUR", window_days=5)
@@ -30,6 +30,10 @@ def test_the_action_comes_first_and_the_table_equals_the_rows(project):
     for line, cut in zip(table[1:], (0.3, advice.threshold, 0.5), strict=True):
         flagged, label = window["score"] >= cut, window["label"]
         cost = (10 * (label & ~flagged).sum() + (flagged & ~label).sum()) / 5
+        if cut == 0.3:
+            in_use = cost
+        elif cut == advice.threshold:
+            cost = in_use - advice.saving
         assert re.split(" {2,}", line.strip())[1:3] == [str(cut), f"{cost:,.0f} EUR"]
 
 
@@ -65,7 +69,7 @@ def test_the_table_stands_for_all_rows_as_the_saving_does(project):
     flagged, label = rows["score"] >= 0.5, rows["label"]
     true = 10 * (label & ~flagged).sum() + (flagged & ~label).sum()
     assert in_use.cost == pytest.approx(true, rel=0.1)
-    assert in_use.cost_per_day - advised.cost_per_day == pytest.approx(saving, rel=0.1)
+    assert in_use.cost_per_day - advised.cost_per_day == pytest.approx(saving)
     text = " ".join(project.verdict(details=True).split())
     assert "on the 10% of rows that have an outcome" in text
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from cutline.evaluate.cuts import compare_cuts, compare_policies, for_all_rows
+from cutline.evaluate.cuts import as_advised, compare_cuts, compare_policies, for_all_rows
 from cutline.evaluate.window import Window
 from cutline.results.advice import ALL, Recommendation
 from cutline.results.cuts import CutResult
@@ -57,6 +57,7 @@ def blocks(scope: Scope) -> list[Block]:
     results = [] if window.blind else compare_cuts(priced.bins, scope.model.scale, days, *named)
     if window.several:
         results = compare_policies(scope.segment, whole, choices.threshold)
+    results = as_advised(results, advice)
     page: list[Block] = [_lead(scope, window, advice, choices, results, rows)]
     if window.blind:
         return [*page, blind_notice(advice)]
@@ -180,6 +181,8 @@ def _table(scope: Scope, results: list[CutResult]) -> Table:
     if days != len(scope.window_days):
         over = f"{scope.units.periods(days)}, the longest of the segments' windows"
     note = f"Totals over {over}. Rows with an outcome stand for any without."
+    if {"in_use", "advice"} <= {each.name for each in results}:
+        note += " Counts are as observed, and the move to the advice is priced by the fit."
     return Table("confusion", "What each cut catches and misses", frame, _FORMATS, note)
 
 

@@ -141,6 +141,42 @@ def added_up(parts: list[list[CutResult]], column: str | None) -> list[CutResult
     return totals
 
 
+def as_advised(results: list[CutResult], advice: Recommendation) -> list[CutResult]:
+    """The results as they are shown under the advice, so that none can contradict it.
+
+    The advice rests on a fit, from which a window's own rows stray by chance. So there is a result
+    for the advice only if it is to move, and that costs what the cut in use did, less the saving.
+    Any other cut takes the same correction as far as it makes the same move. The naive cut is only
+    a yardstick, and is left out where chance or a broken limit makes it look the best.
+    """
+    if advice.advice not in ("move", "flag_nobody"):
+        results = [each for each in results if each.name != "advice"]
+    named = {each.name: each for each in results}
+    now, advised = named.get("in_use"), named.get("advice")
+    if now and advised and advice.saving is not None:
+        correction = now.cost - advice.saving * now.days - advised.cost
+        # A saving is for the latest volume of rows, so it can exceed all that the window cost.
+        excess = correction if advised.cost + correction < 0 <= advised.cost else 0
+        named = {
+            name: each.model_copy(
+                update={"cost": each.cost + correction * _part_of_move(each, now, advised) - excess}
+            )
+            for name, each in named.items()
+        }
+    best = named.get("advice", now)
+    if best and "naive" in named and named["naive"].cost < best.cost:
+        del named["naive"]
+    return list(named.values())
+
+
+def _part_of_move(result: CutResult, now: CutResult, advised: CutResult) -> float:
+    """How far a cut goes from the one in use towards the advice, from 0 to 1, by rows flagged."""
+    whole = advised.flag_rate - now.flag_rate
+    if result is advised or advised.column or abs(whole) < 1e-12:
+        return float(result is advised)
+    return min(max((result.flag_rate - now.flag_rate) / whole, 0), 1)
+
+
 def _inward(scale: Scale, threshold: float | None) -> float | None:
     return None if threshold is None else scale.inward(threshold)
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from cutline.core.histogram import SUMS, Histogram
 from cutline.core.question import Question
-from cutline.evaluate.cuts import added_up, compare_cuts, for_all_rows
+from cutline.evaluate.cuts import added_up, as_advised, compare_cuts, for_all_rows
 from cutline.results.advice import ALL, Recommendation
 from cutline.results.cuts import CutResult
 from cutline.results.status import ModelStatus, Standing, Status
@@ -36,7 +36,10 @@ def read_verdict(settings: Settings) -> tuple[Status, dict[str, list[CutResult]]
     with read_history(settings.store_folder) as database:
         status = status_of(database, settings.models)
         today = status.as_of + timedelta(1)
-        return status, {each.model: _cuts(database, each, today) for each in status.models}
+        return status, {
+            each.model: as_advised(_cuts(database, each, today), each.recommended)
+            for each in status.models
+        }
 
 
 def _cuts(database: Database, status: ModelStatus, today: date) -> list[CutResult]:

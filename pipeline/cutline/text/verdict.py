@@ -145,7 +145,8 @@ def _table(model: ModelStatus, cuts: Sequence[CutResult], units: Units) -> list[
         return [paragraphs([BLIND])] if blocked else []
     days = units.periods(cuts[0].days, "" if model.nowcast else "settled")
     partial = model.costs and (model.costs.labelled_share or 1) < 0.99
-    basis = f"Estimated over {days}" if model.nowcast or partial else f"Over {days}"
+    estimated = model.nowcast or partial or any(each.name == "advice" for each in cuts)
+    basis = f"Estimated over {days}" if estimated else f"Over {days}"
     header = [basis, "Cut", f"Cost{units.per}", "Rows flagged", "Positives caught"]
     rows = [
         [
