@@ -33,6 +33,14 @@ class Version:
     unchanged: list[Batch] = field(default_factory=list)
 
 
+class QuestionError(InputError):
+    """Only the user can say how new rows follow the content with the digest ``follows``."""
+
+    def __init__(self, message: str, follows: str) -> None:
+        super().__init__(message)
+        self.follows = follows
+
+
 @dataclass
 class Feed:
     """Brings the scores or the outcomes of a manifest up to date, under tonight's ``layout``.
@@ -103,6 +111,12 @@ class Feed:
         self._too_old.append(frame.height - kept.height)
         return kept
 
+    def drop_frozen_days(self, batch: Batch) -> None:
+        """Trim a batch that has waited while days were frozen."""
+        days = batch.part.days if batch.part else {}
+        if batch.part and any(map(self.manifest.is_frozen, days)):
+            self.ledger.keep_only(batch, self._without_frozen_days(self.ledger.read(batch.part)))
+
     def count(self, batch: Batch, rejected: pl.DataFrame) -> None:
         self.journal.files_read += 1
         self.journal.rows_read += batch.part.rows if batch.part else 0
@@ -129,7 +143,7 @@ class Feed:
             parts = [batch.part for batch in (*version.batches, *version.unchanged) if batch.part]
             old = pl.concat(map(self.ledger.read, parts), how="diagonal_relaxed")
             try:
-                found = compare(old, fresh, self._informed(version))
+                found = compare(old, fresh, self.informed(version))
             except UnclearError as error:
                 if not last_try:
                     queue.append((version, True))
@@ -147,18 +161,20 @@ class Feed:
             self.note_withdrawn(name, found.withdrawn)
         return rows
 
-    def _informed(self, version: Version) -> Succession:
+    def informed(self, version: Version) -> Succession:
+        """How the version was followed, with what the settings add to that."""
         how = version.how
         # A version that cannot follow the edited settings was rewritten in order to.
         unfit = how.same_name and any(batch.number in self._unfit for batch in version.batches)
         return replace(how, known=self.rewritten or ("corrected" if unfit else how.known))
 
-    def _question(self, error: UnclearError, version: Version) -> InputError:
+    def _question(self, error: UnclearError, version: Version) -> QuestionError:
         gone = f"{version.batches[0].paths[-1]}, which is gone"
-        return InputError(
+        return QuestionError(
             f"compared with {'what it held before' if version.how.same_name else gone}, {error}, "
             f"so it may correct the earlier rows or continue them. Under {self.role}, set "
-            'rewritten = "corrected" if they should go, or "continued" if they still count'
+            'rewritten = "corrected" if they should go, or "continued" if they still count',
+            version.batches[0].digest,
         )
 
     def trim(self, batch: Batch, rows: pl.DataFrame | None = None) -> None:
@@ -168,6 +184,11 @@ class Feed:
             self.rejections.drop(batch.number)
         else:
             self.ledger.keep_only(batch, rows)
+
+    def discard(self, batch: Batch) -> None:
+        """Let go of a reading that never counted, whose number another reading may have now."""
+        self._unfit.pop(batch.number, None)
+        self.rejections.drop(batch.number)
 
     def note_withdrawn(self, name: str, rows: int) -> None:
         if rows > 0:
@@ -197,8 +218,8 @@ class Feed:
 
     def finish(self) -> None:
         """Fail if rows remain that cannot follow the settings, and say what was discarded."""
-        for batch in self.live:
-            if batch.number in self._unfit:
+        for batch in self.source.readings:
+            if batch.part and batch.number in self._unfit:
                 raise self._unfit[batch.number]
         if self._withdrawn:
             self.journal.say(

@@ -13,12 +13,13 @@ import polars as pl
 
 from cutline.errors import InputError
 from cutline.ingest.departures import Departures
-from cutline.ingest.feed import Feed, Version, with_first_sighting
+from cutline.ingest.feed import Feed, QuestionError, Version, with_first_sighting
 from cutline.ingest.repeats import Repeats
+from cutline.ingest.unanswered import Queue
 from cutline.read.formats import path_values, read_slices, read_table
 from cutline.read.rows import Rows, clean_rows
 from cutline.read.sources.file import InputFile
-from cutline.store.manifest import Batch, Sighting
+from cutline.store.manifest import Batch, Sighting, Unanswered
 from cutline.text.format import count, listed
 from cutline.variables import Expanded
 
@@ -27,6 +28,9 @@ _READERS = 2
 
 # Shares of the memory limit: what a byte on disk, and a row in a slice, may come to in memory.
 _BYTES_A_STORED_BYTE, _BYTES_A_ROW = 40, 4000
+
+# Those of a reading that waited were listed on the night that it was read.
+_NO_BAD_ROWS = pl.DataFrame(schema={"day": pl.Date})
 
 
 class FileFeed(Feed):
@@ -44,30 +48,61 @@ class FileFeed(Feed):
                 on_disk |= {key: f for f in changed for key in _identities(f, digests[f])}
                 self._restate_all(on_disk)
             self.source.layout = self.layout
+            present = {*digests.values(), *(before[name].digest for name in same)}
+            present |= {key for f in changed for key in _identities(f, digests[f])}
             arrivals = self._sight_the_known(digests, before)
             batches = {file: self._new_batch(file, digests[file]) for file in arrivals}
             reading = pool.map(self._try_reading, batches, batches.values())
             results = list(self.journal.progress(reading, len(batches), "reading files"))
+        tonight = dict(zip(batches, results, strict=True))
+        read = [batches[file] for file in batches if not isinstance(tonight[file], InputError)]
+        queue = Queue(self)
+        taken = self._take_in_turn(queue, queue.due(present, {b.number for b in read}), read)
         copies = self.kept_copies()
-        left = [batch for batch in copies if batch.number in held_before]
+        left = [batch for batch in copies if batch.number in {*held_before, *taken}]
         departures = Departures(self.source, self.dates, copies, left, [*batches.values()])
         gone = {batch.number for batch in copies}
         self._repeats = Repeats(self.ledger, (b for b in self.live if b.number not in gone))
         self.source.refused, latest = {}, self.source.latest()
-        for (file, batch), result in zip(batches.items(), results, strict=True):
+        for file, batch in batches.items():
+            result = tonight[file]
             try:
+                if isinstance(result, InputError):
+                    raise result
+                queue.hold_back(batch)
                 self._accept(batch, result, latest.get(batch.digest), departures)
                 latest[batch.digest] = batch
                 self.source.sightings[file.name] = Sighting(file.stamp, batch.digest)
             except InputError as error:
-                self.source.refused[_identities(file, digests[file])[1]] = batch.number
+                if batch.number not in taken:
+                    self.source.refused[_identities(file, digests[file])[1]] = batch.number
                 self.journal.refuse(file.name, error)
+                if isinstance(error, QuestionError) and not isinstance(result, InputError):
+                    self.source.unanswered.append(Unanswered(batch, error.follows))
+                    self.rejections.add(batch.number, file.name, result)
                 if file.name in before:
                     # Its last good version stands, and the blank stamp has it tried again.
                     self.source.sightings[file.name] = replace(before[file.name], stamp="")
         for batch, earlier in departures.after_their_successors():
             self._take_over(batch, earlier, None)
+        queue.report({refusal.name for refusal in self.journal.refused})
         self.finish()
+
+    def _take_in_turn(self, queue: Queue, due: list[Unanswered], read: list[Batch]) -> set[int]:
+        """Try again the readings that waited for an answer. Returns those that now count."""
+        taken = set()
+        for each in due:
+            batch, copies, self._repeats = each.batch, self.kept_copies(), Repeats(self.ledger)
+            departures = Departures(self.source, self.dates, copies, [], [batch])
+            try:
+                queue.hold_back(batch)
+                self._accept(
+                    batch, _NO_BAD_ROWS, self.source.latest().get(batch.digest), departures
+                )
+                taken.add(batch.number)
+            except InputError as error:
+                queue.wait(each, error, read)
+        return taken
 
     def _sight_the_known(
         self, digests: dict[InputFile, str], before: dict[str, Sighting]
@@ -118,7 +153,7 @@ class FileFeed(Feed):
     def _accept(
         self,
         batch: Batch,
-        rejected: pl.DataFrame | InputError,
+        rejected: pl.DataFrame,
         twin: Batch | None,
         departures: Departures,
     ) -> None:
@@ -127,8 +162,6 @@ class FileFeed(Feed):
         ``twin`` is an earlier reading of the same content. The new one replaces it, so that the
         content counts once, and as the latest word.
         """
-        if isinstance(rejected, InputError):
-            raise rejected
         name = batch.paths[0]
         self._check_values(batch, twin)
         if not self.layout.id:
@@ -176,6 +209,8 @@ class FileFeed(Feed):
             if file and rows:
                 self.rejections.drop(batch.number)
                 self.count(batch, rows.rejected)
+        for waiting in (each.batch for each in self.source.unanswered if each.batch.part):
+            self.restate(waiting)
         self.check_together(live)
         if self.source.layout and self.source.layout.id and not self.layout.id:
             repeats = Repeats(self.ledger)

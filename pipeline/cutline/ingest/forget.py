@@ -26,7 +26,7 @@ def forget_file(
     targets = {file.resolve(), (folder / file).resolve()}
     rejections, found = Rejections(), False
     for source in manifest.sources.values():
-        paths = {path for batch in source.batches for path in batch.paths}
+        paths = {path for batch in source.readings for path in batch.paths}
         if names := {path for path in paths if (folder / Expanded.of(path)).resolve() in targets}:
             found = True
             versions = [batch for batch in source.batches if names.intersection(batch.paths)]
@@ -35,10 +35,12 @@ def forget_file(
             for batch in versions:
                 is_copy = batch is not versions[-1] and not names.issuperset(batch.paths)
                 (shared if is_copy or batch.digest in held else own).append(batch)
+            own += [e.batch for e in source.unanswered if names.intersection(e.batch.paths)]
+            source.unanswered = [each for each in source.unanswered if each.batch not in own]
             journal.say("note", _describe(file_name(file, folder), own, shared, names, reread))
             for batch in own:
                 batch.part, batch.trimmed = None, True
-                batch.forgotten = batch is versions[-1]
+                batch.forgotten = batch in versions[-1:]
                 rejections.drop(batch.number)
             for batch in shared:
                 batch.paths = [path for path in batch.paths if path not in names]
@@ -79,20 +81,27 @@ def forget_days(
     manifest: Manifest, first: date, last: date, ledger: Ledger, journal: Journal
 ) -> bool:
     """Drop the predictions made on these days. False if there are none."""
-    source, days = manifest.scores, [day for day in manifest.days if first <= day <= last]
-    before = total_rows(source.parts)
-    for batch in source.batches:
+    source = manifest.scores
+    read = {day for batch in source.readings if batch.part for day in batch.part.days}
+    waiting = read - {day for part in source.parts for day in part.days}
+    days = [day for day in {*manifest.days, *waiting} if first <= day <= last]
+    before = _rows_read(source)
+    for batch in source.readings:
         if batch.part and any(first <= day <= last for day in batch.part.days):
             rows = ledger.read(batch.part)
             ledger.keep_only(batch, rows.filter(~pl.col("day").is_between(first, last)))
             batch.forgotten = True
     for day in days:
-        del manifest.days[day]
+        manifest.days.pop(day, None)
     if days:
-        rows_gone = count(before - total_rows(source.parts), "row")
+        rows_gone = count(before - _rows_read(source), "row")
         journal.say(
             "note",
             f"Forgetting {period(min(days), max(days))} drops {count(len(days), 'day')} "
             f"and {rows_gone}.",
         )
     return bool(days)
+
+
+def _rows_read(source: Source) -> int:
+    return total_rows(batch.part for batch in source.readings if batch.part)

@@ -75,6 +75,14 @@ class Batch:
 
 
 @dataclass(frozen=True)
+class Unanswered:
+    """A reading that does not count until the user says how it ``follows`` that earlier content."""
+
+    batch: Batch
+    follows: str
+
+
+@dataclass(frozen=True)
 class Sighting:
     """What a name held at the last run. That stands for as long as the file's ``stamp`` does."""
 
@@ -108,7 +116,7 @@ class Source:
 
     ``sightings`` has the names that the source holds now. A batch that none of them holds is the
     store's kept copy. ``refused`` reserves a number for each refused content, so that it does not
-    overrule later corrections when it is finally read.
+    overrule later corrections when it is finally read. The ``unanswered`` are oldest first.
     """
 
     layout: Layout | None = None
@@ -116,6 +124,12 @@ class Source:
     sightings: dict[str, Sighting] = field(default_factory=dict)
     refused: dict[str, int] = field(default_factory=dict)
     cursor: Cursor = field(default_factory=Cursor)
+    unanswered: list[Unanswered] = field(default_factory=list)
+
+    @property
+    def readings(self) -> list[Batch]:
+        """Every batch, whether it counts or waits for an answer."""
+        return [*self.batches, *(each.batch for each in self.unanswered)]
 
     @property
     def parts(self) -> list[Part]:
@@ -206,7 +220,11 @@ class Manifest:
     def copy(self) -> Manifest:
         """A manifest that a stage may change without touching this one."""
         sources = {
-            role: replace(source, batches=[replace(batch) for batch in source.batches])
+            role: replace(
+                source,
+                batches=[replace(batch) for batch in source.batches],
+                unanswered=[replace(each, batch=replace(each.batch)) for each in source.unanswered],
+            )
             for role, source in self.sources.items()
         }
         return replace(self, sources=sources, days=dict(self.days))
@@ -231,8 +249,8 @@ class Manifest:
 
     @property
     def files(self) -> list[str]:
-        """The names of the ledger's files that count."""
-        parts = [part.name for source in self.sources.values() for part in source.parts]
+        """The names of the ledger's files that must be kept."""
+        parts = [b.part.name for source in self.sources.values() for b in source.readings if b.part]
         return [*parts, *(record.carried for record in self.days.values() if record.carried)]
 
     def is_frozen(self, day: date) -> bool:
