@@ -94,16 +94,22 @@ class StoredArchive:
             days = sorted({day for segment in group for day in wanted[segment]})
             where = {"model": self.journal.model, "segments": group, "days": days}
             frames = [self.database.frame(query(n), **where) for n in ("day_bins", *queries)]
-            parts = [frame.partition_by("segment", as_dict=True) for frame in frames]
+            places = [_places_by_segment(frame) for frame in frames]
             for segment in group:
                 bins, *others = (
-                    part.get((segment,), frame.clear()).sort("day", "edge")
-                    for part, frame in zip(parts, frames, strict=True)
+                    frame[own.get(segment, [])].sort("day", "edge")
+                    for frame, own in zip(frames, places, strict=True)
                 )
                 series = Series(bins)
                 if segment == ALL:
                     self._read[segment] = series
                 yield segment, series, others
+
+
+def _places_by_segment(frame: pl.DataFrame) -> dict[str, pl.Series]:
+    """Partitioning the frame would copy all its segments at once."""
+    found = frame[["segment"]].with_row_index().group_by("segment").agg("index")
+    return dict(zip(*found, strict=True))
 
 
 def load_histories(database: Database, journals: Sequence[Journal]) -> list[ModelHistory]:
