@@ -39,3 +39,23 @@ def test_a_file_saved_on_the_next_scoring_day_is_not_joined_to_that_days_scores(
     asked = project.cli("init", "scores", "left", *OPTIONS[:6], "--settle-days", 7)
     assert asked.returncode == 2
     assert "--horizon-days" in asked.stderr
+
+
+def test_the_only_column_named_like_a_score_is_the_score_however_it_ranks(project):
+    project.config.unlink()
+    rows = simulated_days(4, 800).select(
+        "id", "time", churn_score=pl.col("score").shuffle(seed=0), churned="label"
+    )
+    project.write("scores.csv", rows)
+    assert "The score is 'churn_score'" in project.cli("init", "scores.csv", *OPTIONS[:4]).stdout
+
+
+def test_the_sample_rows_of_recurring_ids_follow_the_horizon(project):
+    project.config.unlink()
+    rows = simulated_days([0, 7, 14], 100).select("time", "score", id=pl.col("id") % 1000)
+    project.write("scores.csv", rows)
+    project.write("left.csv", id=[0], cancelled_at=[day(9)])
+    days = ["--horizon-days", 7, "--settle-days", 7]
+    said = project.cli("init", "scores.csv", "left.csv", *OPTIONS[:4], *days).stdout
+    [positive] = [line.split() for line in said.splitlines() if line.endswith("  positive")]
+    assert positive[:2] == [str(day(7)), f"{rows['score'][100]:.6g}"]

@@ -13,7 +13,7 @@ from cutline.errors import UsageError
 from cutline.text.fixes import offering_options, option_name
 from cutline.text.format import printable
 lazy from cutline.commands.check import check as try_settings
-lazy from cutline.commands.init.interview import UnansweredError, interview, without_asking
+lazy from cutline.commands.init.interview import UnansweredError, interview
 lazy from cutline.commands.init.proposal import UnclearError
 lazy from cutline.commands.init.sample import is_query, sample
 lazy from cutline.settings.columns import Layout
@@ -80,7 +80,7 @@ def init(
         theirs = sample(outcomes, database, layout, config.parent) if outcomes else None
         task = ours, theirs, given, name or _name_for(scores), config
         try:
-            text = interview(*task, _ask) if sys.stdin.isatty() else without_asking(*task)
+            text = interview(*task, _ask if sys.stdin.isatty() else None)
         except UnansweredError as error:
             raise UsageError(_how_to_answer(error.questions)) from None
     where = "" if config == DEFAULT_CONFIG else f" --config {shlex.quote(str(config))}"

@@ -32,6 +32,7 @@ OUTCOME = f"labels?|outcome|actual|target|truth|y|observed|result|diagnosis|{BAD
 DECISION = "preds?|predict.*|.?hat|flagged|decision|action|block.*|alert.*|declined?|i|into"
 PENDING = "current|late|grace|pending|open|review|unknown|progress|issued"
 ID = "id|uuid|guid|key|ref|reference"
+_OF_A_MODEL = f"model|ml|y|{BAD}"
 _TIME = "date|time|timestamp|datetime|day|dt|ts|dttm|at|on|when|created|utc|ms|unix|epoch|path"
 _OTHER_TIME = "birth.*|dob|born|expir.*|due|maturity|signup|joined|since|last|first|next|train.*"
 
@@ -176,7 +177,7 @@ def scores(sample: Sample, taken: Collection[str]) -> tuple[list[str], list[str]
     varied = [name for name in every if sample.numbers[name].drop_nulls().n_unique() > 2]
     named = [name for name in varied if says(name, SCORE)]
     shares = [name for name in varied if is_share(sample.numbers[name])]
-    likely = [n for n in named if n in shares or says_only(n, SCORE, f"model|ml|y|{BAD}")]
+    likely = [n for n in named if n in shares or says_only(n, SCORE, _OF_A_MODEL)]
     bare = [name for name in every if name.casefold() == "score" and not varied]
     listed = [*likely, *named, *shares, *varied, *(name for name in every if says(name, SCORE))]
     return list(dict.fromkeys(listed)), likely or named or shares or bare
@@ -202,7 +203,11 @@ def score(sample: Sample, likely: list[str], positive: pl.Series, value: str) ->
             if theirs.related and theirs.strength > own.strength + 0.01:
                 return None
     if says(name, SCORE):
-        return name if not own.unrelated or name.casefold() == "score" else None
+        # One that ranks badly is still the score, if it is named so and nothing else could be.
+        alone = says_only(name, SCORE, _OF_A_MODEL) and all(
+            says(n, ID) for n in {*numbers} - {name}
+        )
+        return name if not own.unrelated or alone or name.casefold() == "score" else None
     return name if is_calibrated(numbers[name], positive) else None
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +23,14 @@ _CLASSES = {"label", "positive"}
 # The answers that decide whether a question arises, or what it is about.
 _RESTS_ON = {
     "label": _JOIN,
-    "score": {*_JOIN, "positive"},
+    "score": {*_JOIN, "positive", "horizon_days"},
     "outcome_time": _JOIN,
     "horizon_days": _JOIN,
     "positive": {"label"},
     "negative": _CLASSES,
     "settle_days": _CLASSES,
     "predicted_label": {"score", *_CLASSES},
-    "low_is_positive": {"score", "predicted_label", *_CLASSES, *_JOIN},
+    "low_is_positive": {"score", "predicted_label", "horizon_days", *_CLASSES, *_JOIN},
 }
 
 
@@ -41,56 +42,61 @@ class UnansweredError(UsageError):
         self.questions = questions
 
 
-def interview(
-    scores: Sample, outcomes: Sample | None, given: dict[str, Any], name: str, file: Path, ask: Ask
-) -> str:
-    """Write the settings, with the answers that ``ask`` gets. Returns what to tell the user."""
-    while True:
-        try:
-            proposal, rows = propose(scores, outcomes, given)
-            _complete(proposal, scores, [*_COSTS, "threshold", *proposal.needs, "flagging"], ask)
-            return write_settings(proposal, rows, name, file)
-        except UnclearError as question:
-            given.pop(question.option, None)
-            ask(given, question)
+@dataclass
+class _Guesses:
+    """Stands in for a user who is not there. It notes each question, and guesses to get past it."""
 
+    questions: dict[str, str] = field(default_factory=dict)
+    options: set[str] = field(default_factory=set)
 
-def without_asking(
-    scores: Sample, outcomes: Sample | None, given: dict[str, Any], name: str, file: Path
-) -> str:
-    """Write the settings, or else raise every question that can be known yet.
-
-    A guess stands in for each answer, to reach the later questions. No guess is ever written.
-    """
-    given, questions, guessed = dict(given), dict[str, str](), set[str]()
-
-    def note(answers: dict[str, Any], question: UnclearError) -> None:
+    def __call__(self, given: dict[str, Any], question: UnclearError) -> None:
         option = question.option
-        if not guessed & _RESTS_ON.get(option, set()):
-            questions.setdefault(option, str(question))
-        if question.guess is None or option in guessed:
-            raise UnansweredError(questions)
-        answers[option] = question.guess
-        guessed.add(option)
+        if not self.options & _RESTS_ON.get(option, set()):
+            self.questions.setdefault(option, str(question))
+        if question.guess is None or option in self.options:
+            raise UnansweredError(self.questions)
+        given[option] = question.guess
+        self.options.add(option)
 
+
+def interview(
+    scores: Sample,
+    outcomes: Sample | None,
+    given: dict[str, Any],
+    name: str,
+    file: Path,
+    ask: Ask | None = None,
+) -> str:
+    """Write the settings, with the answers that ``ask`` gets. Returns what to tell the user.
+
+    With nobody to ask, this raises every question that can be known yet. No guess is ever written.
+    """
+    guesses, optional = _Guesses(), ("threshold", "flagging") if ask else ()
+    ask = ask or guesses
     try:
         while True:
             try:
+                horizon = given.get("horizon_days")
                 proposal, rows = propose(scores, outcomes, given)
-                _complete(proposal, scores, [*_COSTS, *proposal.needs], note)
-                if not guessed:
+                needs = [*_COSTS, *optional[:1], *proposal.needs, *optional[1:]]
+                _complete(proposal, scores, needs, ask)
+                if guesses.options:
+                    # Only the whole data shows whether the newest days lack positives.
+                    if guesses.options <= {*_COSTS, "decision"} and "settle_days" not in given:
+                        try_proposal(proposal, name, file)
+                    break
+                # A horizon that has only now been given decides which scores are positive.
+                if given.get("horizon_days") == horizon:
                     return write_settings(proposal, rows, name, file)
-                # Only the whole data shows whether the newest days lack positives.
-                if guessed <= {*_COSTS, "decision"} and "settle_days" not in given:
-                    try_proposal(proposal, name, file)
-                break
             except UnclearError as question:
-                note(given, question)
+                given.pop(question.option, None)
+                ask(given, question)
     except CutlineError:
         # After a guess, the fault may be the guess's own.
-        if not questions:
+        if not guesses.questions:
             raise
-    raise UnansweredError(questions | {key: QUESTIONS[key] for key in _COSTS if key not in given})
+    costs = {key: QUESTIONS[key] for key in _COSTS if key not in given}
+    raise UnansweredError(guesses.questions | costs)
 
 
 def _complete(proposal: Proposal, scores: Sample, needs: list[str], ask: Ask) -> None:

@@ -9,7 +9,7 @@ from cutline.read.formats import FROM_PATH
 from cutline.read.values import read_ids
 
 # No column of a user's starts with a space.
-_ID, _DAY, _HEARD = " id", " day", " heard"
+_ID, _DAY, _HEARD, _PLACE = " id", " day", " heard", " place"
 
 
 def join(
@@ -58,7 +58,21 @@ def join(
         table["all_positive"] = True
     else:
         table["label"] = proposal.column("label", outcomes.frame, every, sure)
-    return joined.get_column(table.get("label", _HEARD)).set(~heard, None)
+    label, horizon = table.get("label", _HEARD), str(given.get("horizon_days", ""))
+    if recurring and horizon.isdecimal() and table.get("time") in dates:
+        known = right.with_columns(dates[table["time"]].alias(_DAY), pl.lit("1").alias(_HEARD))
+        return _within(left, known.select(_ID, _DAY, label), int(horizon)).get_column(label)
+    return joined.get_column(label).set(~heard, None)
+
+
+def _within(scores: pl.DataFrame, outcomes: pl.DataFrame, horizon: int) -> pl.DataFrame:
+    """The scores in their order, each with its id's latest outcome within the horizon."""
+    ends = scores.with_columns(pl.col(_DAY).cast(pl.Int64) + horizon).with_row_index(_PLACE)
+    known = outcomes.drop_nulls().with_columns(pl.col(_DAY).cast(pl.Int64)).sort(_DAY)
+    joined = ends.sort(_DAY).join_asof(
+        known, on=_DAY, by=_ID, tolerance=horizon, check_sortedness=False
+    )
+    return joined.sort(_PLACE)
 
 
 def _mostly_before(days: pl.Series, others: pl.Series) -> bool:
