@@ -37,5 +37,5 @@ def test_weekly_and_monthly_models_speak_of_weeks_and_months(project, gap, word)
     project.write("scores/a.csv", simulated_days(range(0, 8 * gap, gap), 500))
     project.run(7 * gap)
     text = " ".join(project.verdict(details=True).split())
-    assert f"Over 8 settled {word}s" in text
+    assert f"over 8 settled {word}s" in text
     assert " day" not in text
