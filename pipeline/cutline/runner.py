@@ -110,7 +110,7 @@ class Run:
                 )
                 save_incidents(writes, name, before, after)
                 last_id = max([last_id, *(incident.id for incident in after)])
-                if not journal.failed:
+                if not journal.errors or journal.files_read or journal.days_recomputed:
                     log.info("%s: %s", name, _tally_line(journal))
 
     def request(self, name: str, journal: Journal) -> Request:

@@ -58,6 +58,7 @@ def apply(
         values = _promotion(settings, model, promote, start, values)
     elif not values or (segment and threshold is None):
         _check_same_score(settings, model, start)
+        _check_last_run(_status(settings, model))
         values |= _advised(
             own.until(start), segment or model, _advice(settings, model, segment), whole=not segment
         )
@@ -124,6 +125,21 @@ def _check_same_score(settings: Settings, name: str, start: date) -> None:
                 f"The last run's advice is about another score than the one in use on {start}. "
                 "Run `cutline run` first, or name a cut with --threshold."
             )
+
+
+def _check_last_run(status: ModelStatus) -> None:
+    """An error is the likely reason for having no advice, and leaves any other out of date."""
+    if status.errors and status.recommended.advice == "none":
+        raise UsageError(
+            f"{status.model} has no advice, and its last run had an error. Fix that and run again, "
+            f"or name a cut with --threshold. {status.errors[0]}"
+        )
+    if status.errors:
+        log.warning(
+            "The last run of %s had an error, so its advice may be out of date. %s",
+            status.model,
+            status.errors[0],
+        )
 
 
 def _status(settings: Settings, model: str) -> ModelStatus:

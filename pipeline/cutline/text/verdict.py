@@ -61,7 +61,16 @@ def describe_status(
         blocks.append("\n".join(filter(None, parts)))
     blocks += [paragraphs([f"Warning: {text}"], indent="") for text in status.warnings]
     hint = [] if details else ["For the evidence, run `cutline status --details`."]
-    return "\n\n".join([*blocks, *status.undelivered, *hint])
+    return "\n\n".join([*blocks, *status.undelivered, *hint, *_failures(status)])
+
+
+def _failures(status: Status) -> list[str]:
+    """Among several models an error scrolls out of sight, so the last line names them all."""
+    failed = [model.model for model in status.models if model.errors]
+    if not failed or len(status.models) == 1:
+        return []
+    text = f"{len(failed):,} of {len(status.models):,} models had errors: {', '.join(failed)}."
+    return [paragraphs([text], indent="")]
 
 
 def action(advice: Recommendation, current: float | None, units: Units) -> str:
@@ -129,7 +138,7 @@ def cut_name(name: CutName, assumed: bool) -> str:
 
 def _headline(model: ModelStatus, units: Units) -> list[str]:
     if model.last_day is None:
-        return ["No scores yet."]
+        return [] if model.errors else ["No scores yet."]
     advice = model.recommended
     line = [action(advice, model.threshold, units)]
     line += ["This is provisional."] if advice.provisional else []
