@@ -10,7 +10,7 @@ from cutline_dashboard.pages.common import filled
 from cutline_dashboard.scope import Scope
 
 _FIGURES = {"verdict", "threshold", "saving", "low", "high", "days"}
-_FORMATS = dict.fromkeys(["saving", "low", "high"], MONEY)
+_FORMATS = dict.fromkeys(["saving", "low", "high", "saving_low", "saving_high"], MONEY)
 _FORMATS |= dict.fromkeys(["threshold", "recommended"], ".6~g")
 
 
@@ -34,9 +34,13 @@ def blocks(scope: Scope) -> list[Block]:
         page.append(Table("challengers", "Challengers", frame, _FORMATS, note, headings))
     if changes.height:
         shown = changes.reverse().with_columns(pl.col("recorded_at").dt.strftime("%F %R"))
-        note = "A saving is against the policy before, on settled rows until the next change."
+        note = (
+            "A saving is against the policy before, on settled rows until the next change. One "
+            "whose 95% interval spans zero may be chance."
+        )
         headings = {"recorded_at": "Recorded (UTC)", "advice": "Advice then"}
         headings |= {"recommended": "Best single cut then", "saving": "Saved since"}
+        headings |= {"saving_low": "95% from", "saving_high": "95% to"}
         headings |= {"settled_days": f"Settled {units.period}s"}
         page.append(Table("changes", "Changes on record", filled(shown), _FORMATS, note, headings))
     return page

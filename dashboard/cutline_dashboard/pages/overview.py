@@ -104,7 +104,10 @@ def _saved(model: ModelStatus, units: Units) -> Stat:
         days = f"over {units.periods(change.days, 'settled')}"
         plain = not (change.several_cuts or change.promoted)
         how = f"moving from {cut(change.previous)}" if plain else "the last change"
-        return Stat(f"Saved by {how}", units.money(change.saving), days)
+        if change.saving_low is not None and change.saving_high is not None:
+            days += f", 95% interval {units.between(change.saving_low, change.saving_high)}"
+        saved = units.money(change.saving) if change.is_clear else "Nothing sure"
+        return Stat(f"Saved by {how}", saved, days)
     naive = "the naive cut" if model.naive_threshold is None else cut(model.naive_threshold)
     label = f"Saved against {naive}"
     if model.blind or not costs or costs.cost is None or costs.cost_naive is None:

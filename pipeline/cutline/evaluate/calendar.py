@@ -10,6 +10,7 @@ from cutline.core.capacity import Recent, last_weeks
 from cutline.core.histogram import Histogram
 from cutline.evaluate.logged import Spared
 from cutline.evaluate.series import Series
+from cutline.evaluate.served import Move
 from cutline.evaluate.window import Window, judge_days
 from cutline.settings import Model, Terms
 
@@ -39,6 +40,7 @@ class Calendar:
     scored: list[date]
     terms_on: Callable[[date], Terms]
     spared: Spared
+    moves: dict[date, Move]
 
     def judge(
         self,

@@ -1,19 +1,25 @@
 """What each dated change of policy has saved."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import date, timedelta
-from operator import le
+from math import fsum
 
 import polars as pl
 
-from cutline.evaluate.inputs import ModelHistory, Night
+from cutline.core.histogram import Histogram
+from cutline.evaluate.inputs import BySegment, ModelHistory, Night
 from cutline.evaluate.out_of_sample import Rule, cost_under
+from cutline.evaluate.realised import Estimate, in_bands, over_days, total
 from cutline.evaluate.segment import Judged
+from cutline.evaluate.served import Move, binned_on, starts_of
 from cutline.evaluate.settle import Settlement
 from cutline.evaluate.walk_forward import Walked
 from cutline.results.advice import ALL
 from cutline.results.status import LastChange
 from cutline.settings import Model, Policy, Score
+
+_DAYS_FOR_AN_INTERVAL = 3
 
 
 @dataclass(frozen=True)
@@ -22,13 +28,20 @@ class Saved:
 
     saving: float
     days: int
+    low: float | None = None
+    high: float | None = None
+
+    @staticmethod
+    def of(found: Estimate, days: int) -> Saved:
+        return Saved(found.value, days, found.value - found.below, found.value + found.above)
 
 
 def savings_by_change(
     night: Night, history: ModelHistory, settlement: Settlement, walked: Walked
 ) -> dict[date, Saved]:
     """By the date of each change that the rows can price."""
-    saved = {s: _saved(night.model, s, history, settlement, walked) for s in _starts(night.model)}
+    moves = walked.moves.items()
+    saved = {day: _saved(night.model, move, history, settlement, walked) for day, move in moves}
     return {start: each for start, each in saved.items() if each}
 
 
@@ -37,7 +50,7 @@ def last_change(
 ) -> LastChange | None:
     """What the latest move or promotion should save and has saved, unless a retrain came since."""
     model, judged = night.model, walked.judged
-    start = max((start for start in _starts(model) if start <= night.today), default=None)
+    start = max((start for start in starts_of(model) if start <= night.today), default=None)
     if start is None or model.comparable_from(night.today) >= start:
         return None
     old, new = model.policy_on(start - timedelta(1)), model.policy_on(start)
@@ -47,7 +60,8 @@ def last_change(
     parts = walked.parts or ({ALL: judged} if judged and not new.column else {})
     each = [_expected(part, old.within(name), new.within(name)) for name, part in parts.items()]
     known = each and None not in each and not promotions
-    saved = _saved(model, start, history, settlement, walked)
+    move = walked.moves.get(start)
+    saved = move and _saved(model, move, history, settlement, walked)
     return LastChange(
         start=start,
         previous=old.threshold,
@@ -58,48 +72,85 @@ def last_change(
         expected_per_day=sum(filter(None, each), 0.0) if known else None,
         days=saved.days if saved else 0,
         saving=saved.saving if saved else None,
+        saving_low=saved.low if saved else None,
+        saving_high=saved.high if saved else None,
+        unserved=move.unserved if move else None,
     )
-
-
-def _starts(model: Model) -> list[date]:
-    """The days on which a cut moved, or the scores changed."""
-
-    def moves(day: date) -> bool:
-        new = model.policy_on(day)
-        return replace(model.policy_on(day - timedelta(1)), assumed=new.assumed) != new
-
-    dated = (change for change in model.changes if change.start > date.min)
-    return sorted({c.start for c in dated if c.retrained or c.promotes or moves(c.start)})
 
 
 def _saved(
-    model: Model, start: date, history: ModelHistory, settlement: Settlement, walked: Walked
+    model: Model, move: Move, history: ModelHistory, settlement: Settlement, walked: Walked
 ) -> Saved | None:
-    """None for a retrain, and where the change blocks rows that the old policy let through."""
-    eve, end = start - timedelta(1), min((s for s in _starts(model) if s > start), default=date.max)
-    retrained = any(change.retrained for change in model.changes if change.start == start)
-    if retrained or model.policy_on(eve).threshold is None:
-        return None
-    old, new = model.score_on(eve), model.score_on(start)
-    segments = model.policy_on(start).parts(walked.standings) or [ALL]
-    was, now = ([_rule(model, day, each).cuts[0] for each in segments] for day in (eve, start))
+    """None where the change blocks rows that the old policy let through."""
+    scores = old, new = model.score_on(move.start - timedelta(1)), model.score_on(move.start)
     # Rows that both policies block cost the same under either, whatever that is.
-    still_seen = model.hides_outcomes and old == new and all(map(le, was, now, strict=True))
+    raised = all(was.cuts[0] <= now.cuts[0] for was, now in move.rules.values())
+    still_seen = model.hides_outcomes and old == new and raised
     seen = walked.advice.filter(~pl.col("blind") | still_seen, segment=ALL)
-    settled = seen.join(settlement.days, on="day").drop_nulls("settled_on")["day"].sort()
-    days, whole = [day for day in settled if start <= day < end], history.totals.filter(segment=ALL)
+    settled = set(seen.join(settlement.days, on="day").drop_nulls("settled_on")["day"])
+    days, whole = [day for day in move.days if day in settled], history.totals.filter(segment=ALL)
     # A score that is no longer in the histograms is a challenger's, on the days that have it.
-    for score in (old, new):
+    for score in scores:
         having = history.scored.filter(score=score.key).join(whole, on=["day", "rows"])["day"]
-        days = [day for day in days if _binned(model, day) == score or day in having]
+        days = [day for day in days if binned_on(model, day) == score or day in having]
     if not days:
         return None
-    spared = walked.spared.over(days)
-    before, after = (
-        sum(_cost(history, model, day, start, segment, days, spared) for segment in segments)
-        for day in (eve, start)
-    )
-    return Saved(before - after, len(days))
+    if old != new or (move.behind and not move.banded):
+        return _saved_by_day(model, move, days, history, walked)
+    moved = {segment: rules for segment, rules in move.rules.items() if rules[0] != rules[1]}
+    review, spared = model.costs_on(move.start).review, walked.spared.over(days)
+    terms: list[Estimate] = []
+    for segment, bins in _pooled(model, new, list(moved), days, history):
+        logs = []
+        if move.bands is not None:
+            own = move.bands.filter(segment=segment)
+            logs = [own.filter(pl.col("day").is_in(each)) for each in (move.before, days)]
+        terms += in_bands(bins, moved[segment], logs, model, review, spared)
+    return Saved.of(total(terms), len(days))
+
+
+def _pooled(
+    model: Model, score: Score, segments: list[str], days: list[date], history: ModelHistory
+) -> Iterator[tuple[str, Histogram]]:
+    """Each segment's sum over the days when the score was the model's own, and over the others."""
+    if own := [day for day in days if binned_on(model, day) == score]:
+        yield from ((segment, history.archive.pooled(segment, own)) for segment in segments)
+    if others := [day for day in days if day not in own]:
+        found = history.archive.challenged(score.key, others)[0]
+        yield from ((s, found[s].over(found[s].blocks)) for s in segments if s in found)
+
+
+def _saved_by_day(
+    model: Model, move: Move, days: list[date], history: ModelHistory, walked: Walked
+) -> Saved | None:
+    """For policies that share no bins. A day that does not follow the change costs what it did."""
+    eve, review = move.start - timedelta(1), model.costs_on(move.start).review
+    costs = []
+    for place, score in enumerate((model.score_on(eve), model.score_on(move.start))):
+        cost = dict.fromkeys(days, 0.0)
+        for part, found in _histograms(model, score, list(move.rules), days, history):
+            for segment in filter(found.__contains__, move.rules):
+                rule, series = move.rules[segment][place], found[segment]
+                for day in part & {*series.blocks}:
+                    cost[day] += cost_under(series.on(day), rule, review, walked.spared.over([day]))
+        costs.append(cost)
+    done = dict(walked.costs.filter(segment=ALL, policy="in_use")["day", "cost"].iter_rows())
+    before, after = costs[0], costs[1] | {day: done.get(day) for day in move.behind}
+    savings = [before[day] - paid for day in days if (paid := after[day]) is not None]
+    if len(savings) >= _DAYS_FOR_AN_INTERVAL:
+        return Saved.of(over_days(savings), len(savings))
+    return Saved(fsum(savings), len(savings)) if savings else None
+
+
+def _histograms(
+    model: Model, score: Score, segments: list[str], days: list[date], history: ModelHistory
+) -> list[tuple[set[date], BySegment]]:
+    """A score's histograms on the days when it was the model's own, and on the others."""
+    own = [day for day in days if binned_on(model, day) == score]
+    found = [({*own}, dict(history.archive.series(dict.fromkeys(segments, own))))] if own else []
+    if others := [day for day in days if day not in own]:
+        found.append(({*others}, history.archive.challenged(score.key, others)[0]))
+    return found
 
 
 def _expected(judged: Judged, old: Policy, new: Policy) -> float | None:
@@ -119,31 +170,3 @@ def _expected(judged: Judged, old: Policy, new: Policy) -> float | None:
         saving += float(bins.newly_flagged(was, now) @ gain)
     forgone = question.spared * question.population(bins) * (curve.if_passed - curve.if_flagged)
     return (saving - float(bins.newly_flagged(before[0], after[0]) @ forgone)) / len(judged.days)
-
-
-def _rule(model: Model, day: date, segment: str) -> Rule:
-    scale, policy = model.score_on(day).scale, model.policy_on(day).within(segment)
-    return Rule(policy.cut(scale), False, policy.review_cut(scale))
-
-
-def _binned(model: Model, day: date) -> Score:
-    return model.terms_on(day).binned or model.score
-
-
-def _cost(
-    history: ModelHistory,
-    model: Model,
-    under: date,
-    start: date,
-    segment: str,
-    days: list[date],
-    spared: float,
-) -> float:
-    """What a segment's days from ``start`` on cost under the policy of the day ``under``."""
-    score, rule = model.score_on(under), _rule(model, under, segment)
-    own = [day for day in days if _binned(model, day) == score]
-    parts = [history.archive.pooled(segment, own)] if own else []
-    if others := [day for day in days if day not in own]:
-        series = history.archive.challenged(score.key, others)[0].get(segment)
-        parts += [series.over(series.blocks)] if series else []
-    return sum(cost_under(bins, rule, model.costs_on(start).review, spared) for bins in parts)

@@ -8,6 +8,7 @@ from typing import Protocol
 import polars as pl
 
 from cutline.core.histogram import Histogram
+from cutline.evaluate.out_of_sample import Rule
 from cutline.evaluate.series import Series
 from cutline.log import Refusal
 from cutline.results.status import Incident, ModelStatus
@@ -107,6 +108,11 @@ class Archive(Protocol):
 
     def logged(self, days: Sequence[date]) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The whole model's results by action on these days, and every day's hold-out terms."""
+
+    def bands(
+        self, rules: Mapping[str, tuple[Rule, Rule]], first: date, last: date
+    ) -> pl.DataFrame:
+        """What was logged for these segments, by day and by the action that each rule gives."""
 
     def memories(self, before: date) -> Mapping[str, str]:
         """What each segment's drift tests remembered on its last settled day before this one."""

@@ -1,6 +1,6 @@
 """What the logged decisions show: how often the policy was overridden, and what flagging does."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import date
 
 import polars as pl
@@ -12,11 +12,20 @@ from cutline.text import policy as words
 
 
 class Spared:
-    """The share of the rows above the cut that were passed all the same, on any set of days."""
+    """The share of the rows above the cut that were passed all the same, on any set of days.
 
-    def __init__(self, hold_outs: pl.DataFrame | None = None) -> None:
+    A cut that is not served spares nobody by design. So each day that is ``behind`` a change takes
+    the share of the days that it is paired with, which came before the change.
+    """
+
+    def __init__(
+        self, hold_outs: pl.DataFrame | None = None, behind: Mapping[date, list[date]] | None = None
+    ) -> None:
         rows = [] if hold_outs is None else hold_outs["day", "spared_weight", "above_weight"].rows()
         self._weights = {day: (spared, above) for day, spared, above in rows}
+        for day, before in sorted((behind or {}).items()):
+            _, above = self._weights.get(day, (0.0, 0.0))
+            self._weights[day] = above * self.over(before), above
 
     def over(self, days: Iterable[date]) -> float:
         weights = [self._weights[day] for day in days if day in self._weights]

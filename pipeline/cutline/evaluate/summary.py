@@ -20,7 +20,7 @@ from cutline.results.advice import ALL, Effect, Overrides
 from cutline.results.status import ModelStatus, Standing, WalkForward, WindowCosts
 from cutline.text.advice import lookalike_segments
 from cutline.text.format import days_between
-from cutline.text.policy import unknown_values
+from cutline.text.policy import not_served, unknown_values
 
 _SETTLED = pl.col("settled_on").is_not_null()
 
@@ -53,6 +53,7 @@ def summarise(
     }
     overrides, effect, about_log = _from_the_log(night, comparable, history.archive)
     spared = walked.spared.over(advised["day"])
+    change = last_change(night, history, settlement, walked)
     return ModelStatus(
         **dict(standings.pop(ALL)),
         segments=standings,
@@ -79,10 +80,11 @@ def summarise(
         last_settled_day=max(daily.filter(_SETTLED)["day"], default=None),
         unsettled_days=len(unsettled),
         rows_after_as_of=whole.filter(pl.col("day") > night.as_of)["rows"].sum(),
-        last_change=last_change(night, history, settlement, walked),
+        last_change=change,
         days_between_scores=days_between(daily["day"].to_list()),
         warnings=[
             *doubts,
+            *not_served(change, night.name),
             *filter(None, [settlement.warning]),
             *walked.hints,
             *(window.policy_hints() if window and not effect else []),

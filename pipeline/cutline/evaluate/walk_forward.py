@@ -14,6 +14,7 @@ from cutline.evaluate.monitor import Memory, Watcher
 from cutline.evaluate.out_of_sample import ADVISED, summed_over
 from cutline.evaluate.provisional import Provisional
 from cutline.evaluate.segment import Given, Judged, Row, SegmentWalk
+from cutline.evaluate.served import Move, moves_of
 from cutline.evaluate.settle import Settlement
 from cutline.evaluate.together import in_groups, together
 from cutline.results.advice import ALL
@@ -46,6 +47,7 @@ class Walked:
     parts: dict[str, Judged]
     hints: list[str]
     spared: Spared
+    moves: dict[date, Move]
 
 
 def walk_forward(
@@ -125,6 +127,7 @@ def walk_forward(
         parts=parts,
         hints=hints,
         spared=calendars[ALL].spared if calendars else Spared(),
+        moves=calendars[ALL].moves if calendars else {},
     )
 
 
@@ -189,7 +192,9 @@ def calendars_of(
     days_of = dict(reported.sort(pl.col("segment") != ALL, "segment").iter_rows())
     model, calendars, terms_on = night.model, {}, cache(night.model.terms_on)
     logged = model.decision or (model.alters_outcomes and model.weight)
-    spared = Spared(history.archive.logged([night.as_of])[1] if logged else None)
+    moves = moves_of(night, history)
+    behind = {day: move.before for move in moves.values() for day in move.behind}
+    spared = Spared(history.archive.logged([night.as_of])[1] if logged else None, behind)
     for segment, days in days_of.items():
         settled, changes = (
             [day for day in days if day in settled_on],
@@ -207,6 +212,7 @@ def calendars_of(
             days_of[ALL],
             terms_on,
             spared,
+            moves,
         )
     return calendars
 

@@ -72,6 +72,22 @@ def realised(sums: pl.DataFrame, totals: pl.DataFrame, queries: Queries) -> pl.D
     return pl.concat([columns, *frames], how="diagonal")
 
 
+def acted_on(by_action: pl.DataFrame) -> pl.DataFrame:
+    """The rows of each bin that were flagged and reviewed, and their part of its stakes."""
+    flagged, reviewed = (pl.col("action") == ACTIONS.index(name) for name in ("flag", "review"))
+    miss, alarm = pl.col("cost_fn") - pl.col("cost_tp"), pl.col("cost_fp") - pl.col("cost_tn")
+    parts = by_action.select(
+        *_GROUP,
+        "edge",
+        flagged=pl.col("rows") * flagged,
+        reviewed=pl.col("rows") * reviewed,
+        flagged_miss=miss * flagged,
+        flagged_alarm=alarm * flagged,
+        reviewed_miss=miss * reviewed,
+    )
+    return parts.group_by(*_GROUP, "edge").sum()
+
+
 def hold_out(by_action: pl.DataFrame) -> pl.DataFrame:
     """Each day's terms of the ratio of outcome rates, flagged over passed, above the cut.
 

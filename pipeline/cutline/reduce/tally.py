@@ -9,7 +9,7 @@ import polars as pl
 from cutline.core.histogram import SUMS
 from cutline.core.sweep import cheapest, cost_curve, could_hold_optimum, rounding
 from cutline.reduce.queries import Queries
-from cutline.reduce.results import hold_out, realised, totals_of
+from cutline.reduce.results import acted_on, hold_out, realised, totals_of
 from cutline.results.advice import ALL
 from cutline.store.frames import slices
 
@@ -56,7 +56,10 @@ def tally(queries: Queries) -> Tally:
     results = realised(sums, totals, queries)
     logged = queries.model.decision or queries.model.alters_outcomes
     held_out = hold_out(found.by_action) if logged else None
-    return Tally(bins.select(text, "day", "edge", *SUMS), totals, results, held_out)
+    bins = bins.select(*_GROUP, "edge", *SUMS)
+    if queries.model.decision:
+        bins = bins.join(acted_on(found.by_action), on=[*_GROUP, "edge"], maintain_order="left")
+    return Tally(bins.with_columns(text), totals, results, held_out)
 
 
 def histograms(queries: Queries, columns: Sequence[str | None] = ()) -> Histograms:

@@ -47,10 +47,21 @@ class WalkForward(Savings):
     assumed: bool
 
 
+class Unserved(Record):
+    """The logged decisions have not followed a change ``since`` this day.
+
+    Of the rows that it should decide differently, the share ``followed`` were, where that is known.
+    """
+
+    since: date
+    followed: float | None
+
+
 class LastChange(Record):
     """The cut went from ``previous`` to ``threshold`` on ``start``. Negative savings are losses.
 
-    ``saving`` is the total over the settled ``days`` since, and ``expected_per_day`` is by the fit.
+    ``saving`` is the total over the settled ``days`` since, with the 95% interval ``saving_low`` to
+    ``saving_high``, and ``expected_per_day`` is by the fit.
     With ``several_cuts``, both are for the whole policy, whose other cuts may have moved too.
     If a challenger was ``promoted``, the two cuts are on different scores.
     """
@@ -64,6 +75,15 @@ class LastChange(Record):
     expected_per_day: float | None
     days: int
     saving: float | None
+    saving_low: float | None = None
+    saving_high: float | None = None
+    unserved: Unserved | None = None
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether the interval tells a saving from a loss."""
+        low, high = self.saving_low, self.saving_high
+        return low is not None and high is not None and (low > 0 or high < 0)
 
 
 def _no_advice() -> Recommendation:

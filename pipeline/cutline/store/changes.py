@@ -47,6 +47,7 @@ def save_changes(
             | {"start": change.start, "place": place, "settings": given}
             | {"what": what_changed(model, change), "author": change.by}
             | {"note": change.note, "saving": since and since.saving}
+            | {"saving_low": since and since.low, "saving_high": since and since.high}
             | {"settled_days": since.days if since else 0}
         )
     database.run("DELETE FROM change_log WHERE model = $model", model=name)

@@ -17,7 +17,7 @@ from cutline.evaluate.inputs import (
     ModelHistory,
     Night,
 )
-from cutline.evaluate.out_of_sample import ADVISED
+from cutline.evaluate.out_of_sample import ADVISED, Rule
 from cutline.evaluate.provisional import Provisional
 from cutline.evaluate.segment import advice_columns
 from cutline.evaluate.series import Series
@@ -79,6 +79,16 @@ class StoredArchive:
         model = self.journal.model
         actions = self.database.frame(query("day_actions"), model=model, all=ALL, days=days)
         return actions, self.database.frame("FROM day_hold_outs WHERE model = $model", model=model)
+
+    def bands(
+        self, rules: Mapping[str, tuple[Rule, Rule]], first: date, last: date
+    ) -> pl.DataFrame:
+        # A mean of equal scores can fall a rounding error short of them.
+        cuts = [[c - 1e-10 * abs(c) for c in (*old.cuts, *new.cuts)] for old, new in rules.values()]
+        names = "old_cuts", "old_reviews", "new_cuts", "new_reviews"
+        where = dict(zip(names, map(list, zip(*cuts, strict=True)), strict=True))
+        days = {"model": self.journal.model, "first": first, "last": last}
+        return self.database.frame(query("day_bands"), segments=list(rules), **days, **where)
 
     def memories(self, before: date) -> dict[str, str]:
         return dict(self.database.run(query("memories"), model=self.journal.model, before=before))

@@ -191,9 +191,17 @@ def change_sentence(change: LastChange | None, units: Units) -> list[str]:
     move = f"The change of cuts on {change.start}" if change.several_cuts else move
     move = f"The promotion on {change.start}" if change.promoted else move
     if change.saving is not None:
-        over = units.periods(change.days, "settled")
-        return [f"{move} has {units.saved(change.saving)} over {over}."]
-    if change.expected_per_day is None:
+        over = f"over {units.periods(change.days, 'settled')}"
+        if change.saving_low is None or change.saving_high is None:
+            return [f"{move} has too few settled {units.period}s to show what it saves."]
+        if change.saving_low == change.saving_high == 0:
+            return [f"{move} has made no difference {over}."]
+        if not change.is_clear:
+            spread = units.between(change.saving_low, change.saving_high)
+            return [f"{move} shows no clear saving or loss {over} (95% interval {spread})."]
+        spread = units.between(*sorted(map(abs, (change.saving_low, change.saving_high))))
+        return [f"{move} has {units.saved(change.saving)} {over} (95% interval {spread})."]
+    if change.expected_per_day is None or change.unserved:
         return []
     verb = "save" if change.expected_per_day >= 0 else "lose"
     return [f"{move} should {verb} about {units.about(abs(change.expected_per_day))}{units.per}."]

@@ -5,6 +5,7 @@ from math import isclose
 
 from cutline.core.effect import Step
 from cutline.results.advice import Effect, Overrides, Recommendation
+from cutline.results.status import LastChange
 from cutline.settings.policy import Policy, Terms
 from cutline.text.fixes import set_to, set_values
 from cutline.text.format import count, cut, listed, percent
@@ -72,6 +73,22 @@ def mostly_unlisted(column: str, values: Sequence[str]) -> str:
 
 def none_flagged(column: str, values: Sequence[str]) -> str:
     return f"Few or no recent rows have {listed(values)} in {column}. Check decision.flag."
+
+
+def not_served(change: LastChange | None, model: str) -> list[str]:
+    if change is None or change.unserved is None:
+        return []
+    what = "policy" if change.several_cuts or change.promoted else f"cut, {cut(change.threshold)},"
+    since, followed = change.unserved.since, change.unserved.followed
+    seen = "many more rows have been overridden than before"
+    if followed is not None:
+        share = f"only {percent(followed)}" if followed else "none"
+        seen = f"it has reached {share} of the rows that it should decide differently"
+    return [
+        f"The logged decisions do not follow the {what} recorded from {change.start}. Since "
+        f"{since}, {seen}. The advice and the cut in use assume that it is served. Serve what "
+        f"`cutline policy {model}` prints, or correct that change in the settings."
+    ]
 
 
 def effect_sentence(effect: Effect | None) -> list[str]:

@@ -110,5 +110,5 @@ def _provisional_cost(model: ModelStatus, units: Units) -> str:
     text = f"provisional cost about {units.about(model.provisional_cost)}"
     low, high = model.provisional_cost_low, model.provisional_cost_high
     if low is not None and high is not None and units.about(low) != units.about(high):
-        text += f", 95% interval {units.about(low)} to {units.about(high)}"
+        text += f", 95% interval {units.between(low, high)}"
     return f" ({text})"

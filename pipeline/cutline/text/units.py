@@ -1,6 +1,7 @@
 """A model's money and time, as sentences need them."""
 
 from dataclasses import dataclass
+from math import floor, log10
 
 from cutline.text.format import amount, count
 
@@ -46,6 +47,18 @@ class Units:
     def about(self, value: float) -> str:
         """An estimate of money, to three significant digits."""
         return self.money(float(f"{value:.3g}"))
+
+    def between(self, low: float, high: float) -> str:
+        """An interval, with both ends rounded to the third significant digit of the larger.
+
+        >>> Units().between(-9.58, 336.2), Units("EUR").between(1234, 45678)
+        ('-10 to 336', '1,200 to 45,700 EUR')
+        >>> Units("$").between(-0.004, 2.5)
+        '$0 to $2.5'
+        """
+        places = 2 - floor(log10(max(abs(low), abs(high)) or 1))
+        first, last = (self.money(round(end, places) + 0.0) for end in (low, high))
+        return f"{first.removesuffix(f' {self.currency}')} to {last}"
 
     def saved(self, saving: float) -> str:
         return f"{'saved' if saving >= 0 else 'lost'} {self.money(abs(saving))}"

@@ -319,13 +319,15 @@ CREATE TABLE change_log (
     advice VARCHAR,
     recommended DOUBLE,
     saving DOUBLE,
+    saving_low DOUBLE,
+    saving_high DOUBLE,
     settled_days INTEGER NOT NULL
 );
 
 CREATE VIEW changes AS
 SELECT
     model, start AS "from", what, author AS "by", note, recorded_at, backdated, advice, recommended,
-    saving, settled_days, settings
+    saving, saving_low, saving_high, settled_days, settings
 FROM change_log
 ORDER BY model, start, place;
 
@@ -343,3 +345,14 @@ CREATE TABLE challenger_days (
     cost_in_use DOUBLE NOT NULL,
     stakes DOUBLE NOT NULL
 );
+
+-- Where decisions are logged, the rows of each bin that got an action, and their part of its stakes.
+ALTER TABLE day_bins ADD flagged BIGINT;
+ALTER TABLE day_bins ADD reviewed BIGINT;
+ALTER TABLE day_bins ADD flagged_miss DOUBLE;
+ALTER TABLE day_bins ADD flagged_alarm DOUBLE;
+ALTER TABLE day_bins ADD reviewed_miss DOUBLE;
+
+CREATE OR REPLACE VIEW histograms AS
+SELECT day_bins.* EXCLUDE (flagged, reviewed, flagged_miss, flagged_alarm, reviewed_miss)
+FROM day_bins SEMI JOIN day_states USING (model, day);
