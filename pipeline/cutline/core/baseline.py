@@ -29,6 +29,7 @@ from cutline.core.arrays import Floats, Ints, divide, expit, floats, logit, sums
 from cutline.core.blocking import visible_bins
 from cutline.core.calibration import auc, auc_variance
 from cutline.core.curve import Curve
+from cutline.core.diagnosis import effective_counts
 from cutline.core.histogram import Histogram
 from cutline.core.limits import ROUNDING, within
 from cutline.core.question import Question
@@ -266,7 +267,7 @@ class Baseline:
     def _area(self, bins: Histogram, expected: float | None) -> tuple[float, float] | None:
         """A day whose sample caught no heavy positive has a low AUC, and must not seem sure of it.
 
-        So a row counts as no lighter than one of the baseline's.
+        So a row counts as no lighter than one of the baseline's, or than the sample makes likely.
         """
         weights, squares = self._by_class(bins)
         area = auc(*weights)
@@ -274,6 +275,9 @@ class Baseline:
             return None
         totals = weights.sum(axis=1)
         positives, negatives = totals / np.maximum(squares / totals, self._row_weights)
+        if (bins.negative_weight_squares != bins.negative_weight).any():
+            seen = bins.where(weights.any(axis=0))
+            positives = min(positives, effective_counts(seen, self.curve.at(seen.score).rate)[0])
         return area, float(auc_variance(min(expected or area, 0.99), positives, negatives))
 
     @cached_property

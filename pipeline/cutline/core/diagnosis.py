@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from cutline.core.advice import Advice
-from cutline.core.arrays import Floats, logit
-from cutline.core.calibration import Calibration, assess, auc_variance
+from cutline.core.arrays import Floats, divide, logit
+from cutline.core.calibration import Calibration, assess, auc_variance, isotonic
 from cutline.core.curve import Curve
 from cutline.core.doubts import Doubt, doubt
 from cutline.core.histogram import Histogram
@@ -45,7 +45,7 @@ class WrongSide:
 
 @dataclass(frozen=True)
 class Quality:
-    """What a diagnosis compares between two windows."""
+    """What a diagnosis compares between two windows. The counts are effective ones."""
 
     calibration: Calibration
     positives: float
@@ -59,10 +59,27 @@ def quality(bins: Histogram, scale: Scale) -> Quality | None:
     if not len(bins):
         return None
     probability = scale.probability(bins.score) if scale.has_probability else None
-    positives = float(bins.positives.sum())
-    calibration = assess(probability, bins.positive_weight, bins.negative_weight)
-    return Quality(
-        calibration, positives, float(bins.labelled.sum()) - positives, doubt(bins, scale)
+    steps = isotonic(bins.positive_weight, bins.negative_weight)
+    calibration = assess(probability, bins.positive_weight, bins.negative_weight, steps=steps)
+    rate = steps.rate.repeat(np.diff(steps.start, append=len(bins)))
+    return Quality(calibration, *effective_counts(bins, rate), doubt(bins, scale))
+
+
+def effective_counts(bins: Histogram, rate: Floats) -> tuple[float, float]:
+    """How many equal positives and negatives are as precise as these (Kish 1965).
+
+    That is a class's weight over the weight of its typical row, ``sum(w^2) / sum(w)``. A thin
+    sample may happen to hold none of its heavy positives, and would then seem precise. So the
+    typical positive is no lighter than it is where the ``rate`` expects positives.
+    """
+    positive, squares = bins.positive_weight, bins.positive_weight_squares
+    weight = bins.labelled_weight
+    typical = divide(squares + bins.negative_weight_squares, weight)
+    expected = divide((rate * weight) @ typical, rate @ weight)
+    thinner = max(float(divide(expected * positive.sum(), positive @ typical)), 1.0)
+    return (
+        float(divide(positive.sum() ** 2, squares.sum() * thinner)),
+        float(divide(bins.negative_weight.sum() ** 2, bins.negative_weight_squares.sum())),
     )
 
 
@@ -95,19 +112,23 @@ def wrong_side(
     return WrongSide(float(shares.sum()), float(shares @ gaps))
 
 
-def diagnose(advice: Advice, now: Quality, baseline: Quality | None) -> Diagnosis | None:
+def diagnose(
+    advice: Advice, now: Quality, baseline: Quality | None, *parts: tuple[Quality, Quality]
+) -> Diagnosis | None:
     """Name what most needs attention: the ranking, a doubt, the base rate, or the cut.
 
     A change counts if it is both large and over three standard errors. The Brier score's
     discrimination term also falls with the base rate, so only a falling AUC says "retrain".
+    A change also counts if it shows in one of the ``parts`` of the two windows.
     """
     if advice.curve is None:
         return now.doubt
-    if baseline and min(baseline.positives, baseline.negatives) > 0:
-        if _ranks_worse(now, baseline):
-            return "retrain"
-        if _rate_changed(now, baseline):
-            return now.doubt or "the base rate changed"
+    pairs = [(now, baseline), *parts] if baseline else []
+    pairs = [pair for pair in pairs if all(q.positives > 0 and q.negatives > 0 for q in pair)]
+    if any(_ranks_worse(*pair) for pair in pairs):
+        return "retrain"
+    if any(_rate_changed(*pair) for pair in pairs):
+        return now.doubt or "the base rate changed"
     if now.doubt or advice.verdict == "none":
         return now.doubt
     return "healthy" if advice.verdict == "keep" else "move the cut"

@@ -41,7 +41,9 @@ def for_all_rows(bins: Histogram, question: Question) -> Histogram:
     rows = np.bincount(stand_in, question.population(bins), len(bins))
     growth = divide(rows, bins.labelled_weight, otherwise=1)
     names = "positive_weight", "negative_weight", "cost_fn", "cost_fp", "cost_tp", "cost_tn"
-    return replace(bins, **{name: growth * getattr(bins, name) for name in names})
+    squares = "positive_weight_squares", "negative_weight_squares"
+    sums = {name: growth * getattr(bins, name) for name in names}
+    return replace(bins, **sums, **{name: growth**2 * getattr(bins, name) for name in squares})
 
 
 def compare_cuts(

@@ -1,6 +1,7 @@
 """The figures that explain a drift test's opening: what moved, what it costs, and why."""
 
 import json
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
@@ -25,15 +26,19 @@ def diagnosis_of(window: Window, baseline: Case | None) -> Diagnosis | None:
     """What most needs attention in a window, given the baseline's.
 
     Where flagged rows get no outcome, a lower cut leaves fewer positives and a lower AUC in what is
-    seen. The two windows are then compared on the scores that both of them saw.
+    seen. The two windows are then compared on the scores that both of them saw. A hold-out
+    shows the other scores only thinly, so those that both saw in full are also compared alone.
     """
-    now, then = window.quality, None
+    now, then, parts = window.quality, None, []
     if baseline and baseline.blind == window.blind:
         both = window, baseline
         tops = (min([w.question.blind, *w.cuts]) for w in both if w.question.blind is not None)
         top = min(tops, default=None)
         now, then = (even_quality(each, top) for each in both)
-    return diagnose(window.advice, now, then) if now else None
+        if top is None and window.model.hides_outcomes and window.cuts:
+            new, old = (even_quality(each, min(window.cuts | baseline.cuts)) for each in both)
+            parts = [(new, old)] if new and old else []
+    return diagnose(window.advice, now, then, *parts) if now else None
 
 
 def even_quality(window: Case, top: float | None) -> Quality | None:
@@ -45,7 +50,9 @@ def even_quality(window: Case, top: float | None) -> Quality | None:
     if top is None and np.array_equal(bins.labelled, bins.rows):
         return window.quality
     if top not in window.evened:
-        below = for_all_rows(bins.where(visible_bins(bins, top)), window.question)
+        # Below the cuts, no weight stands for blocked rows.
+        question = window.question if top is None else replace(window.question, weighted=False)
+        below = for_all_rows(bins.where(visible_bins(bins, top)), question)
         window.evened[top] = quality(below, window.question.scale)
     return window.evened[top]
 
