@@ -64,6 +64,9 @@ class Archive:
     def recalled(self, before):
         return []
 
+    def logged(self, days):
+        return None, None
+
     def pooled(self, segment, days):
         return Series(self.bins[segment]).over(days)
 

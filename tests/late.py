@@ -64,6 +64,8 @@ class World:
     night. With ``negatives`` they are reported too. From ``change``, reports come ``quicker`` by
     that factor, for new rows or with ``backlog`` for all, and ``attack`` rows a day are large
     frauds that score like any others. Flagged rows are let through one time in ``sample``.
+    ``bands`` has each day on which a review cut and a cut come into force, beginning with day 0.
+    Reviews find four positives in five at once.
     """
 
     rows: int = 5000
@@ -83,6 +85,7 @@ class World:
     sample: int = 0
     mean: float = MEAN
     settle_days: int | None = 60
+    bands: tuple = ()
 
     def draw(self, days, seed):
         """Every row, with its true label and the number of the ``night`` it is reported on."""
@@ -98,13 +101,21 @@ class World:
             rng.random(size) < self.attack / self.rows / max(changed[-self.rows :].mean(), 1e-9)
         )
         amount[attacked] = rng.lognormal(3.0, 0.5, attacked.sum())
-        weight = np.ones(size)
+        weight, (low, cut) = np.ones(size), self._cuts(number)
         if self.sample:
             through = rng.random(size) < 1 / self.sample
-            weight = np.where(expit(x) >= CUT, self.sample * through, 1.0)
+            weight = np.where(expit(x) >= cut, self.sample * through, 1.0)
         columns = {"score": expit(x), "label": label | attacked, "amount": amount, "weight": weight}
         rows = pl.DataFrame({"id": np.arange(size), "day": number, "g": group, **columns})
-        return rows.with_columns(night=self._nights(rng, rows))
+        rows = rows.with_columns(night=self._nights(rng, rows))
+        if not self.bands:
+            return rows
+        found = label & (low <= expit(x)) & (expit(x) < cut) & (rng.random(size) < 0.8)
+        return rows.with_columns(night=pl.when(pl.Series(found)).then("day").otherwise("night"))
+
+    def _cuts(self, number):
+        starts, *cuts = np.transpose(self.bands or [(0, CUT, CUT)])
+        return [each[np.searchsorted(starts, number, side="right") - 1] for each in cuts]
 
     def _nights(self, rng, rows):
         nights = np.full(rows.height, np.nan)
@@ -132,8 +143,20 @@ class World:
             "segments": ["g"] if self.segments else [],
             **({"weight": "weight"} if self.sample else {}),
             "outcomes": {name: value for name, value in outcomes.items() if value is not None},
+            **self._banded(),
             **overrides,
         }
+
+    def _banded(self):
+        if not self.bands:
+            return {}
+        first, *changes = (
+            {"from": day(start), "threshold": cut, "review": {"threshold": low}}
+            for start, low, cut in self.bands
+        )
+        review = first["review"] | {"cost": 0.3, "catches": 0.8, "capacity": self.rows // 15}
+        cuts = {"threshold": first["threshold"], "review": review, "changes": changes}
+        return cuts | {"blocks": bool(self.sample)}
 
 
 def write_nights(project, rows, first, last, by="night"):
@@ -171,7 +194,7 @@ def _history(world, rows, last):
         parts |= {f"g={g}": part for (g,), part in rows.partition_by("g", as_dict=True).items()}
     bins = {name: _bins(part) for name, part in parts.items()}
     totals = pl.concat(day_sums(each).with_columns(segment=pl.lit(n)) for n, each in bins.items())
-    totals = totals.sort("day", "segment")
+    totals = totals.sort("day", "segment").with_columns(reviewed=0)
     arrivals = rows.drop_nulls("known_on").group_by("day", "known_on")
     arrivals = arrivals.agg(positives=pl.sum("label"), negatives=(~pl.col("label")).sum())
     archive = replace(Archive(bins), reports={name: _reports(part) for name, part in parts.items()})

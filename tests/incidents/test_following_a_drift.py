@@ -1,8 +1,12 @@
 """Whoever follows the advice about a drift does not hear of the same drift again."""
 
+from dataclasses import replace
+
 import polars as pl
+import pytest
 
 import cutline
+from tests.late import World, backfill, lognormal
 from tests.project import day, simulated_days
 
 SHIFT = 35
@@ -28,3 +32,29 @@ def test_a_drift_that_only_settled_days_showed_stays_out_of_the_next_baseline(pr
     cutline.apply(config=project.config, start=day(night + 1))
     assert catch_up(night + 1, 65).incidents == []
     assert project.table("incidents").filter(kind="threshold_drift").height == 1
+
+
+# The cuts were moved for an attack, and one flagged row in 20 is let through.
+ATTACKED = World(rows=3000, mean=-4, amounts=True, sample=20, delay=lognormal(9, 0.5))
+ATTACKED = replace(ATTACKED, settle_days=25, shift=1.0, change=36, until=72)
+ATTACKED = replace(ATTACKED, bands=((0, 0.08, 0.13), (42, 0.036, 0.05)))
+
+
+@pytest.mark.slow
+def test_the_end_of_an_attack_is_raised_as_soon_as_any_fall_may_be():
+    found = backfill(ATTACKED, ATTACKED.draw(80, 0))
+    start, end = (each for each in found.incidents if each.topic == "drift")
+    assert start.raised_on < day(42) == start.closed_on
+    assert abs(end.since - day(72)).days <= 2
+    assert found.status.recommended.threshold > 0.09
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("change", "diagnosis"),
+    [({}, "the base rate changed"), ({"shift": 0, "attack": 75}, "retrain")],
+    ids=["every score's odds rise", "frauds score like any others"],
+)
+def test_an_attack_is_rightly_diagnosed_in_its_first_week(change, diagnosis):
+    world = replace(ATTACKED, bands=ATTACKED.bands[:1], **change)
+    assert backfill(world, world.draw(43, 4)).status.diagnosis == diagnosis

@@ -15,6 +15,7 @@ from typing import ClassVar
 import numpy as np
 
 from cutline.core.arrays import Floats, Ints, carried, divide
+from cutline.core.feeds import Feeds
 from cutline.core.histogram import SUMS, Histogram
 from cutline.core.triangle import Triangle, shares_from
 
@@ -143,11 +144,12 @@ class Cohorts:
         bins: Histogram,
         actions: Ints,
         reports: Reports,
-        triangle: Triangle,
+        feeds: Feeds,
         *,
         blocks: bool,
     ) -> None:
-        self.days, self.bins, self._actions, self._triangle = days, bins, actions, triangle
+        self.days, self.bins, self._actions, self.feeds = days, bins, actions, feeds
+        self._triangle = feeds.whole
         order = np.argsort(reports.night, kind="stable")
         self._night, self._sums = reports.night[order], reports.sums[:, order]
         self._cells = (
@@ -271,13 +273,20 @@ class Cohorts:
         return (came * watched)[..., :-1], (came.cumsum(axis=2) * watched)[..., :-1]
 
     def _completeness(self, part: slice, night: int) -> Floats:
-        """The model's completeness, times how much faster each band has been than the model.
+        """A feed's completeness, times how much faster each band has been than its feed.
 
         Reviewed rows may be judged within a day while passed ones wait for a chargeback, and
         one country's banks may be slower than another's. When a cut moves, the rows that it passes
         over take on the pace of their new action.
         """
-        days, triangle = self.days[part], self._triangle
+        by_feed = [self._by_age(part, night, each) for each in self.feeds.on(night)]
+        reviewed = np.arange(len(ACTIONS)).repeat(_BANDS) == REVIEW
+        by_band = np.where(reviewed, by_feed[-1], by_feed[0])
+        return np.take_along_axis(by_band, self._band[part], axis=1)
+
+    def _by_age(self, part: slice, night: int, triangle: Triangle) -> Floats:
+        """The completeness by day and band, were every band in this feed."""
+        days = self.days[part]
         delivered = triangle.last_delivery(night)
         age = delivered - days
         ages = max(min(self._came.shape[2], int(age.max(initial=0)) + 1), 1)
@@ -291,8 +300,7 @@ class Cohorts:
         hazards = (came + _BAND_PRIOR * by_action[:, None]) / (known + _BAND_PRIOR)
         own = shares_from(hazards.reshape(-1, ages))
         faster = divide(own, shares_from(shared), otherwise=1)[:, age.clip(0, ages - 1)]
-        by_band = np.minimum(faster * triangle.completeness(days, night), 1)
-        return np.take_along_axis(by_band.T, self._band[part], axis=1)
+        return np.minimum(faster * triangle.completeness(days, night), 1).T
 
 
 def _positives_of(bins: Histogram) -> Floats:

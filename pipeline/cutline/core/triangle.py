@@ -35,7 +35,7 @@ class Triangle:
     """
 
     def __init__(self, days: Ints, first_seen: Ints, day: Ints, night: Ints, count: Floats) -> None:
-        self.first = int(days.min())
+        self.first, self._watch = int(days.min()), (days, first_seen)
         self.watched_from = max(int(first_seen.min()), self.first)
         self._seen_at = np.full(int(days.max()) - self.first + 1, -1)
         self._seen_at[days - self.first] = first_seen - days
@@ -53,6 +53,10 @@ class Triangle:
         # Nights are asked about again and again, by each segment and by each later night.
         self.curve, self._usual = cache(self._curve), cache(self._on_such_nights)
         self.on, self.error = cache(self._on), cache(self._error)
+
+    def of(self, day: Ints, night: Ints, count: Floats) -> Triangle:
+        """The triangle of some other reports on the same days."""
+        return Triangle(*self._watch, day, night, count)
 
     def known(self, day: Ints, night: Ints | int) -> Floats:
         """How many reports each day had by then."""

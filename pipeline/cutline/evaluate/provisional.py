@@ -10,16 +10,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from cutline.core.nowcast import FLAG, PASS, REVIEW, Cohorts, Reports
 from cutline.evaluate.alarms import TURNS, Alarm, dump_alarms, load_alarms
 from cutline.evaluate.calendar import Calendar
+from cutline.evaluate.cohorts import cohorts_of, feeds_of
 from cutline.evaluate.findings import diagnosis_of, even_quality
 from cutline.evaluate.inputs import NIGHTS, ModelHistory, Night
 from cutline.evaluate.monitor import Memory
 from cutline.evaluate.out_of_sample import Rule
 from cutline.evaluate.saving import saving_interval
 from cutline.evaluate.segment import Judged, Row, advice_columns
-from cutline.evaluate.series import Series
 from cutline.evaluate.settle import Settlement
 from cutline.evaluate.together import in_groups, together
 from cutline.evaluate.window import Exact
@@ -184,13 +183,13 @@ class _Replay:
             if len(schedule.days)
         }
         segments_on = Counter(day for each in schedules.values() for day in each.days.tolist())
-        rules = found.rules()
+        rules, feeds = found.rules(), feeds_of(schedules[ALL], self._history.archive)
         for group in in_groups(self._night.model, self._history.archive.cohorts(wanted)):
             youngs = {}
             for name, series, reports in group:
                 given = rules[name].items()
                 advised = {day.toordinal(): rule for day, rule in given if rule.cut is not None}
-                cohorts = self._cohorts(name, series, reports, wanted[name])
+                cohorts = cohorts_of(schedules[name], series, reports, wanted[name], feeds)
                 youngs[name] = YoungDays(schedules[name], series, cohorts, recalls[name], advised)
             passed = {}
             for night in self._nights:
@@ -213,23 +212,6 @@ class _Replay:
             )
         new = pl.DataFrame(found.new_advice, NIGHTS)
         found.advice = pl.concat([found.advice, new]).sort("as_of", "segment")
-
-    def _cohorts(
-        self, name: str, series: Series, reports: pl.DataFrame, days: list[date]
-    ) -> Cohorts:
-        model, bins = self._night.model, series.stacked(days)
-        actions = np.full(bins.rows.shape, PASS)
-        for at, policy in enumerate(model.policy_on(day).within(name) for day in days):
-            own = bins.take(at)
-            for action, threshold in ((REVIEW, policy.review_threshold), (FLAG, policy.threshold)):
-                if threshold is not None:
-                    actions[at, own.flagged_by(model.scale.inward(threshold))] = action
-        reports = self._reporting.dated(reports.filter(pl.col("day").is_in(days)))
-        day, edge, night = (reports[each].to_numpy() for each in ("day", "edge", "night"))
-        sums = reports.select(pl.col(Reports.SUMS).cast(pl.Float64)).to_numpy().T
-        ordinals = np.array([day.toordinal() for day in days])
-        dated, triangle = Reports(day, edge, night, sums), self._reporting.triangle
-        return Cohorts(ordinals, bins, actions, dated, triangle, blocks=model.hides_outcomes)
 
     def _one_night(
         self, youngs: Mapping[str, YoungDays], night: int, streams: Mapping[str, int]

@@ -17,7 +17,7 @@ from cutline.core.arrays import Floats, Ints, divide, sums_from
 from cutline.core.baseline import Baseline
 from cutline.core.nowcast import ACTIONS, Cohorts, View
 from cutline.core.outstanding import Eventual, eventual_cost
-from cutline.core.provisional import Losing, Reference, Scan, Topic, delay_error
+from cutline.core.provisional import Losing, Reference, Scan, Topic
 from cutline.evaluate.alarms import Alarm, Alarms
 from cutline.evaluate.arrivals import Reporting
 from cutline.evaluate.calendar import Calendar
@@ -234,7 +234,7 @@ class YoungDays:
             return view, None
         # Weights may let a sample stand for the rows with no outcome. If not, those cost too.
         population = view.full if window.question.weighted else view.bins.weight
-        error = float(delay_error(view, night, self._triangle)[0])
+        error = float(self._cohorts.feeds.error(view.days, night)[0])
         change = max(self.recall.alarms.last_turn, self._era(night))
         spared = np.array([self._calendar.spared_in_cost(date.fromordinal(d)) for d in view.days])
         review = window.question.review
@@ -250,7 +250,7 @@ class YoungDays:
         if not (self._reference and len(tested.days)):
             return None
         sensitivity = sensitivity_of(self._model, streams)
-        return Scan(tested, delivered, self._reference, self._triangle, sensitivity)
+        return Scan(tested, delivered, self._reference, self._cohorts.feeds, sensitivity)
 
     def _note_settled_drift(self, night: int, streams: int) -> None:
         """A drift that only settled days showed has no alarm here, but is a turn all the same."""
@@ -343,7 +343,7 @@ class YoungDays:
         """With no ``whole`` to go by it is a baseline, whose volumes are those of its own days."""
         days: Sequence[date] = list(map(date.fromordinal, view.days.tolist()))
         worth = view.completeness
-        doubt = float(delay_error(view, night, self._triangle)[0])
+        doubt = float(self._cohorts.feeds.error(view.days, night)[0])
         doubt += self.recall.wobble * float(divide(worth @ worth, worth.sum() ** 2))
         recent = self._calendar.recent(self._series, date.fromordinal(night)) if whole else None
         suspected = whole.unseen if whole and not self._model.advises_jointly else None
@@ -375,5 +375,5 @@ class YoungDays:
         if np.isnan(advised).all():
             return []
         sides, delivered = window.question.sides(view.bins), self.recall.delivered
-        losing = Losing(view, sides, advised, delivered, self._triangle, sensitivity)
+        losing = Losing(view, sides, advised, delivered, self._cohorts.feeds, sensitivity)
         return alarms.test_excess(losing, night, moving=moving)

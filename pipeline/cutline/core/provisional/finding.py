@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
-from cutline.core.arrays import Floats, divide, floats, sums_from
+from cutline.core.arrays import Floats, divide, sums_from
+from cutline.core.feeds import Feeds
 from cutline.core.nowcast import View
-from cutline.core.triangle import Triangle
 
 Topic = Literal["drift", "gap", "losses", "excess"]
 
@@ -36,19 +34,8 @@ class Finding:
     per_day: float
 
 
-def delay_error(view: View, night: int, triangle: Triangle) -> Floats:
-    """For the stretch from each day on, the relative variance of its completeness."""
-    delivered = triangle.last_delivery(night)
-    age = (delivered - view.days).clip(0)
-    measured = triangle.error(delivered, max(triangle.curve(delivered).settling_age, 1))
-    # Older days add exposure and no error.
-    exposure = triangle.on(delivered).at(np.arange(max(age[0] + 1, len(measured)))).cumsum()
-    place = np.minimum(age, len(measured) - 1)
-    return floats(measured[place] * divide(exposure[place], exposure[age]) ** 2)
-
-
-def doubted(view: View, night: int, triangle: Triangle) -> Floats:
+def doubted(view: View, night: int, feeds: Feeds) -> Floats:
     """The delay's error for a test. A feed's worst nights lie further out than a normal law's."""
     worth = view.completeness
     to_come = divide(sums_from(worth * (1 - worth))[:-1], sums_from(worth)[:-1])
-    return 1.5 * delay_error(view, night, triangle) + (_LEAST_DELAY_ERROR * to_come) ** 2
+    return 1.5 * feeds.error(view.days, night) + (_LEAST_DELAY_ERROR * to_come) ** 2

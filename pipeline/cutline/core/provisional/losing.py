@@ -6,6 +6,7 @@ import numpy as np
 
 from cutline.core.arrays import Floats, divide, sums_from
 from cutline.core.drift import Sensitivity
+from cutline.core.feeds import Feeds
 from cutline.core.histogram import Histogram
 from cutline.core.nowcast import View
 from cutline.core.provisional.finding import (
@@ -15,7 +16,6 @@ from cutline.core.provisional.finding import (
     Finding,
     doubted,
 )
-from cutline.core.triangle import Triangle
 
 
 class Losing:
@@ -31,11 +31,11 @@ class Losing:
         sides: list[tuple[Histogram, float]],
         advised: Floats,
         night: int,
-        triangle: Triangle,
+        feeds: Feeds,
         sensitivity: Sensitivity,
     ) -> None:
-        self.days, self._night, self._triangle = view.days, night, triangle
-        self._sensitivity, self._doubt = sensitivity, doubted(view, night, triangle)
+        self.days, self._night, self._feeds = view.days, night, feeds
+        self._sensitivity, self._doubt = sensitivity, doubted(view, night, feeds)
         had = ~np.isnan(advised[:, 0])
         self._worth = view.completeness * had
         self._loss, self._missed, self._variance, self._cost = np.zeros((4, len(had)))
@@ -69,7 +69,7 @@ class Losing:
         if not usable[start] or not self._sensitivity.convincing(loss[start], variance[start]):
             return None
         since, night = int(self.days[start]), self._night
-        pace = self._triangle.feed_change(since, night, night, 1 if missed[start] > 0 else -1)
+        pace = self._feeds.change(since, night, 1 if missed[start] > 0 else -1)
         # Allow for the feed's change of pace, and for one wild day.
         least = loss[start] + missed[start] * math.expm1(-pace) - self._loss[start:].max() / 2
         # Earlier days that lost nothing do not weaken the evidence, but are no part of the loss.

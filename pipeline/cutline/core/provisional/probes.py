@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cutline.core.arrays import Floats, divide
+from cutline.core.arrays import Floats, Mask, divide
 from cutline.core.baseline import Baseline, between_days
-from cutline.core.nowcast import View
+from cutline.core.nowcast import FLAG, View
 from cutline.core.provisional.finding import (
     LEAST_WOBBLE,
 )
@@ -60,6 +60,9 @@ class Reference:
         cut = baseline.cut if question.cut is None else question.cut
         visible = math.inf if question.blind is None else min(question.blind, cut)
         self.baseline, self.cut, self._visible = baseline, cut, visible
+        flagged = (view.actions == FLAG) & (view.bins.rows > 0)
+        self._sampled_from = view.bins.edge[flagged.any(axis=0)].min(initial=cut)
+        self._sample_weight = _heavier(view, flagged)
         rows = view.bins.rows.sum(axis=0).cumsum()
         edges = view.bins.edge[np.searchsorted(rows, np.array(_LOW_QUANTILES) * rows[-1])]
         passing = cut if question.review_cut is None else min(question.review_cut, cut)
@@ -88,6 +91,8 @@ class Reference:
         score = divide(bins.score_sum.sum(axis=0), weight, otherwise=bins.edge.clip(-1e300))
         curve = self.baseline.curve.at(score)
         near, (passed, low, lowest) = self.baseline.kernel(curve), score < self._tops[:, None]
+        # A row of a hold-out stands for many, but is no more evidence of a shift than any other.
+        near = near / np.where(score < self._sampled_from, 1, self._sample_weight)
         kernels = np.array([near, passed * curve.miss, np.ones(len(near)), near, low, lowest])
         kernels *= score < self._visible
         exposed, rate = bins.labelled_weight, curve.rate
@@ -115,3 +120,10 @@ class Reference:
             exposed=poisson,
             weighted=kernels**2 * rate @ bins.negative_weight_squares.T,
         )
+
+
+def _heavier(view: View, cells: Mask) -> float:
+    """How many times as heavy as the other rows those in some cells are, and at least 1."""
+    squares, weight = view.every.weight_squares, view.every.weight
+    own, others = (divide(squares[each].sum(), weight[each].sum()) for each in (cells, ~cells))
+    return max(float(divide(own, others)), 1.0)

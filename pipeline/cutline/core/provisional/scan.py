@@ -15,6 +15,7 @@ import numpy as np
 from cutline.core.arrays import Floats, Mask, divide, sums_from
 from cutline.core.baseline import Residual
 from cutline.core.drift import Sensitivity
+from cutline.core.feeds import Feeds
 from cutline.core.nowcast import View
 from cutline.core.provisional.finding import (
     DAYS_TO_OPEN,
@@ -33,7 +34,6 @@ from cutline.core.provisional.probes import (
     Evidence,
     Reference,
 )
-from cutline.core.triangle import Triangle
 
 # A gap must be this large in log-odds, and losses this share of the cost.
 _MATERIAL_GAP, _MATERIAL_LOSSES = 0.4, 0.1
@@ -48,15 +48,15 @@ class Scan:
         view: View,
         night: int,
         reference: Reference,
-        triangle: Triangle,
+        feeds: Feeds,
         sensitivity: Sensitivity,
     ) -> None:
         self._view, self._night, self._reference = view, night, reference
         self.baseline = reference.baseline
-        self._triangle, self._sensitivity = triangle, sensitivity
+        self._feeds, self._sensitivity = feeds, sensitivity
         self.days, self._worth = view.days, view.completeness
         self._evidence = reference.evidence(view)
-        self._delay_error = doubted(view, night, triangle)
+        self._delay_error = doubted(view, night, feeds)
         self._limit = math.sqrt(2 * sensitivity.limit)
         self._all = self._stretches(np.ones(len(self.days), dtype=bool))
 
@@ -177,9 +177,7 @@ class Scan:
 
     def _pace(self, start: int, direction: int) -> float:
         """How much of a change in this direction the feed's own change of pace could explain."""
-        return self._triangle.feed_change(
-            int(self.days[start]), self._night, self._night, direction
-        )
+        return self._feeds.change(int(self.days[start]), self._night, direction)
 
     def _finding(self, topic: Topic, start: int, stretches: _Stretches | None = None) -> Finding:
         stretches = stretches or self._all
