@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import pytest
+
 from cutline.incidents.episode import Episode
 from cutline.incidents.register import reconcile
 from cutline.results.facts import Failed, Worded
@@ -44,3 +46,15 @@ def test_a_message_gives_money_in_the_models_currency(project):
     project.write("scores/a.csv", simulated_days(12, 1000))
     [incident] = project.run(11).incidents
     assert " EUR a day" in incident.message
+
+
+@pytest.mark.parametrize(("start", "closed"), [(12, 12), (8, 11)], ids=["dated", "backdated"])
+@pytest.mark.parametrize("promotion", [False, True])
+def test_skipped_nights_do_not_move_the_day_on_which_a_change_closes_one(start, closed, promotion):
+    found = Episode("all", "excess", day(0), day(5), Worded(message="It loses."))
+    ended = [] if promotion else [replace(found, closed_on=day(start), resolution="changed")]
+    options = {"topics": {"excess"}, "last_id": 0}
+    before = reconcile("m", [], [found], as_of=day(10), **options)
+    options |= {"promoted_on": day(start)} if promotion else {}
+    [after] = reconcile("m", before, ended, as_of=day(20), last_run=day(10), **options)
+    assert (after.closed_on, after.resolution) == (day(closed), "a change was recorded")

@@ -35,6 +35,7 @@ def reconcile(
     """
     unmatched = [incident for incident in before if incident.topic in topics]
     after = [incident for incident in before if incident.topic not in topics]
+    first_night = last_run + timedelta(1) if last_run else as_of
     openings = {_opening(episode) for episode in episodes}
     for episode in (episode for episode in episodes if episode.topic in topics):
         found = _incident(model, currency, episode, last_id + 1)
@@ -55,11 +56,15 @@ def reconcile(
         unmatched.remove(known)
         kept = ["id", "acknowledged_at", "note", "raised_on"]
         kept += ["since", "opened_on"] if episode.topic in MOMENTARY else []
-        values = {name: getattr(known, name) for name in kept} | _closing(known, found, as_of)
-        after.append(found.model_copy(update=values))
+        values = {name: getattr(known, name) for name in kept}
+        after.append(found.model_copy(update=values | _closing(known, found, first_night)))
     for incident in unmatched:
         resolution = RESOLUTIONS[_why_gone(incident, episodes, promoted_on)]
-        closed = {"closed_on": max(as_of, incident.opened_on), "resolution": resolution}
+        promoted = resolution == RESOLUTIONS["changed"] or (
+            incident.topic == "challenger" and first_night <= promoted_on
+        )
+        night = min(max(promoted_on, first_night, incident.raised_on), as_of) if promoted else as_of
+        closed = {"closed_on": max(night, incident.opened_on), "resolution": resolution}
         after.append(incident if incident.closed_on else incident.model_copy(update=closed))
     return sorted((_with_cause(incident, after) for incident in after), key=lambda each: each.id)
 
@@ -70,13 +75,16 @@ def _forestalled(episode: Episode) -> bool:
     return reset and (episode.closed_on or date.max) < (episode.raised_on or date.min)
 
 
-def _closing(known: Incident, found: Incident, as_of: date) -> dict[str, object]:
-    """A change closes an incident when it is recorded, however far back it is dated."""
+def _closing(known: Incident, found: Incident, first_night: date) -> dict[str, object]:
+    """A change closes an incident on its own day, but on no night that a run left it open.
+
+    ``first_night`` is the first since the last run.
+    """
     if found.closed_on is None or found.resolution != RESOLUTIONS["changed"]:
         return {}
     if known.closed_on:
         return {"closed_on": known.closed_on, "resolution": known.resolution}
-    return {"closed_on": max(found.closed_on, as_of)}
+    return {"closed_on": max(found.closed_on, first_night, known.raised_on)}
 
 
 def _opening(each: Episode | Incident) -> tuple[str, str, date]:
