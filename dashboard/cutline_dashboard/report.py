@@ -79,7 +79,7 @@ def _section(scope: Scope) -> Section:
             finding = (_first_title(folded) or _POLICIES) if title == "What if" else lead.answer
             folds.append(Fold("Other cuts" if title == "What if" else title, finding, folded))
     advised = action(scope.status.recommended, scope.threshold, scope.units)
-    spread = saving_sentence(scope.status.nowcast, scope.units)
+    spread = saving_sentence(scope.status.recommended, scope.units)
     todo = " ".join([*doubt_sentence(scope.status.diagnosis), advised, *spread])
     costs = [
         costs_sentence(scope.terms, scope.units),

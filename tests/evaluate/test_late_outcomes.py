@@ -7,7 +7,7 @@ from polars.testing import assert_frame_equal
 
 import cutline
 from cutline.results.status import Status
-from cutline.text.advice import rounded
+from cutline.text.units import Units
 from cutline.text.verdict import describe_status
 from tests.detector import CUT
 from tests.late import World, backfill, by_review, lognormal, stalls, weekdays, weekly, write_nights
@@ -56,11 +56,8 @@ def test_an_early_saving_has_an_interval_that_holds_the_truth_and_narrows(cuts):
     for days in (66, 75):
         rows = world.draw(75, 0).filter(pl.col("day") < days)
         status = backfill(world, rows, **cuts).status
-        advice, low, high = (
-            status.recommended,
-            status.nowcast.saving_low,
-            status.nowcast.saving_high,
-        )
+        advice = status.recommended
+        low, high = advice.saving_low, advice.saving_high
         moved = advice.thresholds["g"].values() if cuts else [advice.threshold]
         true = sum(truth(CUT)[0] - truth(cut)[0] for cut in moved) / max(world.segments, 1)
         assert 0 < low < true < high < 2.5 * true
@@ -69,7 +66,7 @@ def test_an_early_saving_has_an_interval_that_holds_the_truth_and_narrows(cuts):
             {"m": []},
             {"m": None},
         )
-        assert f"interval is {rounded(low)} to {rounded(high)} a day" in " ".join(said.split())
+        assert f"interval is {Units().between(low, high)} a day" in " ".join(said.split())
         widths.append(high - low)
     assert widths[1] < 0.7 * widths[0]
 

@@ -113,7 +113,13 @@ def test_overrides_have_a_cost_only_if_they_have_a_weight(project, weight):
     )
     project.write("scores/a.parquet", rows)
     project.configure(**OFFERS, **LOGGED, weight="weight")
-    project.run(1)
-    said = " ".join(project.verdict().split())
-    [ending] = re.findall(r"overridden on \d+ rows \(.*?\)(\. That|, which|\.)", said)
-    assert ending == (", which" if weight else ".")
+    found = project.run(1)
+    overrides, flagged = found.overrides, rows.filter(above(0.08))
+    assert overrides.priced == (overrides.rows if weight else overrides.held_out)
+    assert ("what that cost is unknown" in " ".join(project.verdict().split())) == (not weight)
+    assert found.recommended.spared == pytest.approx((flagged["action"] == "none").mean())
+
+
+def test_a_hold_out_that_no_weight_marks_is_not_called_an_override():
+    said = str(cutline.analyze(offered(1, 0.08), **OFFERS, **LOGGED))
+    assert "by a hold-out or an override" in " ".join(said.split())

@@ -7,6 +7,8 @@ import polars as pl
 import pytest
 
 import cutline
+from cutline.settings import Model
+from cutline.text.dated_change import what_changed
 from cutline_dashboard.server import create_server
 from tests.project import day, simulated_days
 
@@ -33,6 +35,13 @@ def test_a_change_keeps_who_why_the_advice_and_its_saving(project):
     assert change["saving"] == pytest.approx(cost(since, 0.5) - cost(since, advice.threshold))
     assert (change["settled_days"], change["backdated"]) == (10, True)
     assert abs(datetime.now(UTC).replace(tzinfo=None) - change["recorded_at"]).seconds < 600
+
+
+def test_a_change_lists_only_what_it_alters():
+    changes = [{"from": day(1), "threshold": 0.14, "cost_fn": 20}, {"from": day(2), "cost_fp": 1}]
+    model = Model(cost_fn=10, cost_fp=1, threshold=0.14, changes=changes, scores={"path": "-"})
+    said = [what_changed(model, change) for change in model.changes]
+    assert said == ["cost_fn from 10 to 20", "no change"]
 
 
 @pytest.mark.parametrize(("start", "backdated"), [(30, False), (25, True)])

@@ -70,8 +70,9 @@ def _lead(scope: Scope) -> Lead:
     advice, change = standing.recommended, scope.status.last_change
     answer = action(advice, scope.threshold, units)
     detail = [*estimate_sentence(advice, units), *assumed_sentence(scope.threshold, scope.assumed)]
+    detail += saving_sentence(advice, units)
     if standing.nowcast:
-        detail += [nowcast_sentence(standing.nowcast), *saving_sentence(standing.nowcast, units)]
+        detail.append(nowcast_sentence(standing.nowcast))
     elif advice.provisional:
         detail.append("That was provisional, as outcomes were still arriving.")
     elif standing.window_from and standing.window_to:

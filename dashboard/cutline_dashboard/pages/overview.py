@@ -76,7 +76,7 @@ def _card(scope: Scope) -> ModelCard:
     verdict = [
         *doubt_sentence(model.diagnosis),
         action(model.recommended, model.threshold, units),
-        *saving_sentence(model.nowcast, units),
+        *saving_sentence(model.recommended, units),
         *assumed_sentence(model.threshold, scope.assumed),
         *change_sentence(model.last_change, units),
         *challenger_sentences(model, units),

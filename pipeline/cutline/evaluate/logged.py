@@ -39,7 +39,11 @@ def spared_share(hold_outs: pl.DataFrame | None) -> float:
 
 
 def overrides(
-    results: pl.DataFrame, hold_outs: pl.DataFrame | None, rows: int, days: int | None = None
+    results: pl.DataFrame,
+    hold_outs: pl.DataFrame | None,
+    model: Model,
+    rows: int,
+    days: int | None = None,
 ) -> Overrides | None:
     """``results`` are by policy and action, over days with so many ``rows`` and these hold-outs."""
     found = results.filter(policy="overridden")
@@ -53,6 +57,7 @@ def overrides(
         flagged=int(found.filter(action="flag")["rows"].sum()),
         held_out=0 if hold_outs is None else int(hold_outs["sample_rows"].sum()),
         held_out_cost=0.0 if hold_outs is None else float(hold_outs["sample_cost"].sum()),
+        may_be_held_out=model.alters_outcomes and not model.weight,
         priced=int(priced["labelled"].sum()),
         cost=float(priced["cost"].sum()) if priced.height else None,
     )

@@ -17,13 +17,13 @@ from cutline.evaluate.findings import diagnosis_of, even_quality
 from cutline.evaluate.inputs import NIGHTS, ModelHistory, Night
 from cutline.evaluate.monitor import Memory
 from cutline.evaluate.out_of_sample import Rule
-from cutline.evaluate.saving import saving_interval
+from cutline.evaluate.saving import recommendation
 from cutline.evaluate.segment import Judged, Row, advice_columns
 from cutline.evaluate.settle import Settlement
 from cutline.evaluate.together import in_groups, together
 from cutline.evaluate.window import Exact
 from cutline.evaluate.young_days import Fitted, Passed, Recall, Schedule, Whole, YoungDays
-from cutline.results.advice import ALL
+from cutline.results.advice import ALL, Recommendation
 from cutline.results.status import Nowcast
 
 _Z = 1.96
@@ -49,6 +49,7 @@ class Provisional:
         advice: The provisional advice of all nights so far, in the columns of ``NIGHTS``.
         alarms: Each segment's alarms, ended and open.
         judged: Tonight's window under today's terms, for each segment whose advice is provisional.
+        recommended: The advice from each of those windows.
         cost: The whole model's estimated cost over its unsettled days.
         new_advice, new_memories, new_days: The rows to store. The last are the unsettled days'.
     """
@@ -58,6 +59,7 @@ class Provisional:
     advice: pl.DataFrame
     alarms: dict[str, list[Alarm]] = field(default_factory=dict)
     judged: dict[str, tuple[Judged, Nowcast]] = field(default_factory=dict)
+    recommended: dict[str, Recommendation] = field(default_factory=dict)
     cost: Estimate | None = None
     new_advice: list[dict[str, Any]] = field(default_factory=list)
     new_memories: list[Row] = field(default_factory=list)
@@ -254,8 +256,9 @@ class _Replay:
         whole = Whole() if name == ALL else self._wholes[tonight]
         if fitted.provisional and model.comparable_from(self._night.today) <= fitted.days[0]:
             turned = fitted.view.days[0] <= max(young.recall.alarms.last_turn, whole.last_turn)
-            saving = saving_interval(name, {key: each.window for key, each in fits.items()})
-            self._found.judged[name] = _judged(fitted, young, saving, turned=bool(turned))
+            self._found.judged[name] = _judged(fitted, young, turned=bool(turned))
+            windows = {key: each.window for key, each in fits.items()}
+            self._found.recommended[name] = recommendation(name, windows, len(fitted.days))
         view, estimate = young.eventual(int(min(unsettled, default=tonight)), tonight, fitted)
         wanted = np.isin(view.days, unsettled)
         for at in np.flatnonzero(wanted):
@@ -325,9 +328,7 @@ def _advice_row(fitted: Fitted) -> Row:
     }
 
 
-def _judged(
-    fitted: Fitted, young: YoungDays, saving: tuple[float, float] | None, *, turned: bool
-) -> tuple[Judged, Nowcast]:
+def _judged(fitted: Fitted, young: YoungDays, *, turned: bool) -> tuple[Judged, Nowcast]:
     window, view = fitted.window, fitted.view
     diagnosis = diagnosis_of(window, young.baseline_window)
     even = even_quality(window, window.question.blind)
@@ -338,8 +339,6 @@ def _judged(
         completeness=float(view.bins.labelled_weight.sum() / view.full.sum()),
         since_change=turned,
         calibration=gaps,
-        saving_low=saving[0] if saving else None,
-        saving_high=saving[1] if saving else None,
     )
     return Judged(fitted.days, window, diagnosis, gaps), nowcast
 

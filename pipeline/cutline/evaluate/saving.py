@@ -9,26 +9,28 @@ from cutline.core.arrays import Floats, floats
 from cutline.evaluate.cuts import advised_rules
 from cutline.evaluate.out_of_sample import Rule
 from cutline.evaluate.window import Window
+from cutline.results.advice import Recommendation
 
 
-def saving_interval(name: str, windows: Mapping[str, Window]) -> tuple[float, float] | None:
-    """A 95% interval for what a segment's advised move saves a day, if it is told to move.
+def recommendation(name: str, windows: Mapping[str, Window], days: int = 1) -> Recommendation:
+    """A segment's advice with its totals shared among ``days``, and an interval for its saving.
 
-    The move is priced by each posterior draw, with the doubt about how complete the days are.
+    A move is priced by each posterior draw, with the doubt about how complete the days are. That
+    takes too long to do for every past day, so it is for the latest window alone.
     """
     own = windows[name]
-    if own.advice.saving is None or own.advice.verdict not in ("move", "flag_nobody"):
-        return None
+    found = own.recommendation(days)
+    if found.saving is None or found.advice not in ("move", "flag_nobody"):
+        return found
     draws = sum(
         _drawn_cost(window, Rule(window.question.cut, False, window.question.review_cut))
         - _drawn_cost(window, advised)
         for window, advised in advised_rules(name, windows)
+        if window.advice.fit and advised.cut is not None
     )
-    (low, high), saving = (
-        np.quantile(draws, [TAIL, 1 - TAIL]),
-        own.advice.saving / own.question.days,
-    )
-    return min(float(low), saving), max(float(high), saving)
+    low, high = np.quantile(draws, [TAIL, 1 - TAIL]) * own.question.days / days
+    ends = {"saving_low": min(float(low), found.saving)}
+    return found.model_copy(update=ends | {"saving_high": max(float(high), found.saving)})
 
 
 def _drawn_cost(window: Window, rule: Rule) -> Floats:

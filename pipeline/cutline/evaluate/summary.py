@@ -109,7 +109,11 @@ def _from_the_log(
     newest, _ = archive.logged(daily["day"].tail(model.window_days).to_list())
     return (
         logged.overrides(
-            actions, hold_outs.filter(_among(window)), int(window["rows"].sum()), window.height
+            actions,
+            hold_outs.filter(_among(window)),
+            model,
+            int(window["rows"].sum()),
+            window.height,
         ),
         effect,
         logged.warnings(newest, model, effect),

@@ -13,11 +13,12 @@ from cutline.evaluate.logged import Spared
 from cutline.evaluate.monitor import Memory, Watcher
 from cutline.evaluate.out_of_sample import ADVISED, summed_over
 from cutline.evaluate.provisional import Provisional
+from cutline.evaluate.saving import recommendation
 from cutline.evaluate.segment import Given, Judged, Row, SegmentWalk
 from cutline.evaluate.served import Move, moves_of
 from cutline.evaluate.settle import Settlement
 from cutline.evaluate.together import in_groups, together
-from cutline.results.advice import ALL
+from cutline.results.advice import ALL, Recommendation
 from cutline.results.status import Nowcast, Standing
 from cutline.settings import Model
 
@@ -105,7 +106,11 @@ def walk_forward(
             )
             standings[name] = walk.standing(night.today, own)
             if young:
-                standings[name] = _with_young_days(standings[name], *young)
+                advised = provisional.recommended[name]
+                standings[name] = _with_young_days(standings[name], advised, *young)
+            elif own:
+                advised = recommendation(name, windows, len(own.days))
+                standings[name] = standings[name].model_copy(update={"recommended": advised})
             if name == ALL:
                 judged, hints = young[0] if young else own, walk.hints(own)
             elif policy.value_of(name) is not None and (part := young[0] if young else own):
@@ -170,8 +175,10 @@ def _by_own_cuts(model: Model, results: list[Row]) -> list[Row]:
     ).to_dicts()
 
 
-def _with_young_days(settled: Standing, judged: Judged, nowcast: Nowcast) -> Standing:
-    advice = judged.window.recommendation(len(judged.days)).model_copy(update={"provisional": True})
+def _with_young_days(
+    settled: Standing, advised: Recommendation, judged: Judged, nowcast: Nowcast
+) -> Standing:
+    advice = advised.model_copy(update={"provisional": True})
     young = {"diagnosis": judged.diagnosis, "blind": judged.window.blind, "nowcast": nowcast}
     return settled.model_copy(update={"recommended": advice, **young})
 

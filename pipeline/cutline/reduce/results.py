@@ -46,9 +46,11 @@ def realised(sums: pl.DataFrame, totals: pl.DataFrame, queries: Queries) -> pl.D
     if queries.terms.policy.threshold is not None or model.decision:
         frames.append(_by_action(sums, totals, "in_use", queries))
     if model.decision and (queries.terms.policy.thresholds or not queries.terms.policy.assumed):
-        # An override's cost is what it added to that of obeying the policy.
+        # An override's cost is what it added to that of obeying the policy. No weight, no cost.
         overridden = sums.filter(pl.col("rule") != pl.col("action"))
-        overridden = overridden.with_columns(cost=pl.col("cost") - pl.col("ruled"))
+        overridden = overridden.with_columns(
+            cost=pl.col("cost") - pl.col("ruled"), labelled="weighed"
+        )
         frames.append(_by_action(overridden, totals, "overridden", queries))
     rivals = {"naive": scale.naive is not None, "bayes": scale.has_probability}
     whole = sums.group_by(_GROUP).sum().join(totals.select(*_GROUP, "hidden"), on=_GROUP)
@@ -120,12 +122,15 @@ def _spared(above: pl.DataFrame) -> pl.DataFrame:
     """How much of each day's weight above the cut was passed, and what a logged sample cost.
 
     A row that is held out stands for others too, but is the only one of them that was passed.
+    Where those others are there with a weight of 0, plain counts give the share exactly.
     """
     passed, held_out = pl.col("action") == 0, pl.col("held_out")
     added = pl.col("cost_fn") + pl.col("cost_tn") - pl.col("cost_tp") - pl.col("cost_fp")
+    stood_for = (pl.col("action") == _FLAG) & (pl.col("rows") > 0) & (pl.col("weight") == 0)
+    weight = pl.when(stood_for.any()).then("rows").otherwise("weight")
     return above.group_by("day").agg(
-        above_weight=pl.sum("weight"),
-        spared_weight=pl.when(held_out).then("rows").when(passed).then("weight").sum(),
+        above_weight=weight.sum(),
+        spared_weight=pl.when(held_out).then("rows").when(passed).then(weight).sum(),
         sample_rows=pl.col("rows").filter(held_out & passed).sum(),
         sample_cost=added.filter(held_out & passed).sum(),
     )

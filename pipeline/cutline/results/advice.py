@@ -22,7 +22,8 @@ class Recommendation(Record):
 
     A bound is None where the range runs on to "flag nobody". ``saving`` and ``extra_flagged``
     compare with the cut in use by the fitted curve: a day's worth in a status, and the whole
-    data's in an analysis. ``reason_code`` is the ``reason`` in a form for programs to test.
+    data's in an analysis. For a move, ``saving_low`` to ``saving_high`` is a 95% interval for the
+    saving. ``reason_code`` is the ``reason`` in a form for programs to test.
     It is ``provisional`` if it rests on days whose outcomes are still arriving. Savings allow
     for the share of the rows above the cut that is ``spared``, as by a hold-out.
 
@@ -42,6 +43,8 @@ class Recommendation(Record):
     near_low: float | None = None
     near_high: float | None = None
     saving: float | None = None
+    saving_low: float | None = None
+    saving_high: float | None = None
     extra_flagged: float | None = None
     binding_limit: str | None = None
     limit_cost: float | None = None
@@ -60,6 +63,11 @@ class Recommendation(Record):
     @property
     def has_several_cuts(self) -> bool:
         return self.thresholds is not None or self.review_in_use is not None
+
+    @property
+    def saving_is_unsure(self) -> bool:
+        """Whether the saving rests on young days, or might be no saving at all."""
+        return self.provisional or (self.saving_low or 0) < 0 < (self.saving_high or 0)
 
     @classmethod
     def of(cls, advice: Advice, scale: Scale, *, reason: str, days: int) -> Self:
@@ -158,8 +166,9 @@ class SeparateCuts(Record):
 class Overrides(Record):
     """The ``rows`` whose logged action was not the policy's, of which some were ``flagged``.
 
-    ``cost`` is what they added to the policy's own, on the ``priced`` ones that have an outcome.
-    Weights show that ``held_out`` of them are a random sample, which added ``held_out_cost``.
+    ``cost`` is what they added to the policy's own, on the ``priced`` ones, which have an outcome
+    and a weight. Weights show that ``held_out`` of the rows are a random sample, which added
+    ``held_out_cost``. With no weights to tell, any of them ``may_be_held_out``.
     In a status they are totals over the latest ``days``.
     """
 
@@ -170,6 +179,7 @@ class Overrides(Record):
     cost: float | None
     held_out: int = 0
     held_out_cost: float = 0.0
+    may_be_held_out: bool = False
     days: int | None = None
 
 

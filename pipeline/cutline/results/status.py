@@ -94,7 +94,6 @@ class Nowcast(Record):
     """The days that provisional advice rests on, and the share of their positives that is in.
 
     ``since_change`` says that things changed on the first, so that earlier days are left out.
-    If the advice is to move, ``saving_low`` to ``saving_high`` is a 95% interval for its saving.
     """
 
     first_day: date
@@ -102,8 +101,6 @@ class Nowcast(Record):
     completeness: float
     since_change: bool
     calibration: Gaps
-    saving_low: float | None = None
-    saving_high: float | None = None
 
     @property
     def nearly_complete(self) -> bool:

@@ -115,12 +115,11 @@ def nowcast_sentence(nowcast: Nowcast) -> str:
     )
 
 
-def saving_sentence(nowcast: Nowcast | None, units: Units) -> list[str]:
-    """A saving that rests on a few young days can be far off, so it comes with its interval."""
-    if nowcast is None or nowcast.saving_low is None or nowcast.saving_high is None:
+def saving_sentence(advice: Recommendation, units: Units, *, per: str | None = None) -> list[str]:
+    if advice.saving_low is None or advice.saving_high is None:
         return []
-    low, high = units.about(nowcast.saving_low), units.about(nowcast.saving_high)
-    return [f"The saving's 95% interval is {low} to {high}{units.per}."]
+    spread = units.between(advice.saving_low, advice.saving_high)
+    return [f"The saving's 95% interval is {spread}{units.per if per is None else per}."]
 
 
 def limit_cost_sentence(advice: Recommendation, units: Units, *, per: str) -> list[str]:

@@ -8,6 +8,7 @@ from cutline.text.advice import (
     diagnosis_sentence,
     doubt_sentence,
     limit_sentence,
+    saving_sentence,
     savings_clause,
     separate_sentence,
     what_ran,
@@ -63,6 +64,7 @@ def findings(result: Figures) -> list[str]:
     lines = [advice_sentence(result.recommended, current, per="", assumed=result.threshold_assumed)]
     if result.recommended.saving and not result.blind and _leaves_rows_out(result):
         lines.append("That is for all the rows. The table has only those with an outcome.")
+    lines += saving_sentence(result.recommended, Units(), per="")
     lines += limit_sentence(result.recommended, Units(), per="")
     if result.blind and result.recommended.reason_code != "undeclared_step":
         lines.append(BLIND)

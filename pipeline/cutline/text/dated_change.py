@@ -9,7 +9,7 @@ from cutline.text.format import cut
 
 
 def what_changed(model: Model, change: Change) -> str:
-    """Each setting that the change gives, with its value on the day before."""
+    """Each setting that the change alters, with its value on the day before."""
     eve = max(change.start, date(1, 1, 2)) - timedelta(1)
     before = model.terms_on(eve).settings
     old = _flat(before) | {"score": model.score_on(eve).column}
@@ -19,8 +19,9 @@ def what_changed(model: Model, change: Change) -> str:
         else f"{name} {f'from {_value(old[name])} ' if name in old else ''}to {_value(value)}"
         for name, value in _flat(change.altered).items()
         if name not in ("score_kind", "low_is_positive", "trained_weight", "history_from")
+        and value != old.get(name)
     ]
-    return "; ".join(parts) or "a new baseline"
+    return "; ".join(parts) or ("no change" if change.altered else "a new baseline")
 
 
 def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:

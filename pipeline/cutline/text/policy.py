@@ -1,7 +1,6 @@
 """Sentences about a policy that is more than one cut, and about what flagging does to outcomes."""
 
 from collections.abc import Collection, Sequence
-from math import isclose
 
 from cutline.core.effect import Step
 from cutline.results.advice import Effect, Overrides, Recommendation
@@ -128,18 +127,20 @@ def overrides_sentence(overrides: Overrides | None, units: Units) -> list[str]:
     if not rows:
         return lines or [f"{start} policy was never overridden."]
     share = percent(overrides.share * rows / overrides.rows)
+    how = (
+        "was set aside, by a hold-out or an override,"
+        if overrides.may_be_held_out
+        else "was overridden"
+    )
     often, priced = (
-        f"{start} policy was overridden on {count(rows, 'row')} ({share})",
+        f"{start} policy {how} on {count(rows, 'row')} ({share})",
         overrides.priced - held,
     )
     if overrides.cost is None or priced <= 0:
-        return [*lines, f"{often}. None has an outcome, so what that cost is unknown."]
-    if isclose(overrides.cost, overrides.held_out_cost, abs_tol=1e-9):
-        # Rows of no weight add exactly nothing, whatever they really cost.
-        return [*lines, f"{often}."]
+        return [*lines, f"{often}. With no outcome or no weight, what that cost is unknown."]
     added = money(overrides.cost - overrides.held_out_cost)
     if priced < rows:
-        return [*lines, f"{often}. That {added} on the {priced:,} that have an outcome."]
+        return [*lines, f"{often}. That {added} on the {priced:,} that can be priced."]
     return [*lines, f"{often}, which {added}."]
 
 

@@ -142,7 +142,7 @@ def _headline(model: ModelStatus, units: Units) -> list[str]:
     advice = model.recommended
     line = [action(advice, model.threshold, units)]
     line += ["This is provisional."] if advice.provisional else []
-    line += saving_sentence(model.nowcast, units)
+    line += saving_sentence(advice, units) if advice.saving_is_unsure else []
     line += ["A larger window_days would gather more."] if advice.reason_code == "too_few" else []
     line += assumed_sentence(model.threshold, model.threshold_assumed)
     return [*doubt_sentence(model.diagnosis), " ".join(line)]
@@ -194,6 +194,7 @@ def _details(model: ModelStatus, units: Units, as_of: date) -> list[str]:
     advice = model.recommended
     lines = estimate_sentence(advice, units)
     lines += [f"{capital(advice.reason)}."] if lines else []
+    lines += [] if advice.saving_is_unsure else saving_sentence(advice, units)
     if model.nowcast:
         lines.append(nowcast_sentence(model.nowcast))
     elif model.costs and model.window_from and model.window_from > model.costs.first_day:

@@ -18,6 +18,7 @@ from cutline.core.grid import fixed_grid
 from cutline.evaluate import logged
 from cutline.evaluate.confidence import check_not_confidence
 from cutline.evaluate.out_of_sample import Rule, price_advice, savings, separate_cuts, summed_over
+from cutline.evaluate.saving import recommendation
 from cutline.evaluate.series import Series
 from cutline.evaluate.together import together
 from cutline.evaluate.window import Exact, Window, judge_days
@@ -191,7 +192,7 @@ def _analysis(
         current=done_point(results, window.terms.policy, hidden=hidden),
         threshold_assumed=window.assumed,
         best=exact.point("best", totals["best_threshold"], best_cost),
-        recommended=window.recommendation(),
+        recommended=recommendation(name, windows),
         at_recommended=advised_point(name, windows),
         held_out=savings(costs, window.question.spared, logged=bool(model.decision))
         if "recommended" in costs
@@ -201,7 +202,7 @@ def _analysis(
         reliability=reliability,
         blind=window.blind,
         overrides=logged.overrides(
-            results, whole.hold_out if name == ALL else None, totals["rows"]
+            results, whole.hold_out if name == ALL else None, model, totals["rows"]
         ),
         warnings=[],
     )
