@@ -123,3 +123,31 @@ def test_overrides_have_a_cost_only_if_they_have_a_weight(project, weight):
 def test_a_hold_out_that_no_weight_marks_is_not_called_an_override():
     said = str(cutline.analyze(offered(1, 0.08), **OFFERS, **LOGGED))
     assert "by a hold-out or an override" in " ".join(said.split())
+
+
+def reviewed(rows, cut, good, bad):
+    """People pass these shares of the good rows and the bad ones that are above the cut."""
+    flagged = above(cut) & (pl.col("dice") >= pl.when("would").then(bad).otherwise(good))
+    action = pl.when(flagged).then(pl.lit("offer")).otherwise(pl.lit("none"))
+    cost = pl.when(flagged).then(1 - pl.col("would")).otherwise(10 * pl.col("would"))
+    return rows.with_columns(label="would", action=action, cost=cost)
+
+
+@pytest.mark.parametrize("cut", [0.02, 0.3])
+def test_savings_allow_for_people_who_know_more_than_the_score(project, cut):
+    rows = reviewed(World(rows=20_000).draw(5), cut, 0.2, 0.02)
+    project.write("scores/a.parquet", rows)
+    project.configure(threshold=cut, **LOGGED)
+    status = project.run(4)
+    advice, walked = status.recommended, status.walk_forward
+    true = rows["cost"].sum() - reviewed(rows, advice.threshold, 0.2, 0.02)["cost"].sum()
+    result = cutline.analyze(rows, cost_fn=10, cost_fp=1, threshold=cut, **LOGGED)
+    found = [5 * advice.saving, 5 * walked.against_current / walked.days]
+    found += [result.recommended.saving, result.current.cost - result.at_recommended.cost]
+    assert found == pytest.approx([true] * 4, rel=0.08)
+
+
+def test_a_higher_cut_is_not_advised_where_people_already_pass_the_good_rows():
+    rows = reviewed(World(rows=20_000).draw(1), 0.02, 0.9, 0.0)
+    advice = cutline.analyze(rows, cost_fn=10, cost_fp=1, threshold=0.02, **LOGGED).recommended
+    assert (advice.advice, advice.saving) == ("keep", 0)

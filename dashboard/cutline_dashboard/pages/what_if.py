@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from cutline.evaluate.cuts import as_advised, compare_cuts, compare_policies, for_all_rows
+from cutline.evaluate.saving import recommendation
 from cutline.evaluate.window import Window
 from cutline.results.advice import ALL, Recommendation
 from cutline.results.cuts import CutResult
@@ -50,13 +51,15 @@ def blocks(scope: Scope) -> list[Block]:
     model, terms = choices.applied(scope.model, scope.terms)
     windows = scope.judge(model, terms, lambda bins: choices.priced(bins, scope.terms.costs))
     window, limit = windows[scope.segment], choices.limit(scope.model, scope.terms)[0]
-    advice = _with_label(window, limit, labels(units)["capacity"]).recommendation(days)
+    labelled = {**windows, scope.segment: _with_label(window, limit, labels(units)["capacity"])}
+    by_class = scope.standing.recommended.spared_by_class
+    advice = recommendation(scope.segment, labelled, days, by_class)
     named = scope.threshold, advice, choices.threshold
     whole = {name: replace(w, bins=for_all_rows(w.bins, w.question)) for name, w in windows.items()}
     priced = whole[scope.segment]
     results = [] if window.blind else compare_cuts(priced.bins, scope.model.scale, days, *named)
     if window.several:
-        results = compare_policies(scope.segment, whole, choices.threshold)
+        results = compare_policies(scope.segment, whole, choices.threshold, by_class)
     results = as_advised(results, advice)
     page: list[Block] = [_lead(scope, window, advice, choices, results, rows)]
     if window.blind:

@@ -68,7 +68,7 @@ class Calendar:
 
     def spared_in_cost(self, day: date) -> float:
         """The share spared, as the day's own cost has it: only if decisions are logged."""
-        return self.spared.over([day]) if self.model.decision else 0.0
+        return self.spared.in_cost(day)
 
     def recent_days(self, night: date) -> list[date]:
         """The days whose scores show the volumes to expect, for a model that needs to know."""

@@ -9,13 +9,13 @@ import polars as pl
 
 from cutline.core.histogram import Histogram
 from cutline.evaluate.inputs import BySegment, ModelHistory, Night
-from cutline.evaluate.out_of_sample import Rule, cost_under
+from cutline.evaluate.out_of_sample import Rule, added_by_sparing, cost_under
 from cutline.evaluate.realised import Estimate, in_bands, over_days, total
 from cutline.evaluate.segment import Judged
 from cutline.evaluate.served import Move, binned_on, starts_of
 from cutline.evaluate.settle import Settlement
 from cutline.evaluate.walk_forward import Walked
-from cutline.results.advice import ALL
+from cutline.results.advice import ALL, SparedByClass
 from cutline.results.status import LastChange
 from cutline.settings import Model, Policy, Score
 
@@ -58,7 +58,11 @@ def last_change(
         return None
     promotions = [each.start for each in model.promotions if each.start >= start]
     parts = walked.parts or ({ALL: judged} if judged and not new.column else {})
-    each = [_expected(part, old.within(name), new.within(name)) for name, part in parts.items()]
+    by_class = walked.standings[ALL].recommended.spared_by_class if judged else None
+    each = [
+        _expected(part, old.within(name), new.within(name), by_class)
+        for name, part in parts.items()
+    ]
     known = each and None not in each and not promotions
     move = walked.moves.get(start)
     saved = move and _saved(model, move, history, settlement, walked)
@@ -153,7 +157,9 @@ def _histograms(
     return found
 
 
-def _expected(judged: Judged, old: Policy, new: Policy) -> float | None:
+def _expected(
+    judged: Judged, old: Policy, new: Policy, by_class: SparedByClass | None
+) -> float | None:
     """What the new cuts save a day, by the fit to a window whose rows all share them."""
     window = judged.window
     curve, question, bins = window.advice.curve, window.question, window.bins
@@ -168,5 +174,6 @@ def _expected(judged: Judged, old: Policy, new: Policy) -> float | None:
             return None
         gain = question.population(bins) * (side.if_passed - side.if_flagged)
         saving += float(bins.newly_flagged(was, now) @ gain)
-    forgone = question.spared * question.population(bins) * (curve.if_passed - curve.if_flagged)
+    added = added_by_sparing(by_class or question.spared, curve.if_passed, curve.if_flagged)
+    forgone = question.population(bins) * added
     return (saving - float(bins.newly_flagged(before[0], after[0]) @ forgone)) / len(judged.days)

@@ -15,7 +15,7 @@ from cutline.core.scale import Scale
 from cutline.core.sweep import FLAG_NOBODY
 from cutline.evaluate.out_of_sample import Rule, cost_under
 from cutline.evaluate.window import Window
-from cutline.results.advice import ALL, Recommendation
+from cutline.results.advice import ALL, Recommendation, SparedByClass
 from cutline.results.cuts import CutName, CutResult
 
 
@@ -70,12 +70,12 @@ def compare_cuts(
         "naive": None if scale.naive == in_use else scale.naive,
     }
     bands = {"in_use": advice.review_in_use, "advice": advice.review_threshold} if review else {}
-    results = []
+    results, spared = [], advice.spared_by_class or advice.spared
     for name, threshold in cuts.items():
         if threshold is not None or (name == "advice" and advice.advice != "none"):
             cut = FLAG_NOBODY if threshold is None else scale.inward(threshold)
             band = bands.get(name)
-            sums = _sums(bins, Rule(cut, False, _inward(scale, band)), review, advice.spared)
+            sums = _sums(bins, Rule(cut, False, _inward(scale, band)), review, spared)
             results.append(
                 CutResult(name=name, threshold=threshold, days=days, review_threshold=band, **sums)
             )
@@ -83,7 +83,10 @@ def compare_cuts(
 
 
 def compare_policies(
-    name: str, windows: Mapping[str, Window], chosen: float | None = None
+    name: str,
+    windows: Mapping[str, Window],
+    chosen: float | None = None,
+    by_class: SparedByClass | None = None,
 ) -> list[CutResult]:
     """The same for a segment whose policy has several cuts. ``chosen`` is one cut for all rows."""
     own, parts = windows[name], advised_rules(name, windows)
@@ -98,7 +101,11 @@ def compare_policies(
             "advice": advised,
             "naive": Rule(_inward(scale, scale.naive), False, None),
         }
-        return [_priced(key, window, rule) for key, rule in rules.items() if rule.cut is not None]
+        return [
+            _priced(key, window, rule, by_class)
+            for key, rule in rules.items()
+            if rule.cut is not None
+        ]
 
     column = own.terms.policy.column if name == ALL else None
     return added_up([results(*each) for each in parts], column)
@@ -183,7 +190,9 @@ def _inward(scale: Scale, threshold: float | None) -> float | None:
     return None if threshold is None else scale.inward(threshold)
 
 
-def _sums(bins: Histogram, rule: Rule, review: Review | None, spared: float) -> dict[str, float]:
+def _sums(
+    bins: Histogram, rule: Rule, review: Review | None, spared: float | SparedByClass
+) -> dict[str, float]:
     flagged, looked_at = (bins.flagged_by(cut) for cut in rule.cuts)
     sums = confusion(bins.positive_weight, bins.negative_weight, flagged)
     sums["cost"] = cost_under(bins, rule, review, spared)
@@ -192,12 +201,12 @@ def _sums(bins: Histogram, rule: Rule, review: Review | None, spared: float) -> 
     return sums
 
 
-def _priced(name: CutName, window: Window, rule: Rule) -> CutResult:
+def _priced(name: CutName, window: Window, rule: Rule, by_class: SparedByClass | None) -> CutResult:
     scale = window.model.scale
     return CutResult(
         name=name,
         threshold=scale.outward(rule.cut),
         days=window.question.days,
         review_threshold=scale.outward(rule.review_cut),
-        **_sums(window.bins, rule, window.question.review, window.question.spared),
+        **_sums(window.bins, rule, window.question.review, by_class or window.question.spared),
     )

@@ -1,14 +1,22 @@
 """What the logged decisions show: how often the policy was overridden, and what flagging does."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from datetime import date
 
+import numpy as np
 import polars as pl
 
 from cutline.core.effect import prevented
-from cutline.results.advice import Effect, Overrides
+from cutline.results.advice import Effect, Overrides, SparedByClass
 from cutline.settings import Model
 from cutline.text import policy as words
+
+_SHARES = ["spared_rows", "above_rows", "spared_weight", "above_weight"]
+_STAKES = ["spared_miss", "above_miss", "miss_squares"]
+_STAKES += ["spared_alarm", "above_alarm", "alarm_squares"]
+# Standard errors by which the classes must differ. It is looked at every night, so this is over 2.
+_SURE = 3.3
 
 
 class Spared:
@@ -19,23 +27,59 @@ class Spared:
     """
 
     def __init__(
-        self, hold_outs: pl.DataFrame | None = None, behind: Mapping[date, list[date]] | None = None
+        self,
+        model: Model,
+        hold_outs: pl.DataFrame | None = None,
+        behind: Mapping[date, list[date]] | None = None,
     ) -> None:
-        rows = [] if hold_outs is None else hold_outs["day", "spared_weight", "above_weight"].rows()
-        self._weights = {day: (spared, above) for day, spared, above in rows}
+        rows = [] if hold_outs is None else hold_outs["day", *_SHARES, *_STAKES].sort("day").rows()
+        self._model = model
+        self._counts = {row[0]: row[1:3] for row in rows}
+        self._weights = {row[0]: row[3:5] for row in rows}
+        self._stakes = {row[0]: row[5:] for row in rows} if shows_each_class(model) else {}
         for day, before in sorted((behind or {}).items()):
-            _, above = self._weights.get(day, (0.0, 0.0))
-            self._weights[day] = above * self.over(before), above
+            self._stakes.pop(day, None)
+            for sums in (self._counts, self._weights):
+                _, above = sums.get(day, (0.0, 0.0))
+                sums[day] = above * _share(sums, before), above
+        self._days = list(self._stakes)
 
     def over(self, days: Iterable[date]) -> float:
-        weights = [self._weights[day] for day in days if day in self._weights]
-        above = sum(above for _, above in weights)
-        return float(sum(spared for spared, _ in weights) / above) if above > 0 else 0.0
+        return _share(self._counts, days)
+
+    def in_cost(self, day: date) -> float:
+        """The share as the day's own cost has it: by weight, and only if decisions are logged."""
+        return _share(self._weights, [day]) if self._model.decision else 0.0
+
+    def by_class(self, day: date) -> SparedByClass | None:
+        """Each class's share over the window that ends on this day, if they surely differ."""
+        if not (end := bisect_right(self._days, day)):
+            return None
+        days = self._days[max(end - self._model.window_days, 0) : end]
+        classes = np.sum([self._stakes[each] for each in days], axis=0).reshape(2, 3)
+        spared, above, squares = classes.T
+        if not (above > 0).all():
+            return None
+        (positives, negatives), share = (spared / above).clip(0, 1), self.over(days)
+        error = np.sqrt(share * (1 - share) * (squares / above**2).sum())
+        sure = abs(positives - negatives) > _SURE * error
+        return SparedByClass(positives=positives, negatives=negatives) if sure else None
+
+    def as_done(self, day: date) -> float | SparedByClass:
+        """What to spare under another cut, for a fair comparison with the day's own cost."""
+        return self.by_class(day) or self.in_cost(day)
 
 
-def spared_share(hold_outs: pl.DataFrame | None) -> float:
-    """The same over all the days."""
-    return Spared(hold_outs).over([] if hold_outs is None else hold_outs["day"])
+def _share(sums: Mapping[date, tuple[float, ...]], days: Iterable[date]) -> float:
+    found = [sums[day] for day in days if day in sums]
+    above = sum(above for _, above in found)
+    return float(sum(spared for spared, _ in found) / above) if above > 0 else 0.0
+
+
+def shows_each_class(model: Model) -> bool:
+    """Whether flagged rows show their own outcomes, with no sample to stand for them."""
+    sampled = model.hides_outcomes or (model.alters_outcomes and model.weight is not None)
+    return model.decision is not None and not sampled
 
 
 def overrides(

@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from cutline.core.advice import NEAR
+from cutline.core.arrays import Floats
 from cutline.core.histogram import Histogram
 from cutline.core.review import Review
 from cutline.core.sweep import FLAG_NOBODY
 from cutline.evaluate.window import Window
-from cutline.results.advice import ALL, Savings, SeparateCuts
+from cutline.results.advice import ALL, Savings, SeparateCuts, SparedByClass
 
 # The policies that follow advice: a segment's own, the whole model's, and the cheaper of flagging
 # all and nobody on the rows behind the advice. The reduction prices in_use, naive and bayes.
@@ -47,8 +48,19 @@ class Result:
     cost: float
 
 
+def added_by_sparing(spared: float | SparedByClass, miss: Floats, alarm: Floats) -> Floats:
+    """What it adds to the cost of flagging rows with these stakes that some are passed."""
+    if isinstance(spared, SparedByClass):
+        return spared.positives * miss - spared.negatives * alarm
+    return spared * (miss - alarm)
+
+
 def price_advice(
-    unseen: Histogram, own: Rule | None, shared: Rule | None, review: Review | None, spared: float
+    unseen: Histogram,
+    own: Rule | None,
+    shared: Rule | None,
+    review: Review | None,
+    spared: float | SparedByClass,
 ) -> list[Result]:
     """What a segment's own advice and the whole model's would have cost on these rows.
 
@@ -61,7 +73,7 @@ def price_advice(
     if shared and shared.cut is not None:
         cuts["shared"] = shared.cuts
     results = []
-    if_flagged = unseen.if_flagged + spared * (unseen.if_passed - unseen.if_flagged)
+    if_flagged = unseen.if_flagged + added_by_sparing(spared, unseen.miss, unseen.alarm)
     for policy, (cut, review_cut) in cuts.items():
         flagged = unseen.place_of(cut)
         passed = min(unseen.place_of(review_cut), flagged) if review else flagged
@@ -73,7 +85,9 @@ def price_advice(
     return results
 
 
-def cost_under(bins: Histogram, rule: Rule, review: Review | None, spared: float) -> float:
+def cost_under(
+    bins: Histogram, rule: Rule, review: Review | None, spared: float | SparedByClass
+) -> float:
     """What the rows cost in all, under a rule that has a cut."""
     return sum(each.cost for each in price_advice(bins, None, rule, review, spared))
 

@@ -23,7 +23,7 @@ from cutline.evaluate.settle import Settlement
 from cutline.evaluate.together import in_groups, together
 from cutline.evaluate.window import Exact
 from cutline.evaluate.young_days import Fitted, Passed, Recall, Schedule, Whole, YoungDays
-from cutline.results.advice import ALL, Recommendation
+from cutline.results.advice import ALL, Recommendation, SparedByClass
 from cutline.results.status import Nowcast
 
 _Z = 1.96
@@ -166,12 +166,16 @@ class _Replay:
         self._reporting = settlement.reporting
         unsettled = settlement.days.filter(pl.col("settled_on").is_null())["day"]
         self._unsettled = np.array([day.toordinal() for day in unsettled], dtype=np.intp)
+        self._by_class: SparedByClass | None = None
         self._wholes: dict[int, Whole] = {}
         self._snapshots: list[_Snapshot] = []
         self._lost: dict[int, list[tuple[float, float, str]]] = {}
 
     def run(self, calendars: Mapping[str, Calendar], recalls: dict[str, Recall]) -> None:
         found, tonight = self._found, self._night.as_of.toordinal()
+        # Young days may show one action's outcomes sooner, so only settled ones are asked.
+        whole = calendars[ALL]
+        self._by_class = whole.spared.by_class(max(whole.settled_on, default=date.min))
         schedules = {name: Schedule(each, self._reporting) for name, each in calendars.items()}
         recent = self._unsettled[self._unsettled > tonight - _LONGEST_NOWCAST]
         wanted = {
@@ -258,7 +262,9 @@ class _Replay:
             turned = fitted.view.days[0] <= max(young.recall.alarms.last_turn, whole.last_turn)
             self._found.judged[name] = _judged(fitted, young, turned=bool(turned))
             windows = {key: each.window for key, each in fits.items()}
-            self._found.recommended[name] = recommendation(name, windows, len(fitted.days))
+            self._found.recommended[name] = recommendation(
+                name, windows, len(fitted.days), self._by_class
+            )
         view, estimate = young.eventual(int(min(unsettled, default=tonight)), tonight, fitted)
         wanted = np.isin(view.days, unsettled)
         for at in np.flatnonzero(wanted):

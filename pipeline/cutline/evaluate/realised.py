@@ -19,6 +19,7 @@ from cutline.core.arrays import Mask, divide
 from cutline.core.histogram import Histogram
 from cutline.core.nowcast import FLAG, REVIEW
 from cutline.core.review import Review
+from cutline.evaluate.logged import shows_each_class
 from cutline.evaluate.out_of_sample import Rule
 from cutline.settings import Model
 
@@ -106,8 +107,7 @@ def in_bands(
     With no log to go by, a rule is taken to be obeyed, but for the share that is ``spared``.
     """
     fee, catches = (review.cost, review.catches) if review else (0.0, 0.0)
-    # Where a sample stands for the flagged rows, or nothing does, only counts show what was done.
-    counted = model.hides_outcomes or (model.alters_outcomes and model.weight is not None)
+    counted = not shows_each_class(model)
     lowest = np.cumsum(bins.rows) - bins.rows < bins.rows.sum() / 5
     # The shares are then of all the rows, so the rows with an outcome must stand for them all.
     scaled = logs and counted and (bins.weight == bins.rows)[lowest].all()

@@ -245,7 +245,7 @@ class SegmentWalk:
         own, shared = self._available(self._segment, day), self._available(ALL, day)
         if bins.labelled.any():
             review = self._calendar.terms_on(day).costs.review
-            priced = price_advice(bins, own, shared, review, self._calendar.spared_in_cost(day))
+            priced = price_advice(bins, own, shared, review, self._calendar.spared.as_done(day))
             self.results += [self._key(day) | vars(each) for each in priced]
         return own
 

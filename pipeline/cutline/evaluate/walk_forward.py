@@ -109,7 +109,9 @@ def walk_forward(
                 advised = provisional.recommended[name]
                 standings[name] = _with_young_days(standings[name], advised, *young)
             elif own:
-                advised = recommendation(name, windows, len(own.days))
+                advised = recommendation(
+                    name, windows, len(own.days), calendars[name].spared.by_class(own.days[-1])
+                )
                 standings[name] = standings[name].model_copy(update={"recommended": advised})
             if name == ALL:
                 judged, hints = young[0] if young else own, walk.hints(own)
@@ -131,7 +133,7 @@ def walk_forward(
         judged=judged,
         parts=parts,
         hints=hints,
-        spared=calendars[ALL].spared if calendars else Spared(),
+        spared=calendars[ALL].spared if calendars else Spared(night.model),
         moves=calendars[ALL].moves if calendars else {},
     )
 
@@ -201,7 +203,7 @@ def calendars_of(
     logged = model.decision or (model.alters_outcomes and model.weight)
     moves = moves_of(night, history)
     behind = {day: move.before for move in moves.values() for day in move.behind}
-    spared = Spared(history.archive.logged([night.as_of])[1] if logged else None, behind)
+    spared = Spared(model, history.archive.logged([night.as_of])[1] if logged else None, behind)
     for segment, days in days_of.items():
         settled, changes = (
             [day for day in days if day in settled_on],

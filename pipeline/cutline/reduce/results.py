@@ -125,14 +125,21 @@ def _spared(above: pl.DataFrame) -> pl.DataFrame:
     Where those others are there with a weight of 0, plain counts give the share exactly.
     """
     passed, held_out = pl.col("action") == 0, pl.col("held_out")
-    added = pl.col("cost_fn") + pl.col("cost_tn") - pl.col("cost_tp") - pl.col("cost_fp")
+    miss, alarm = pl.col("cost_fn") - pl.col("cost_tp"), pl.col("cost_fp") - pl.col("cost_tn")
     stood_for = (pl.col("action") == _FLAG) & (pl.col("rows") > 0) & (pl.col("weight") == 0)
-    weight = pl.when(stood_for.any()).then("rows").otherwise("weight")
+    rows = pl.when(stood_for.any()).then("rows").otherwise("weight")
     return above.group_by("day").agg(
-        above_weight=weight.sum(),
-        spared_weight=pl.when(held_out).then("rows").when(passed).then(weight).sum(),
+        pl.sum("miss_squares", "alarm_squares"),
+        above_weight=pl.sum("weight"),
+        spared_weight=pl.when(held_out).then("rows").when(passed).then("weight").sum(),
+        above_rows=rows.sum(),
+        spared_rows=pl.when(held_out).then("rows").when(passed).then(rows).sum(),
+        above_miss=miss.sum(),
+        spared_miss=miss.filter(passed).sum(),
+        above_alarm=alarm.sum(),
+        spared_alarm=alarm.filter(passed).sum(),
         sample_rows=pl.col("rows").filter(held_out & passed).sum(),
-        sample_cost=added.filter(held_out & passed).sum(),
+        sample_cost=(miss - alarm).filter(held_out & passed).sum(),
     )
 
 

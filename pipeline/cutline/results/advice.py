@@ -17,6 +17,13 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
+class SparedByClass(Record):
+    """Of the stakes above the cut, the share that is passed among each class."""
+
+    positives: float
+    negatives: float
+
+
 class Recommendation(Record):
     """The advised ``threshold``, with a 95% interval and the cuts within 1% of its cost.
 
@@ -25,7 +32,8 @@ class Recommendation(Record):
     data's in an analysis. For a move, ``saving_low`` to ``saving_high`` is a 95% interval for the
     saving. ``reason_code`` is the ``reason`` in a form for programs to test.
     It is ``provisional`` if it rests on days whose outcomes are still arriving. Savings allow
-    for the share of the rows above the cut that is ``spared``, as by a hold-out.
+    for the share of the rows above the cut that is ``spared``, as by a hold-out. If the log shows
+    that people pass one class more than the other, they go by ``spared_by_class``.
 
     Where cuts go by segment, ``thresholds`` has those that should change, the verdict and the
     savings are for all of them, and ``threshold`` is the best single cut. With a review band,
@@ -50,6 +58,7 @@ class Recommendation(Record):
     limit_cost: float | None = None
     provisional: bool = False
     spared: float = 0.0
+    spared_by_class: SparedByClass | None = None
     thresholds: dict[str, dict[str, float | None]] | None = None
     review_in_use: float | None = None
     review_threshold: float | None = None

@@ -10,6 +10,8 @@ from cutline.text.fixes import set_to, set_values
 from cutline.text.format import count, cut, listed, percent
 from cutline.text.units import Units
 
+OVERRIDES_SUFFICE = "with the overrides as they are, a move would save nothing"
+
 _MOVES_SHOWN = 6
 
 

@@ -216,6 +216,7 @@ ALTER TABLE night_advice ADD recommended_review DOUBLE;
 
 -- The terms of the ratio of outcome rates above the cut, between flagged rows and passed ones.
 -- Before them, the weight above the cut, how much of it was passed, and the logged random sample.
+-- After them, the first two by counts, and each class's stakes above the cut, all and passed.
 CREATE TABLE day_hold_outs (
     model VARCHAR NOT NULL,
     day DATE NOT NULL,
@@ -226,7 +227,15 @@ CREATE TABLE day_hold_outs (
     held_out_rows DOUBLE NOT NULL,
     treated_rate DOUBLE NOT NULL,
     held_out_rate DOUBLE NOT NULL,
-    rate_variance DOUBLE NOT NULL
+    rate_variance DOUBLE NOT NULL,
+    above_rows DOUBLE NOT NULL,
+    spared_rows DOUBLE NOT NULL,
+    above_miss DOUBLE NOT NULL,
+    spared_miss DOUBLE NOT NULL,
+    miss_squares DOUBLE NOT NULL,
+    above_alarm DOUBLE NOT NULL,
+    spared_alarm DOUBLE NOT NULL,
+    alarm_squares DOUBLE NOT NULL
 );
 
 CREATE VIEW advice AS

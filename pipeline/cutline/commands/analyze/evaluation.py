@@ -48,6 +48,7 @@ class _Reduced:
     rows: dict[str, pl.DataFrame]
     folds: dict[str, Series]
     days: dict[str, Series]
+    spared: logged.Spared
 
     def recent(self, segment: str) -> Recent | None:
         return self.days[segment].recent(last_weeks(self.days[ALL].blocks)) if self.days else None
@@ -93,7 +94,10 @@ def _reduce(rows: pl.DataFrame, model: Model) -> _Reduced:
             return {name: Series(part) for (name,), part in parts.items()}
 
         days = series(_BY_DAY) if "scored_on" in rows.columns else {}
-        return _Reduced(tally(queries), _rows_by_segment(rows, queries), series(_BY_FOLD), days)
+        whole = tally(queries)
+        dated = None if whole.hold_out is None else whole.hold_out.with_columns(day=date.min)
+        spared = logged.Spared(model, dated)
+        return _Reduced(whole, _rows_by_segment(rows, queries), series(_BY_FOLD), days, spared)
 
 
 def _rows_by_segment(rows: pl.DataFrame, queries: Queries) -> dict[str, pl.DataFrame]:
@@ -125,7 +129,7 @@ def _judge(reduced: _Reduced, model: Model) -> dict[str, Window]:
             segment=name,
             recent=reduced.recent(name),
             suspected=windows[ALL].unseen.code if windows else None,
-            spared=logged.spared_share(reduced.whole.hold_out),
+            spared=reduced.spared.over([date.min]),
         )
     return together(windows)
 
@@ -155,7 +159,7 @@ def _held_out(reduced: _Reduced, windows: dict[str, Window]) -> pl.DataFrame:
             rules.get(name, {}).get(fold),
             rules.get(ALL, {}).get(fold),
             whole.question.review,
-            whole.question.spared if whole.model.decision else 0.0,
+            reduced.spared.as_done(date.min),
         )
     ]
     results = pl.DataFrame(priced, _PRICED | {"cost": pl.Float64}, orient="row")
@@ -182,6 +186,7 @@ def _analysis(
         else exact.below(window.question.blind)
     )
     calibration, reliability = seen.calibration()
+    by_class = reduced.spared.by_class(date.min)
     return Analysis(
         rows=totals["rows"],
         labelled=totals["labelled"],
@@ -192,8 +197,8 @@ def _analysis(
         current=done_point(results, window.terms.policy, hidden=hidden),
         threshold_assumed=window.assumed,
         best=exact.point("best", totals["best_threshold"], best_cost),
-        recommended=recommendation(name, windows),
-        at_recommended=advised_point(name, windows),
+        recommended=recommendation(name, windows, 1, by_class),
+        at_recommended=advised_point(name, windows, by_class),
         held_out=savings(costs, window.question.spared, logged=bool(model.decision))
         if "recommended" in costs
         else None,

@@ -6,6 +6,7 @@ import polars as pl
 
 from cutline.evaluate.cuts import compare_policies
 from cutline.evaluate.window import Window
+from cutline.results.advice import SparedByClass
 from cutline.results.analysis import Point
 from cutline.results.cuts import CutResult
 from cutline.settings import Policy
@@ -40,8 +41,12 @@ def done_point(results: pl.DataFrame, policy: Policy, *, hidden: bool) -> Point 
     return Point.of(result).model_copy(update={**unknown, "flag_rate": share, "null_reason": why})
 
 
-def advised_point(name: str, windows: Mapping[str, Window]) -> Point | None:
+def advised_point(
+    name: str, windows: Mapping[str, Window], by_class: SparedByClass | None
+) -> Point | None:
     """With cuts by segment, the whole model's is the sum of its segments' at their own advice."""
     best_single = {"threshold": windows[name].recommendation().threshold}
-    advised = (each for each in compare_policies(name, windows) if each.name == "advice")
+    advised = (
+        each for each in compare_policies(name, windows, None, by_class) if each.name == "advice"
+    )
     return next((Point.of(each.model_copy(update=best_single)) for each in advised), None)
