@@ -11,6 +11,7 @@ import pytest
 from cutline.evaluate.cuts import as_advised
 from cutline.results.advice import Recommendation
 from cutline.results.cuts import CutResult
+from cutline.text.verdict import naive_sentence
 from cutline_dashboard.blocks import Stats
 from cutline_dashboard.pages import WHAT_IF
 from tests.dashboard.test_pages import scope_of
@@ -30,7 +31,6 @@ def check(headline, costs):
         saving = number(re.search(r"saving about ([\d,.]+) a day", headline)[1])
         # Each figure is rounded for print.
         assert costs["Cut in use"] - costs["Advice"] == pytest.approx(saving, rel=0.005, abs=1)
-    assert costs.get("Naive cut", np.inf) >= costs.get("Advice", costs["Cut in use"])
 
 
 def on_page(project, **typed):
@@ -80,4 +80,6 @@ def test_whatever_the_rows_say_the_results_agree_with_the_advice():
         advice = Recommendation(advice="move", reason="", saving=saving)
         costs = {each.name: each.cost_per_day for each in as_advised(results, advice)}
         assert costs["in_use"] - costs["advice"] == pytest.approx(saving)
-        assert costs.get("naive", np.inf) >= costs["advice"] >= 0
+        assert costs["advice"] >= 0
+        said = naive_sentence(advice, as_advised(results, advice))
+        assert bool(said) == (costs["naive"] < costs["advice"])

@@ -14,7 +14,13 @@ from cutline.results.cuts import CutResult
 from cutline.text.advice import limit_sentence, rounded, the_cut
 from cutline.text.format import cut, percent
 from cutline.text.policy import cuts_name
-from cutline.text.verdict import action, assumed_sentence, cut_name, estimate_sentence
+from cutline.text.verdict import (
+    action,
+    assumed_sentence,
+    cut_name,
+    estimate_sentence,
+    naive_sentence,
+)
 from cutline_dashboard.blocks import MONEY, Block, Chart, Command, Lead, Notice, Stat, Stats, Table
 from cutline_dashboard.choices import Choices, Multiple, labels, read_choices
 from cutline_dashboard.figures import cuts, style
@@ -105,6 +111,7 @@ def _lead(
     detail = [
         *answers[1:],
         *estimate_sentence(advice, units),
+        *naive_sentence(advice, results),
         *limit_sentence(advice, units, per=units.per),
         *assumed_sentence(scope.threshold, scope.assumed),
     ]

@@ -155,8 +155,7 @@ def as_advised(results: list[CutResult], advice: Recommendation) -> list[CutResu
 
     The advice rests on a fit, from which a window's own rows stray by chance. So there is a result
     for the advice only if it is to move, and that costs what the cut in use did, less the saving.
-    Any other cut takes the same correction as far as it makes the same move. The naive cut is only
-    a yardstick, and is left out where chance or a broken limit makes it look the best.
+    Any other cut takes the same correction as far as it makes the same move.
     """
     if advice.advice not in ("move", "flag_nobody"):
         results = [each for each in results if each.name != "advice"]
@@ -172,9 +171,6 @@ def as_advised(results: list[CutResult], advice: Recommendation) -> list[CutResu
             )
             for name, each in named.items()
         }
-    best = named.get("advice", now)
-    if best and "naive" in named and named["naive"].cost < best.cost:
-        del named["naive"]
     return list(named.values())
 
 

@@ -127,6 +127,16 @@ def young_days_phrase(days: int, nowcast: Nowcast, units: Units) -> str:
     )
 
 
+def naive_sentence(advice: Recommendation, cuts: Sequence[CutResult]) -> list[str]:
+    """Why the naive cut is not advised, where a table makes it look the cheapest."""
+    costs = {each.name: each.cost for each in cuts}
+    best = costs.get("advice", costs.get("in_use"))
+    if advice.advice == "none" or best is None or costs.get("naive", best) >= best:
+        return []
+    why = "a limit holds the advice back" if advice.binding_limit else "that may well be chance"
+    return [f"The naive cut cost less on these rows, but {why}."]
+
+
 def flagged_side(low_is_positive: bool) -> str:
     return f"at or {'below' if low_is_positive else 'above'}"
 
@@ -172,7 +182,10 @@ def _table(model: ModelStatus, cuts: Sequence[CutResult], units: Units) -> list[
         for row, each in zip(rows, cuts, strict=True):
             band = "-" if each.review_threshold is None else cut(each.review_threshold)
             row[-1:] = [band, f"{(each.reviewed or 0) / each.days:,.0f}"]
-    return [indent(columns([header, *rows]), "    ")]
+    return [
+        indent(columns([header, *rows]), "    "),
+        paragraphs(naive_sentence(model.recommended, cuts)),
+    ]
 
 
 def _brief(model: ModelStatus, units: Units, as_of: date) -> list[str]:
