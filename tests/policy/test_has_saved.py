@@ -52,7 +52,7 @@ def test_a_change_saves_only_as_far_as_it_is_served(project, old, served):
     assert row == (change.saving, change.saving_low, change.saving_high)
     said = " ".join(project.verdict().split())
     warned = f"do not follow the cut, 0.22, recorded from {day(5)}. Since {day(5)}," in said
-    assert warned == (served in ("never", "half"))
+    assert warned == ("Recorded, not served" in said) == (served in ("never", "half"))
 
 
 @pytest.mark.parametrize(("old", "served"), [(0.5, "half"), (0.03, "never"), (0.03, "half")])

@@ -87,7 +87,7 @@ def not_served(change: LastChange | None, model: str) -> list[str]:
         seen = f"it has reached {share} of the rows that it should decide differently"
     return [
         f"The logged decisions do not follow the {what} recorded from {change.start}. Since "
-        f"{since}, {seen}. The advice and the cut in use assume that it is served. Serve what "
+        f"{since}, {seen}. The advice assumes that it is served. Serve what "
         f"`cutline policy {model}` prints, or correct that change in the settings."
     ]
 

@@ -146,6 +146,13 @@ def cut_name(name: CutName, assumed: bool) -> str:
     return others.get(name, cut_label(assumed))
 
 
+def _row_name(model: ModelStatus, name: CutName) -> str:
+    """A cut that the logged decisions do not follow is not in use."""
+    if name == "in_use" and model.last_change and model.last_change.unserved:
+        return "Recorded, not served"
+    return cut_name(name, model.threshold_assumed)
+
+
 def _headline(model: ModelStatus, units: Units) -> list[str]:
     if model.last_day is None:
         return [] if model.errors else ["No scores yet."]
@@ -169,7 +176,7 @@ def _table(model: ModelStatus, cuts: Sequence[CutResult], units: Units) -> list[
     header = [basis, "Cut", f"Cost{units.per}", "Rows flagged", "Positives caught"]
     rows = [
         [
-            cut_name(each.name, model.threshold_assumed),
+            _row_name(model, each.name),
             cuts_name(each.threshold, each.column, None),
             units.money(each.cost_per_day),
             percent(each.flag_rate),
