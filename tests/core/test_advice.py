@@ -138,3 +138,12 @@ def test_after_a_drift_a_wide_interval_is_no_reason_to_keep_the_old_cut():
             moved.append(aware.cut)
     assert len(moved) >= 5
     assert np.median(moved) == pytest.approx(0.052, rel=0.3)
+
+
+@pytest.mark.parametrize("seed", [188, 331])
+def test_amounts_are_not_projected_to_scores_that_had_no_positive(seed):
+    rng = np.random.default_rng(seed)
+    score, label = draw(rng, 600)
+    amount = 10 * rng.lognormal(-0.5, 1, len(score))
+    advice = advise(histogram(score, label, amount, 1), Question(Scale("probability"), 0.09))
+    assert advice.curve.miss.max() < amount[label].max()

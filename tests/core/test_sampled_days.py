@@ -51,3 +51,24 @@ def test_a_thin_sample_is_no_reason_to_retrain():
     advice, then = advise(bins, question), quality(bins, question.scale)
     windows = (quality(sampled(rng, 3000), question.scale) for _ in range(200))
     assert [diagnose(advice, each, then) for each in windows].count("retrain") <= 1
+
+
+def test_a_hold_out_with_no_positive_does_not_rule_out_the_best_cut():
+    rng = np.random.default_rng(4)
+    score, label = draw(rng, 4000)
+    weight = np.where(score < 0.05, 1.0, 40.0 * (rng.random(4000) < 0.025) * ~label)
+    bins = histogram(score[weight > 0], label[weight > 0], 10, 1, weight[weight > 0])
+    advice = advise(bins, Question(Scale("probability"), 0.05, weighted=True))
+    assert advice.low <= 0.091
+
+
+def test_one_heavy_positive_does_not_set_the_amount_at_stake():
+    rng = np.random.default_rng(5)
+    score, label = draw(rng, 4000)
+    amount, through = 10 * rng.lognormal(-0.28, 0.75, 4000), rng.random(4000) < 0.025
+    weight = np.where(score < 0.09, 1.0, 40.0 * through * ~label)
+    one = np.flatnonzero(label & (score > 0.12))[0]
+    weight[one], amount[one], kept = 40, 1, (weight > 0) | (np.arange(4000) == one)
+    bins = histogram(score[kept], label[kept], amount[kept], 1, weight[kept])
+    curve = advise(bins, Question(Scale("probability"), 0.09, weighted=True)).curve
+    assert curve.at(score[[one]]).miss > 2

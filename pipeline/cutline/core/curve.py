@@ -10,7 +10,7 @@ from itertools import groupby
 
 import numpy as np
 
-from cutline.core.arrays import Floats, Mask, expit, floats, logit, summed
+from cutline.core.arrays import Floats, Mask, divide, expit, floats, logit, summed
 from cutline.core.draws import DRAWS, Draws, draw_amounts, draw_rates
 from cutline.core.histogram import Histogram
 from cutline.core.scale import Scale
@@ -104,8 +104,12 @@ def _fit_stack(windows: list[tuple[Histogram, Mask]], scale: Scale, width: int) 
     # Weighted rows carry less information than their weight: this is by how much, near each bin.
     total = positive + negative
     rough = basis.local_ratio(positive, total)
-    dispersion = (1 - rough) * basis.local_ratio(positive_squares, positive)
-    dispersion += rough * basis.local_ratio(negative_squares, negative)
+    heavy = basis.local_ratio(negative_squares, negative)
+    # A hold-out may show no positive, and its negatives then tell how heavy one would have been.
+    alike = positive * divide(negative_squares, negative, otherwise=heavy)
+    likely = heavy * basis.local_ratio(positive_squares, alike)
+    dispersion = (1 - rough) * np.maximum(basis.local_ratio(positive_squares, positive), likely)
+    dispersion += rough * heavy
     smooth = (np.count_nonzero(total, axis=1) > _FEW_SCORES) | [
         not seen.all() for _, seen in windows
     ]
@@ -148,18 +152,24 @@ def _unsmoothed(positive: Floats, negative: Floats, rough: Floats) -> Draws:
 def _stakes(basis: Basis, sums: Floats, stream: int) -> Iterator[Draws]:
     """For each window, draws of one class's mean stake in each bin, or one if all rows share it."""
     weight, stake = sums[0], sums[2]
-    all_weight, weight_squares, all_stake, squares = summed(sums)
+    all_weight, all_stake = summed(weight), summed(stake)
     mean = all_stake / all_weight
     varies = ((mean > 0) & (summed(np.abs(stake - mean * weight)) > 1e-9 * all_stake))[:, 0]
     if varies.any():
-        usual, spread = mean[varies], (squares / weight_squares - mean**2)[varies]
-        dispersion = np.maximum(spread / usual**2, 1e-3) * (weight_squares / all_weight)[varies]
+        # The mean square is weighted as the mean is, or one heavy row could hide all the spread.
+        square = summed(weight * divide(sums[3], sums[1])) / all_weight
+        usual, spread = mean[varies], (square - mean**2)[varies]
+        heavy = basis.local_ratio(sums[1], weight)[varies]
+        dispersion = np.maximum(spread / usual**2, 1e-3) * heavy
         relative = np.maximum(stake[varies], 0) / usual / dispersion
         rows = weight[varies] / dispersion
         amounts = draw_amounts(basis.take(varies), relative, rows, stream=stream)
-    for level, bins, fitted in zip(mean[:, 0], basis.bins.tolist(), varies.tolist(), strict=True):
-        if fitted:
-            draws = next(amounts)
-            yield Draws(draws.mean * level, draws.curves * np.float32(level))
+    for at, (level, bins) in enumerate(zip(mean[:, 0], basis.bins.tolist(), strict=True)):
+        if varies[at]:
+            # Past the class's last row the stake stays level, as a trend there can grow unchecked.
+            draws, held = next(amounts), np.arange(bins).clip(*weight[at].nonzero()[0][[0, -1]])
+            yield Draws(
+                draws.mean[held] * level, draws.curves.take(held, axis=1) * np.float32(level)
+            )
         else:
             yield Draws(np.full(bins, level), np.array([[level]], dtype=np.float32))
