@@ -41,11 +41,14 @@ ATTACKED = replace(ATTACKED, bands=((0, 0.08, 0.13), (42, 0.036, 0.05)))
 
 
 @pytest.mark.slow
-def test_the_end_of_an_attack_is_raised_as_soon_as_any_fall_may_be():
-    found = backfill(ATTACKED, ATTACKED.draw(80, 0))
+@pytest.mark.parametrize("until", [72, 54], ids=["long", "shorter than a baseline"])
+def test_the_end_of_an_attack_is_raised_as_soon_as_any_fall_may_be(until):
+    world = replace(ATTACKED, until=until)
+    found = backfill(world, world.draw(until + 10, 0))
     start, end = (each for each in found.incidents if each.topic == "drift")
     assert start.raised_on < day(42) == start.closed_on
-    assert abs(end.since - day(72)).days <= 2
+    assert end.raised_on <= day(until + 8)
+    assert abs(end.since - day(until)).days <= 2
     assert found.status.recommended.threshold > 0.09
 
 

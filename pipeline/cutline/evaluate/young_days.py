@@ -31,6 +31,9 @@ from cutline.settings import Terms
 # A day that has shown less than this share of its positives has nothing to say yet.
 _NOTHING = 0.002
 _REFIT_NIGHTS = 7
+# A new baseline may be this short at first. It takes in a day only once the tests have had it for
+# long enough, or else it would swallow the end of the change that began it.
+_SHORTEST_BASELINE, _TESTED_NIGHTS = 7, 14
 
 
 @dataclass
@@ -281,6 +284,7 @@ class YoungDays:
 
     def _prepare(self, night: int, terms: Terms) -> None:
         """Fit the baseline once it is half complete, and again each week until it is whole."""
+        self._grow(night, terms)
         recall, size = self.recall, self._schedule.size
         days = self._schedule.between(recall.baseline_from, recall.baseline_to or night)
         if recall.fitted_on is None:
@@ -293,6 +297,22 @@ class YoungDays:
             due = night - recall.fitted_on >= _REFIT_NIGHTS and self._young(days, recall.fitted_on)
             if due or self._reference is None:
                 self._fit_baseline(days, night if due else recall.fitted_on, terms)
+
+    def _grow(self, night: int, terms: Terms) -> None:
+        """After a reset, start a baseline from the days that there are, and add to it each week."""
+        recall, schedule, alarms = self.recall, self._schedule, self.recall.alarms
+        if recall.reset == 1 or night - (recall.fitted_on or 0) < _REFIT_NIGHTS:
+            return
+        last = max(night - _TESTED_NIGHTS, recall.reset - 1)
+        days = schedule.between(recall.baseline_from, last)[: schedule.size]
+        if len(days) < _SHORTEST_BASELINE:
+            return
+        if recall.baseline_to:
+            calm = alarms.last_turn <= recall.baseline_from and "gap" not in alarms.open
+            if not (calm and schedule.first_watched(night) <= recall.baseline_to < days[-1]):
+                return
+        if self._triangle.completeness(days, night).mean() >= 0.5:
+            self._fit_baseline(days, night, terms)
 
     def _young(self, days: Ints, night: int) -> bool:
         return bool(night - days[-1] < self._triangle.curve(night).settling_age)
