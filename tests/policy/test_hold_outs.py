@@ -151,3 +151,22 @@ def test_a_higher_cut_is_not_advised_where_people_already_pass_the_good_rows():
     rows = reviewed(World(rows=20_000).draw(1), 0.02, 0.9, 0.0)
     advice = cutline.analyze(rows, cost_fn=10, cost_fp=1, threshold=0.02, **LOGGED).recommended
     assert (advice.advice, advice.saving) == ("keep", 0)
+
+
+@pytest.mark.parametrize(
+    ("weight", "warned"),
+    [
+        (pl.col("weight"), False),
+        (pl.col("weight") * 10, False),
+        (pl.col("weight").replace(5, 4), True),
+        (pl.col("weight") + pl.col("overridden"), True),
+    ],
+    ids=["right", "a sample of the file", "the wrong share", "overrides counted twice"],
+)
+def test_weights_that_do_not_add_up_to_the_rows_are_pointed_out(project, weight, warned):
+    overridden = (pl.col("weight") == 0) & (pl.col("luck") > 0.85)
+    rows = offered(2, 0.08).with_columns(overridden=overridden)
+    action = pl.when("overridden").then(pl.lit("none")).otherwise("action")
+    project.write("scores/a.parquet", rows.with_columns(action=action, weight=weight))
+    project.configure(**OFFERS, **LOGGED, weight="weight")
+    assert any("weights add up" in each for each in project.run(1).warnings) == warned

@@ -33,7 +33,7 @@ def hidden_from(bins: Histogram) -> float | None:
     usual share. A weighted sample leaves gaps of a few times its weight, and those do not count.
     """
     due = np.maximum(bins.rows, bins.weight - bins.labelled_weight)
-    lowest = np.cumsum(bins.rows) - bins.rows < bins.rows.sum() / 5
+    lowest = _lowest_fifth(bins)
     usual = min(float(divide(bins.labelled_weight @ lowest, bins.weight @ lowest)), 1.0)
     shortfall = sums_from(usual * due / 4 - bins.labelled_weight)
     gaps = 3 * (_sample_weight(bins) - 1)
@@ -76,17 +76,26 @@ def cliff(bins: Histogram, *, silence_is_negative: bool) -> float | None:
     return blind_from(bins, [edge], silence_is_negative=silence_is_negative)
 
 
+def lowest_count_once(bins: Histogram) -> bool:
+    """Whether the fifth of the rows with the lowest scores have no weights but 1."""
+    return bool((bins.weight == bins.rows)[_lowest_fifth(bins)].all())
+
+
+def _lowest_fifth(bins: Histogram) -> Mask:
+    lowest: Mask = np.cumsum(bins.rows) - bins.rows < bins.rows.sum() / 5
+    return lowest
+
+
 def sample_stands_for_the_rest(bins: Histogram) -> bool:
     """Whether weights only let a sample stand for blocked rows that are themselves in the data.
 
     Then the plain count of rows is the population, exactly, where the weights would estimate it.
     """
-    lowest = np.cumsum(bins.rows) - bins.rows < bins.rows.sum() / 5
     total = bins.labelled_weight.sum()
     variance = (bins.positive_weight_squares + bins.negative_weight_squares).sum() - total
     return bool(
         (bins.labelled_weight == 0).any()
-        and (bins.weight == bins.rows)[lowest].all()
+        and lowest_count_once(bins)
         and (total - bins.rows.sum()) ** 2 < 16 * variance
     )
 

@@ -124,6 +124,18 @@ def effect(hold_outs: pl.DataFrame, model: Model) -> Effect | None:
     return Effect(prevents=share, low=low, high=high, held_out=rows, declared=declared, off=off)
 
 
+def misweighted(hold_outs: pl.DataFrame) -> list[str]:
+    """Says if the weights above the cut do not add up to the rows that are logged there.
+
+    A sample of ``n`` equal weights has a total whose relative variance is under ``1 / n``.
+    """
+    days = hold_outs.filter(pl.col("above_weight") != pl.col("above_rows"))
+    weight, rows, sampled = days.select("above_weight", "above_rows", "sample_rows").sum().row(0)
+    if not sampled or abs(weight - rows) <= _SURE * max(weight, rows) / np.sqrt(sampled):
+        return []
+    return [words.misweighted(weight, rows)]
+
+
 def warnings(results: pl.DataFrame, model: Model, found: Effect | None) -> list[str]:
     said = [words.effect_is_off(found)] if found and found.off else []
     if model.decision:

@@ -7,6 +7,7 @@ from math import fsum
 import numpy as np
 import polars as pl
 
+from cutline.core.blocking import lowest_count_once
 from cutline.core.sweep import cheapest
 from cutline.evaluate import logged
 from cutline.evaluate.changes import last_change
@@ -106,7 +107,12 @@ def _from_the_log(
     actions, hold_outs = archive.logged(window["day"].to_list())
     effect = logged.effect(hold_outs.filter(_among(settled)), model)
     # A value that is new in the log should not wait for its days to settle.
-    newest, _ = archive.logged(daily["day"].tail(model.window_days).to_list())
+    latest = daily.tail(model.window_days)
+    newest, _ = archive.logged(latest["day"].to_list())
+    warnings = logged.warnings(newest, model, effect)
+    # Where the whole file is a sample, its weights rightly add up to more than its rows.
+    if model.weight and lowest_count_once(archive.pooled(ALL, latest["day"].to_list())):
+        warnings += logged.misweighted(hold_outs.filter(_among(latest)))
     return (
         logged.overrides(
             actions,
@@ -116,7 +122,7 @@ def _from_the_log(
             window.height,
         ),
         effect,
-        logged.warnings(newest, model, effect),
+        warnings,
     )
 
 

@@ -76,6 +76,14 @@ def none_flagged(column: str, values: Sequence[str]) -> str:
     return f"Few or no recent rows have {listed(values)} in {column}. Check decision.flag."
 
 
+def misweighted(weight: float, rows: float) -> str:
+    return (
+        f"Above the cut, the weights add up to {weight:,.0f} but there are {rows:,.0f} rows, so "
+        "costs there are off by as much. A held-out row's weight should be 1 over the share that "
+        "is held out, and that of every other row above the cut should be 0."
+    )
+
+
 def not_served(change: LastChange | None, model: str) -> list[str]:
     if change is None or change.unserved is None:
         return []
