@@ -16,6 +16,7 @@ import numpy as np
 import polars as pl
 
 from cutline.core.arrays import Mask, divide
+from cutline.core.blocking import lowest_count_once
 from cutline.core.histogram import Histogram
 from cutline.core.nowcast import FLAG, REVIEW
 from cutline.core.review import Review
@@ -108,9 +109,8 @@ def in_bands(
     """
     fee, catches = (review.cost, review.catches) if review else (0.0, 0.0)
     counted = not shows_each_class(model)
-    lowest = np.cumsum(bins.rows) - bins.rows < bins.rows.sum() / 5
     # The shares are then of all the rows, so the rows with an outcome must stand for them all.
-    scaled = logs and counted and (bins.weight == bins.rows)[lowest].all()
+    scaled = logs and counted and lowest_count_once(bins)
     old, new = (sum(bins.flagged_by(cut).astype(int) for cut in rule.cuts) for rule in rules)
     for was, now in sorted({*zip(np.asarray(old).tolist(), np.asarray(new).tolist(), strict=True)}):
         if was == now:
