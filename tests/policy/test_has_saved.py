@@ -141,3 +141,32 @@ def test_a_saving_that_may_be_chance_is_not_stated(figures, said):
     move = {"start": day(0), "previous": 0.5, "threshold": 0.1, "expected_per_day": None, "days": 9}
     [sentence] = change_sentence(LastChange(**move, **saved), Units())
     assert sentence.endswith(said)
+
+
+def test_underwriters_who_know_more_count_on_both_sides_of_a_promotion(project):
+    """They pass 40% of the good rows above the cut, and 5% of the bad."""
+    rows = World(rows=10_000).draw(9)
+    noise = pl.Series(np.random.default_rng(0).normal(0, 1, rows.height)).exp()
+    rows = rows.with_columns(
+        v2="score", label="would", score=1 / (1 + (1 / pl.col("score") - 1) * noise)
+    )
+    kept = pl.col("dice") >= pl.when("would").then(0.05).otherwise(0.4)
+    rules = [above(0.4) & kept, above(0.12) & kept, (pl.col("v2") >= 0.06) & kept]
+    stage = (pl.col("time") - day(0)).dt.total_days() // 3
+    flagged = pl.coalesce(pl.when(stage == at).then(rule) for at, rule in enumerate(rules))
+    action = pl.when(flagged).then(pl.lit("offer")).otherwise(pl.lit("no"))
+    project.write("scores/a.parquet", rows.with_columns(action=action))
+    promotion = {"from": day(6), "threshold": 0.06, "score": "v2", "history_from": day(0)}
+    project.configure(
+        threshold=0.4,
+        challengers={"v2": {"score": "v2"}},
+        changes=[{"from": day(3), "threshold": 0.12}, promotion],
+        **LOGGED,
+    )
+    project.run(8)
+    gain = pl.when("would").then(10).otherwise(-1)
+    true = [
+        rows.filter(stage == at).select((gain * rules[at] - gain * rules[at - 1]).sum()).item()
+        for at in (1, 2)
+    ]
+    assert project.table("changes")["saving"].to_list() == pytest.approx(true, rel=0.06)

@@ -99,10 +99,11 @@ def _saved(
         days = [day for day in days if binned_on(model, day) == score or day in having]
     if not days:
         return None
+    spared = walked.spared.of_each_class(move.before + days)
     if old != new or (move.behind and not move.banded):
-        return _saved_by_day(model, move, days, history, walked)
+        return _saved_by_day(model, move, days, spared, history, walked)
     moved = {segment: rules for segment, rules in move.rules.items() if rules[0] != rules[1]}
-    review, spared = model.costs_on(move.start).review, walked.spared.over(days)
+    review = model.costs_on(move.start).review
     terms: list[Estimate] = []
     for segment, bins in _pooled(model, new, list(moved), days, history):
         logs = []
@@ -125,7 +126,12 @@ def _pooled(
 
 
 def _saved_by_day(
-    model: Model, move: Move, days: list[date], history: ModelHistory, walked: Walked
+    model: Model,
+    move: Move,
+    days: list[date],
+    spared: float | SparedByClass,
+    history: ModelHistory,
+    walked: Walked,
 ) -> Saved | None:
     """For policies that share no bins. A day that does not follow the change costs what it did."""
     eve, review = move.start - timedelta(1), model.costs_on(move.start).review
@@ -136,7 +142,7 @@ def _saved_by_day(
             for segment in filter(found.__contains__, move.rules):
                 rule, series = move.rules[segment][place], found[segment]
                 for day in part & {*series.blocks}:
-                    cost[day] += cost_under(series.on(day), rule, review, walked.spared.over([day]))
+                    cost[day] += cost_under(series.on(day), rule, review, spared)
         costs.append(cost)
     done = dict(walked.costs.filter(segment=ALL, policy="in_use")["day", "cost"].iter_rows())
     before, after = costs[0], costs[1] | {day: done.get(day) for day in move.behind}

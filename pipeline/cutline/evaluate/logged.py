@@ -1,7 +1,7 @@
 """What the logged decisions show: how often the policy was overridden, and what flagging does."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 
 import numpy as np
@@ -64,6 +64,15 @@ class Spared:
         error = np.sqrt(share * (1 - share) * (squares / above**2).sum())
         sure = abs(positives - negatives) > _SURE * error
         return SparedByClass(positives=positives, negatives=negatives) if sure else None
+
+    def of_each_class(self, days: Sequence[date]) -> float | SparedByClass:
+        """Each class's share on these settled days, or one for both where the log cannot tell."""
+        stakes = [self._stakes[day] for day in days if day in self._stakes]
+        spared, above, _ = np.sum(stakes or [[0] * 6], axis=0).reshape(2, 3).T
+        if not (above > 0).all():
+            return self.over(days)
+        positives, negatives = (spared / above).clip(0, 1)
+        return SparedByClass(positives=positives, negatives=negatives)
 
     def as_done(self, day: date) -> float | SparedByClass:
         """What to spare under another cut, for a fair comparison with the day's own cost."""

@@ -22,6 +22,7 @@ from cutline.core.nowcast import FLAG, REVIEW
 from cutline.core.review import Review
 from cutline.evaluate.logged import shows_each_class
 from cutline.evaluate.out_of_sample import Rule
+from cutline.results.advice import SparedByClass
 from cutline.settings import Model
 
 _Z = 1.96
@@ -65,7 +66,6 @@ class _Shares:
     was paid. Each ``doubt`` is a variance.
     """
 
-    flagged: float
     reviewed: float
     of_miss: float
     of_alarm: float
@@ -73,9 +73,12 @@ class _Shares:
     alarm_doubt: float = 0.0
 
     @classmethod
-    def ruled(cls, action: int, spared: float, catches: float) -> Self:
-        flagged, reviewed = (action == FLAG) * (1 - spared), float(action == REVIEW)
-        return cls(flagged, reviewed, flagged + catches * reviewed, flagged)
+    def ruled(cls, action: int, spared: float | SparedByClass, catches: float) -> Self:
+        if not isinstance(spared, SparedByClass):
+            spared = SparedByClass(positives=spared, negatives=spared)
+        flagged, reviewed = action == FLAG, float(action == REVIEW)
+        of_miss = flagged * (1 - spared.positives) + catches * reviewed
+        return cls(reviewed, of_miss, flagged * (1 - spared.negatives))
 
     @classmethod
     def logged(cls, sums: Mapping[str, float], catches: float, *, by_class: bool) -> Self:
@@ -92,7 +95,7 @@ class _Shares:
                 share = (rows * acted[stake] / sums[stake] + _LEAN * usual) / (rows + _LEAN)
             shares.append(share)
             doubts.append(max(usual * (1 - usual), 0) / rows)
-        return cls(flagged, reviewed, *shares, *doubts)
+        return cls(reviewed, *shares, *doubts)
 
 
 def in_bands(
@@ -101,7 +104,7 @@ def in_bands(
     logs: Sequence[pl.DataFrame],
     model: Model,
     review: Review | None,
-    spared: float,
+    spared: float | SparedByClass,
 ) -> Iterator[Estimate]:
     """The terms of a segment's saving. ``logs`` are its bands before the change and since, if any.
 
