@@ -164,19 +164,22 @@ class Cohorts:
         self._band = _BANDS * reported_as + np.searchsorted(_BAND_QUANTILES, rank)
         self._came, self._at_risk = self._by_band()
 
-    def view(self, first: int, last: int, night: int, coverage: Floats | None) -> View:
-        """The days from ``first`` to ``last``.
+    def view(
+        self, first: int, last: int, night: int, coverage: Floats | None, irregular: Ints
+    ) -> View:
+        """The days from ``first`` to ``last``. The ``irregular`` ones have shown nothing yet.
 
         ``coverage`` is the share of rows that get an outcome, by action and bin.
         It is None where silence is an outcome, so that the rows with none are known already.
         """
         part = slice(*np.searchsorted(self.days, [first, last + 1]))
-        known, every = Sums(*self._positives(part, night)), Sums(*self._every[:, part])
+        regular = ~np.isin(self.days[part], irregular)[:, None]
+        known, every = Sums(*self._positives(part, night) * regular), Sums(*self._every[:, part])
         if coverage is None:
             share = divide(self.bins.labelled_weight[part], every.weight, otherwise=1)
         else:
             share = np.choose(self._actions[part], coverage)
-        exposure = share * self._completeness(part, night)
+        exposure = share * self._completeness(part, night) * regular
         bins = Histogram(
             edge=self.bins.edge,
             rows=every.rows,

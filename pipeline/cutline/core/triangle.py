@@ -22,6 +22,8 @@ _OTHER_WEEKDAY = 0.01
 _MISSING_REPORTS = 6
 # The numbers of nights for which a feed is checked for having slowed.
 _LAGS = (1, 2, 3, 5, 7, 10)
+# A feed may have slowed if it brings less than this share of its usual reports.
+_SLOW = 0.6
 # A working feed's pace varies by about this much, and at least this, as log ratios.
 _USUAL_SWING, _LEAST_SWING = 0.2, 0.05
 _OLDEST = 1500
@@ -51,7 +53,7 @@ class Triangle:
         nights = np.add.outer(np.arange(shape[0]), np.arange(shape[1]))
         self._by_night = np.bincount(nights.ravel(), self._came.ravel())
         # Nights are asked about again and again, by each segment and by each later night.
-        self.curve, self._usual = cache(self._curve), cache(self._on_such_nights)
+        self.curve, self.usual = cache(self._curve), cache(self._on_such_nights)
         self.on, self.error = cache(self._on), cache(self._error)
 
     def of(self, day: Ints, night: Ints, count: Floats) -> Triangle:
@@ -82,6 +84,10 @@ class Triangle:
         if place > final and deliveries[final] == final:
             return night
         return self.first + int(deliveries[min(place, final)])
+
+    def stalls(self, night: int) -> list[tuple[int, int]]:
+        """The first and last night of each pause that has ended, but for the weekly ones."""
+        return [(first, last) for first, last in self._stalls if last < self.last_delivery(night)]
 
     def deliveries_by(self, night: int) -> int:
         """On how many nights so far reports have been seen to come."""
@@ -162,6 +168,19 @@ class Triangle:
                 latest[night] = last
         return latest
 
+    @cached_property
+    def _stalls(self) -> list[tuple[int, int]]:
+        """A pause is a stall if the same nights mostly delivered in the four weeks before."""
+        latest, found = self._deliveries, []
+        working = latest == np.arange(len(latest))
+        for resumed in np.flatnonzero(working[1:] & ~working[:-1]).tolist():
+            nights = np.arange(latest[resumed] + 1, resumed + 1)
+            earlier = np.subtract.outer(nights[:7], 7 * np.arange(1, 5))
+            watched = earlier >= self.watched_from - self.first
+            if (2 * (working.take(earlier, mode="clip") & watched).sum(1) > watched.sum(1)).any():
+                found.append((self.first + int(nights[0]), self.first + resumed))
+        return found
+
     def _curve(self, night: int) -> Delay:
         """The delay over all nights: ``F(a - 1) = F(a) * (1 - h(a))``.
 
@@ -190,7 +209,7 @@ class Triangle:
         """
         delivered = self.last_delivery(night)
         if delivered < night:
-            return Delay(np.r_[np.zeros(night - delivered), self._usual(delivered).arrived])
+            return Delay(np.r_[np.zeros(night - delivered), self.usual(delivered).arrived])
         curve = self.curve(night)
         past = self._past_deliveries(night, 1, _PACE_NIGHTS)
         ages, ago = np.arange(curve.age_by(0.99) + 1), night - past
@@ -209,23 +228,45 @@ class Triangle:
         delivered = self.last_delivery(night)
         if delivered < night:
             return Delay(np.r_[np.zeros(night - delivered), self.on(delivered).arrived])
-        usual, worst = self._usual(night), (0.0, 0, 0.0)
+        usual, worst = self.usual(night), (0.0, 0, 0.0)
         for lag in _LAGS:
             # A last night that is only partly in is common, and little harm comes of assuming it.
-            share, errors = (0.75, 1.5) if lag == 1 else (0.6, 4)
-            earlier = min(self._reported(night - week, lag) for week in (7, 14))
+            share, errors = (0.75, 1.5) if lag == 1 else (_SLOW, 4)
+            earlier = self._as_before(night, lag)
             if self._reported(night, lag) < share * earlier:
-                since, then = night - lag + 1, self._usual(night - lag)
+                since, then = night - lag + 1, self.usual(night - lag)
                 pace, variance = self._pace(self._older(since, night), since, night, then, usual)
                 slower = -pace / np.sqrt(variance + _USUAL_SWING**2)
+                # The older days may have lost a delivery that the newer ones were not waiting for.
+                pace = max(pace, np.log(max(self._reported(night, lag), 0.5) / earlier / 2))
                 worst = max(worst, (slower, lag, pace)) if slower > errors else worst
         _, lag, pace = worst
         if not lag:
             return usual
+        if (after_stall := self._after_stall(night, lag)) is not None:
+            return after_stall
         ages = np.arange(len(usual.arrived) + lag)
         now = usual.at(ages)
-        before = np.minimum(self._usual(night - lag).at(ages - lag), now)
+        before = np.minimum(self.usual(night - lag).at(ages - lag), now)
         return Delay(before + np.exp(pace) * (now - before))
+
+    def _after_stall(self, night: int, lag: int) -> Delay | None:
+        """If the feed stalled lately and works again, only what was due in the stall is missing."""
+        first, last = max(self.stalls(night), default=(0, 0))
+        if (since := night - last) >= lag:
+            return None
+        got, due = self._reported(night, since), self._as_before(night, since)
+        if got < _SLOW * due:
+            return None
+        made_up = divide(got - due, self._as_before(last, last + 1 - first)).clip(0, 1)
+        usual, curve = self.usual(night), self.curve(night)
+        ages = np.arange(len(usual.arrived) + night + 1 - first)
+        missed = curve.at(ages - since) - curve.at(ages - (night + 1 - first))
+        return Delay((usual.at(ages) - (1 - made_up) * missed).clip(0))
+
+    def _as_before(self, night: int, nights: int) -> float:
+        """The reports on the same nights of the week, in the quieter of the two weeks before."""
+        return min(self._reported(night - week, nights) for week in (7, 14))
 
     def _error(self, night: int, ages: int) -> Floats:
         """For each ``k``, the relative variance of the completeness of the newest ``k + 1`` days.
@@ -245,7 +286,7 @@ class Triangle:
         squares = (then.cumsum(axis=1) - expected) ** 2 - (now * share * (1 - share)).cumsum(axis=1)
         weights = 0.5 ** ((night - past) / _PACE_HALF_LIFE)
         measured = divide(np.maximum(weights @ squares, 0), weights @ expected**2)
-        usual, held = (each(night).at(age).cumsum() for each in (self._usual, self.on))
+        usual, held = (each(night).at(age).cumsum() for each in (self.usual, self.on))
         tail = 1 - curve.arrived.take(oldest, mode="clip")
         # The latest nights' errors have only partly come to light.
         return 1.5 * measured + divide(usual - held, held) ** 2 + (tail / 2) ** 2

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from cutline.core.arrays import Ints, divide
+from cutline.core.arrays import Floats, Ints, divide
 from cutline.core.delay import Delay, tapering_age
+from cutline.core.irregular import Gap, gaps, miscounted
 from cutline.core.nowcast import NEVER
 from cutline.core.triangle import Triangle
 from cutline.evaluate.inputs import Night
@@ -31,7 +32,16 @@ class Reporting:
 
     def __init__(self, night: Night, totals: pl.DataFrame, arrivals: pl.DataFrame) -> None:
         self._night, self._tonight = night, night.as_of.toordinal()
-        self._totals = totals.select("rows", "labelled", "positives", day=_ordinal(pl.col("day")))
+        unseen = (pl.col("flagged") - pl.col("flagged_labelled")).fill_null(0)
+        hidden = night.model.hides_outcomes or night.model.weight is not None
+        self._totals = totals.select(
+            "rows",
+            "labelled",
+            "positives",
+            day=_ordinal(pl.col("day")),
+            shown=pl.col("rows") - unseen * hidden,
+        )
+        self._irregular: dict[int, Ints] = {}
         self._totals = self._totals.filter(pl.col("day") > pl.col("day").max() - _SPAN)
         self._arrivals = self.dated(arrivals).join(self._totals, on="day", how="semi")
         self.triangle = self._triangle("positives")
@@ -97,7 +107,10 @@ class Reporting:
         if not self.may_be_late:
             return [1.0] * len(days) if self._night.model.outcomes.time else None
         ordinals = np.array([day.toordinal() for day in days])
-        return self.triangle.completeness(ordinals, self._tonight).clip(0, 1).tolist()  # type: ignore[no-any-return]
+        regular = ~np.isin(ordinals, self.irregular(self._tonight))
+        return [
+            *map(float, regular * self.triangle.completeness(ordinals, self._tonight).clip(0, 1))
+        ]
 
     def coverage(self, days: Ints, night: int) -> float:
         """The share of these days' rows that should get an outcome in the end."""
@@ -107,6 +120,28 @@ class Reporting:
         )
         rows = self._totals["rows"].to_numpy()[np.isin(self._totals["day"].to_numpy(), days)]
         return float(divide(heard, rows.sum()))
+
+    def gaps(self, night: int) -> list[Gap]:
+        """Where silence is an outcome, the deliveries that seem to have been lost by this night."""
+        if self._night.model.outcomes.missing != "negative" or not self.may_be_late:
+            return []
+        return gaps(self.triangle, *self._days_to(night), night)
+
+    def irregular(self, night: int) -> Ints:
+        """The days whose completeness on this night cannot be told from their age."""
+        if night not in self._irregular:
+            days, rows = self._days_to(night)
+            if self._night.model.outcomes.missing == "negative":
+                found = np.concatenate([days[:0], *(gap.days for gap in self.gaps(night))])
+            else:
+                found = days[miscounted(self.triangle, self._negatives, days, rows, night)]
+            self._irregular[night] = found
+        return self._irregular[night]
+
+    def _days_to(self, night: int) -> tuple[Ints, Floats]:
+        """The days up to this night, and how many rows of each can get an outcome."""
+        days, rows = (self._totals[name].to_numpy() for name in ("day", "shown"))
+        return days[days <= night], rows[days <= night].astype(float)
 
     def by_age(self) -> dict[str, list[float]]:
         """Positives per thousand rows at each age, on ``recent`` nights and the ``usual`` ones."""

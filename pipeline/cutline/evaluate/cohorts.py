@@ -10,8 +10,8 @@ from cutline.core.feeds import Feeds
 from cutline.core.histogram import Histogram
 from cutline.core.nowcast import FLAG, NEVER, PASS, REVIEW, Cohorts, Reports
 from cutline.evaluate.inputs import Archive
+from cutline.evaluate.schedule import Schedule
 from cutline.evaluate.series import Series
-from cutline.evaluate.young_days import Schedule
 from cutline.results.advice import ALL
 
 

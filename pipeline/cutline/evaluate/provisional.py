@@ -18,11 +18,12 @@ from cutline.evaluate.inputs import NIGHTS, ModelHistory, Night
 from cutline.evaluate.monitor import Memory
 from cutline.evaluate.out_of_sample import Rule
 from cutline.evaluate.saving import recommendation
+from cutline.evaluate.schedule import Recall, Schedule
 from cutline.evaluate.segment import Judged, Row, advice_columns
 from cutline.evaluate.settle import Settlement
 from cutline.evaluate.together import in_groups, together
 from cutline.evaluate.window import Exact
-from cutline.evaluate.young_days import Fitted, Passed, Recall, Schedule, Whole, YoungDays
+from cutline.evaluate.young_days import Fitted, Passed, Whole, YoungDays
 from cutline.results.advice import ALL, Recommendation, SparedByClass
 from cutline.results.status import Nowcast
 

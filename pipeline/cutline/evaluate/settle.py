@@ -6,6 +6,7 @@ from datetime import date, timedelta
 import polars as pl
 
 from cutline.core.delay import nearly_complete
+from cutline.core.irregular import Gap
 from cutline.evaluate.arrivals import Reporting, last_credible
 from cutline.evaluate.inputs import STATES, ModelHistory, Night
 from cutline.results.advice import ALL
@@ -47,8 +48,10 @@ def settle(night: Night, history: ModelHistory) -> Settlement:
     reasons.append(pl.when(pl.col("age") < age).then(pl.lit(too_young)))
     if outcomes.missing == "negative":
         reasons.append(_feed_silent(night, arrivals, age))
+    reasons += map(_lost, reporting.gaps(night.as_of.toordinal()) if reporting else [])
     days = totals.with_columns(unsettled_reason=pl.coalesce(reasons))
-    warning = _warning(night, days, age)
+    odd = reporting.irregular(night.as_of.toordinal()).tolist() if reporting else []
+    warning = _warning(night, days, age, [*map(date.fromordinal, odd)])
     tapering = pl.col("unsettled_reason").is_null() & (pl.col("age") < taper)
     if days.filter(tapering).height:
         reason = pl.when(tapering).then(pl.lit(words.tapers(taper))).otherwise("unsettled_reason")
@@ -118,6 +121,11 @@ def _feed_silent(night: Night, arrivals: pl.DataFrame, age: int) -> pl.Expr:
     return pl.when(pl.col("day") > reached).then(pl.lit(reason))
 
 
+def _lost(gap: Gap) -> pl.Expr:
+    first, last, *days = map(date.fromordinal, [gap.first, gap.last, *gap.days.tolist()])
+    return pl.when(pl.col("day").is_in(days)).then(pl.lit(words.lost(first, last)))
+
+
 def _states(night: Night, days: pl.DataFrame, before: pl.DataFrame, age: int) -> pl.DataFrame:
     """A day seen to settle keeps that date. A backfilled one is assumed to have settled on time."""
     settled = pl.col("unsettled_reason").is_null()
@@ -158,19 +166,23 @@ def _terms(night: Night, day: date) -> tuple[float | str | None, ...]:
     return terms.policy.threshold, bayes, *map(str, terms.costs.cells.values())
 
 
-def _warning(night: Night, days: pl.DataFrame, age: int) -> str | None:
+def _warning(night: Night, days: pl.DataFrame, age: int, irregular: list[date]) -> str | None:
     outcomes = night.model.outcomes
     unsettled = days.filter(pl.col("unsettled_reason").is_not_null())
     labelled, positives = days["labelled"].sum(), days["positives"].sum()
     if outcomes.missing == "unknown" and 0 < labelled == positives < days["rows"].sum():
         return words.ONLY_POSITIVES
     overdue = unsettled.filter(pl.col("age") >= age + _QUIET_DAYS)
-    if outcomes.missing == "negative" and overdue.height:
-        return words.cannot_settle(overdue.height, overdue["unsettled_reason"][0])
+    stalled = overdue.filter(~pl.col("day").is_in(irregular))
+    if outcomes.missing == "negative" and stalled.height:
+        return words.cannot_settle(stalled.height, stalled["unsettled_reason"][0])
     if 0 < unsettled.height == days.height and outcomes.settle_days is None:
         return words.none_settled(days["day"][0], days["unsettled_reason"][0])
     if outcomes.settle_days is not None and age > max(
         outcomes.settle_days, outcomes.horizon_days or 0
     ):
         return words.settles_later(outcomes.settle_days, age)
+    recent = pl.col("age") < age + _RECENT_DAYS
+    if (short := overdue.filter(recent, pl.col("day").is_in(irregular))).height:
+        return words.short_of_outcomes(short["day"].to_list(), short["unsettled_reason"][0])
     return None

@@ -7,10 +7,9 @@ Days and nights here are ordinals.
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from cutline.core.advice import ReasonCode
 from cutline.core.arrays import Floats, Ints, divide, sums_from
@@ -18,104 +17,20 @@ from cutline.core.baseline import Baseline
 from cutline.core.nowcast import ACTIONS, Cohorts, View
 from cutline.core.outstanding import Eventual, eventual_cost
 from cutline.core.provisional import Losing, Reference, Scan, Topic
-from cutline.evaluate.alarms import Alarm, Alarms
-from cutline.evaluate.arrivals import Reporting
-from cutline.evaluate.calendar import Calendar
+from cutline.evaluate.alarms import Alarm
 from cutline.evaluate.findings import alarm_facts
 from cutline.evaluate.monitor import LONGEST_BASELINE, sensitivity_of
 from cutline.evaluate.out_of_sample import Rule
+from cutline.evaluate.schedule import REFIT_NIGHTS, Recall, Schedule
 from cutline.evaluate.series import Series
 from cutline.evaluate.window import Window
 from cutline.settings import Terms
 
 # A day that has shown less than this share of its positives has nothing to say yet.
 _NOTHING = 0.002
-_REFIT_NIGHTS = 7
 # A new baseline may be this short at first. It takes in a day only once the tests have had it for
 # long enough, or else it would swallow the end of the change that began it.
 _SHORTEST_BASELINE, _TESTED_NIGHTS = 7, 14
-
-
-@dataclass
-class Recall:
-    """What a segment carries from one night to the next.
-
-    The baseline is the days ``baseline_from`` to ``baseline_to`` as they looked on the night
-    ``fitted_on``. That moves on each week until they are complete. The tests have seen the reports
-    that were ``delivered`` up to a night, which is before tonight if the feed lags. ``wobble``
-    is the variance between the last baseline's days.
-    """
-
-    reset: int = 1
-    baseline_from: int = 1
-    baseline_to: int | None = None
-    fitted_on: int | None = None
-    delivered: int = 0
-    wobble: float = 0.0
-    alarms: Alarms = field(default_factory=Alarms)
-
-    @staticmethod
-    def loads(text: str) -> Recall:
-        return _recalls().validate_json(text)
-
-    def dumps(self) -> str:
-        return _recalls().dump_json(self, exclude_defaults=True).decode()
-
-
-@cache
-def _recalls() -> TypeAdapter[Recall]:
-    return TypeAdapter(Recall)
-
-
-class Schedule:
-    """Which of a segment's days a night looks at. It needs no histograms."""
-
-    def __init__(self, calendar: Calendar, reporting: Reporting) -> None:
-        self.calendar, self.reporting, self.size = calendar, reporting, calendar.model.window_days
-        days = np.array([day.toordinal() for day in calendar.days])
-        self.days: Ints = days[days >= reporting.triangle.first]
-
-    def between(self, first: int, last: int) -> Ints:
-        return self.days[slice(*np.searchsorted(self.days, [first, last + 1]))]
-
-    def first_watched(self, night: int) -> int:
-        """The young days are watched, and a window of days before them."""
-        triangle = self.reporting.triangle
-        young = triangle.last_delivery(night) - triangle.curve(night).settling_age
-        return self._before(young, int(1.1 * self.size) + 1)
-
-    def settled(self, night: int) -> Ints:
-        """The days that had settled by then."""
-        days = self.between(0, night - self.reporting.settling_age(night))
-        if self.calendar.model.outcomes.settle_days is not None:
-            return days
-        return days[self._settled_on[: len(days)] <= night]
-
-    def needed(self, recall: Recall, first_night: int) -> list[date]:
-        """The days that the nights from this one on may look at."""
-        earliest = first_night - _REFIT_NIGHTS
-        recent = [self.first_watched(night) for night in (earliest, first_night)]
-        recent += self.settled(earliest)[-self.size :][:1].tolist()
-        # A new baseline reaches a window back, and the delay may prove longer than it seems now.
-        start = self._before(min(recent), self.size // 2)
-        baseline = self.between(recall.baseline_from, recall.baseline_to or first_night)
-        oldest = self._before(min([start, *baseline[-1:]]), LONGEST_BASELINE * self.size)
-        used = [baseline[: self.size], baseline[baseline >= oldest], self.days[self.days >= start]]
-        days = np.unique(np.concatenate(used))
-        lately = self.calendar.recent_days(date.fromordinal(first_night))
-        days = (
-            np.union1d(days, self.between(lately[0].toordinal(), first_night)) if lately else days
-        )
-        return list(map(date.fromordinal, days.tolist()))
-
-    def _before(self, day: int, count: int) -> int:
-        """The day that is so many of the segment's days before this one."""
-        return int(self.days[max(int(np.searchsorted(self.days, day)) - count, 0)])
-
-    @cached_property
-    def _settled_on(self) -> Ints:
-        dates = map(self.calendar.settled_on.get, map(date.fromordinal, self.days.tolist()))
-        return np.array([(each or date.max).toordinal() for each in dates])
 
 
 @dataclass(frozen=True)
@@ -294,14 +209,14 @@ class YoungDays:
                 if len(days) >= count and shares[:count].mean() >= 0.5 and not self._reference:
                     self._fit_baseline(days[:count], night, terms)
         elif len(days):
-            due = night - recall.fitted_on >= _REFIT_NIGHTS and self._young(days, recall.fitted_on)
+            due = night - recall.fitted_on >= REFIT_NIGHTS and self._young(days, recall.fitted_on)
             if due or self._reference is None:
                 self._fit_baseline(days, night if due else recall.fitted_on, terms)
 
     def _grow(self, night: int, terms: Terms) -> None:
         """After a reset, start a baseline from the days that there are, and add to it each week."""
         recall, schedule, alarms = self.recall, self._schedule, self.recall.alarms
-        if recall.reset == 1 or night - (recall.fitted_on or 0) < _REFIT_NIGHTS:
+        if recall.reset == 1 or night - (recall.fitted_on or 0) < REFIT_NIGHTS:
             return
         last = max(night - _TESTED_NIGHTS, recall.reset - 1)
         days = schedule.between(recall.baseline_from, last)[: schedule.size]
@@ -337,11 +252,12 @@ class YoungDays:
 
     def _view(self, first: int, last: int, night: int) -> View:
         coverage = None if self._model.hides_outcomes else np.ones((len(ACTIONS), 1))
+        irregular = self._reporting.irregular(night)
         if self._model.outcomes.missing == "unknown":
-            settled = self._schedule.settled(night)
+            settled = np.setdiff1d(self._schedule.settled(night), irregular)
             own = settled[settled <= last][-self._schedule.size :]
             coverage = self._cohorts.coverage(own, self._reporting.coverage(own, night))
-        return self._cohorts.view(first, last, night, coverage)
+        return self._cohorts.view(first, last, night, coverage, irregular)
 
     def _has_news(self, view: View, night: int) -> bool:
         """Whether any day that had not settled has begun to show its positives."""

@@ -23,6 +23,11 @@ def feed_silent(*, since: date | None = None, after: date | None = None) -> str:
     return f"the outcome feed has reported no positive {when}"
 
 
+def lost(first: date, last: date) -> str:
+    nights = f"on {first}" if first == last else f"from {first} to {last}"
+    return f"no outcome came {nights}, and no backlog has come since"
+
+
 def not_settled(reason: str) -> str:
     return f"not settled: {reason}"
 
@@ -50,6 +55,13 @@ def cannot_settle(days: int, reason: str) -> str:
     return (
         f"{count(days, 'day')} cannot settle, because {reason}. Check that the feed has not "
         "stalled."
+    )
+
+
+def short_of_outcomes(days: list[date], reason: str) -> str:
+    return (
+        f"The advice leaves out {count(len(days), 'day')} for which outcomes seem to have been "
+        f"lost. For the first, {days[0]}, {reason}. If files are missing, put them back."
     )
 
 
