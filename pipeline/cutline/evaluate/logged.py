@@ -68,7 +68,7 @@ class Spared:
     def of_each_class(self, days: Sequence[date]) -> float | SparedByClass:
         """Each class's share on these settled days, or one for both where the log cannot tell."""
         stakes = [self._stakes[day] for day in days if day in self._stakes]
-        spared, above, _ = np.sum(stakes or [[0] * 6], axis=0).reshape(2, 3).T
+        spared, above, _ = np.reshape(stakes, (-1, 2, 3)).sum(axis=0).T
         if not (above > 0).all():
             return self.over(days)
         positives, negatives = (spared / above).clip(0, 1)
