@@ -128,7 +128,7 @@ def assess(night: Night, history: ModelHistory, topics: Collection[str] = NIGHTL
     calendars = calendars_of(night, history, settlement)
     provisional = replay_nights(night, history, settlement, calendars)
     walked = walk_forward(night, history, settlement, calendars, provisional)
-    challengers, contests = compare(night, history, calendars, walked)
+    challengers, contests = compare(night, history, calendars, walked, provisional.like_today_from)
     status = summarise(night, history, settlement, provisional, walked)
     status = status.model_copy(update={"challengers": challengers})
     episodes = find_episodes(night, history, settlement, provisional, walked, status)

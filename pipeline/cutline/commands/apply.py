@@ -17,6 +17,7 @@ from cutline.settings.write import add_change, number_or_name
 from cutline.store.history import read_status
 from cutline.store.model_state import load_state
 from cutline.store.publish import HISTORY, read_history
+from cutline.text.challengers import no_cuts_sentence
 from cutline.text.format import cut, listed
 
 
@@ -90,25 +91,20 @@ def _promotion(
     found = Challenger(score=score.column)
     if (settings.store_folder / HISTORY).exists():
         _check_same_score(settings, name, start)
-        status = _status(settings, name)
-        found = status.challengers.get(challenger, found)
-        if status.nowcast and status.nowcast.since_change and "threshold" not in given:
-            log.warning(
-                "The cut of %s rests on settled days, and things changed on %s. Run `cutline run` "
-                "for advice that allows for that, before you serve it.",
-                challenger,
-                status.nowcast.first_day,
-            )
-    if found.advised and found.score == score.column:
+        stored = _status(settings, name).challengers.get(challenger, found)
+        found = stored if stored.score == score.column else found
+    reviews = model.costs_on(start).review is not None
+    if found.advised:
         values["threshold"] = _written(scale, found.threshold)
         if found.thresholds and any(found.thresholds.values()) and "threshold" not in given:
             values["thresholds"] = _written_table(scale, found.thresholds)
-        if model.costs_on(start).review:
+        if reviews:
             values["review"] = {"threshold": _written(scale, found.review_threshold)}
-        first = max([found.history_from or start, *(each.start for each in model.promotions)])
-        values |= {"history_from": first} if first < start else {}
-    elif "threshold" not in given:
-        raise UsageError(f"{challenger} has no advised cut yet. Name one with --threshold.")
+    elif "threshold" not in given or (reviews and "review" not in given):
+        why = no_cuts_sentence(found.changed_on, reviews=reviews)
+        raise UsageError(f"{challenger} has no advised cut yet. {why}")
+    first = max([found.history_from or start, *(each.start for each in model.promotions)])
+    values |= {"history_from": first} if first < start else {}
     if found.verdict != "better":
         log.warning("The verdict on %s is %r, not 'better'.", challenger, found.verdict)
     return values | given

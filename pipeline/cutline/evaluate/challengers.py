@@ -1,5 +1,6 @@
 """Comparing each challenger with the score in use, on days that neither's advice had seen."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from itertools import pairwise
@@ -30,10 +31,19 @@ _COMPLETE = 0.98
 
 
 def compare(
-    night: Night, history: ModelHistory, calendars: dict[str, Calendar], walked: Walked
+    night: Night,
+    history: ModelHistory,
+    calendars: dict[str, Calendar],
+    walked: Walked,
+    turns: Mapping[str, date],
 ) -> tuple[dict[str, Challenger], pl.DataFrame]:
-    """Each challenger's standing, and the daily costs behind them all, to store."""
+    """Each challenger's standing, and the daily costs behind them all, to store.
+
+    ``turns`` has for each segment the first day that young days show to be like the present.
+    """
     found, contests = {}, {}
+    with_cuts = ALL, *night.model.policy_on(night.today).parts(turns)
+    turn = max(turns.get(segment, date.min) for segment in with_cuts)
     for name, score in night.model.challengers_on(night.today).items():
         scored = history.scored.filter(pl.col("day") <= night.as_of, score=score.key)
         if scored.is_empty() or ALL not in calendars:
@@ -41,7 +51,7 @@ def compare(
             found[name] = Challenger(score=score.column, reason_code=code)
         else:
             contest = _Contest(night, history, calendars[ALL], walked, score, scored)
-            found[name], contests[score.key] = contest.run()
+            found[name], contests[score.key] = contest.run(turn)
         if name == PREVIOUS and not found[name].coverage:
             del found[name]
     return found, pl.concat([CONTESTS.to_frame(), *contests.values()])
@@ -83,7 +93,7 @@ class _Contest:
         # A limit in rows a day is looser for a score that has fewer rows.
         self._least = _COMPLETE if model.max_flagged or (band and band.capacity) else 0.0
 
-    def run(self) -> tuple[Challenger, pl.DataFrame]:
+    def run(self, turn: date) -> tuple[Challenger, pl.DataFrame]:
         latest = [each for each in [*self._shares.values()][-self._model.window_days :] if each]
         found = Challenger(score=self._score.column, coverage=float(np.mean(latest or [0])))
         empty, settled = CONTESTS.to_frame(), [day for day in self._settled if day in self._advised]
@@ -107,7 +117,7 @@ class _Contest:
             pl.col("day") > settled[0], pl.col("day") < self._first, score=self._score.key
         )
         contests = pl.concat([stored, pl.DataFrame([row for row in new if row], CONTESTS)])
-        values = self._verdict(contests.sort("day")) | self._advice(settled[-1], theirs)
+        values = self._verdict(contests.sort("day")) | self._advice(settled[-1], theirs, turn)
         return found.model_copy(update=values), contests
 
     def _price(
@@ -116,7 +126,8 @@ class _Contest:
         own, terms = self._advised[eve], self._model.terms_on(day)
         if own.blind or self._advised[day].blind or own.rules[ALL].cut is None:
             return None
-        windows = self._fit(eve, theirs, self._model.terms_on(eve), self._calendar.settled_on[eve])
+        span, night = (own.window_from, eve), self._calendar.settled_on[eve]
+        windows = self._fit(span, theirs, self._model.terms_on(eve), night)
         if not windows or windows[ALL].advice.cut is None:
             return None
         rules, window = {name: Rule.of(each) for name, each in windows.items()}, windows[ALL].bins
@@ -127,9 +138,11 @@ class _Contest:
         costs["cost_in_use"] = _cost(ours, own.rules, day, terms, spared)
         return {"score": self._score.key, "day": day, "stakes": stakes, **costs}
 
-    def _fit(self, last: date, theirs: BySegment, terms: Terms, night: date) -> dict[str, Window]:
-        """The challenger's advice from the window that ends on ``last``, by segment."""
-        window = self._calendar.between(self._advised[last].window_from, last)
+    def _fit(
+        self, span: tuple[date, date], theirs: BySegment, terms: Terms, night: date
+    ) -> dict[str, Window]:
+        """The challenger's advice by segment, from the settled days between two dates."""
+        window = self._calendar.between(*span)
         recent = [day for day in self._calendar.recent_days(night) if day in theirs[ALL].blocks]
         windows, policy = {}, None
         for segment in (ALL, *terms.policy.parts(theirs)):
@@ -168,23 +181,26 @@ class _Contest:
             "days": contests.height,
         }
 
-    def _advice(self, last: date, theirs: BySegment) -> dict[str, object]:
+    def _advice(self, last: date, theirs: BySegment, turn: date) -> dict[str, object]:
+        """Days before the last turn give no cuts, and a promotion does not take them along."""
         night, outward = self._night, self._score.scale.outward
         terms = self._model.terms_on(night.today)
-        windows = self._fit(last, theirs, terms, night.as_of)
+        settled_from = self._advised[last].window_from
+        first = max(settled_from, turn)
+        gaps = [day + timedelta(1) for day, share in self._shares.items() if share < _COMPLETE]
+        history = {"history_from": max([first, night.frozen_to + timedelta(1), *gaps])}
+        windows = self._fit((first, last), theirs, terms, night.as_of)
         if not windows or windows[ALL].advice.cut is None:
-            return {}
+            return {**history, "changed_on": turn} if turn > settled_from else {}
         rule, policy = Rule.of(windows[ALL]), terms.policy
         cuts = {name: windows[name].advice.cut for name in sorted(policy.parts(windows))}
         own = {policy.value_of(name): outward(cut) for name, cut in cuts.items() if cut is not None}
-        gaps = [day + timedelta(1) for day, share in self._shares.items() if share < _COMPLETE]
-        window = self._calendar.window(last)[0]
         return {
             "advised": True,
             "threshold": outward(rule.cut),
             "thresholds": {policy.column: own} if policy.column else None,
             "review_threshold": outward(rule.cuts[1]) if terms.costs.review else None,
-            "history_from": max([window, night.frozen_to + timedelta(1), *gaps]),
+            **history,
         }
 
 

@@ -49,6 +49,7 @@ class Provisional:
         given: The nights whose advice stays as it was, such as those on which a run gave it.
         advice: The provisional advice of all nights so far, in the columns of ``NIGHTS``.
         alarms: Each segment's alarms, ended and open.
+        like_today_from: For each segment, the day of the last turn that its nights have shown.
         judged: Tonight's window under today's terms, for each segment whose advice is provisional.
         recommended: The advice from each of those windows.
         cost: The whole model's estimated cost over its unsettled days.
@@ -59,6 +60,7 @@ class Provisional:
     given: list[date]
     advice: pl.DataFrame
     alarms: dict[str, list[Alarm]] = field(default_factory=dict)
+    like_today_from: dict[str, date] = field(default_factory=dict)
     judged: dict[str, tuple[Judged, Nowcast]] = field(default_factory=dict)
     recommended: dict[str, Recommendation] = field(default_factory=dict)
     cost: Estimate | None = None
@@ -115,6 +117,7 @@ def replay_nights(
         _Replay(night, history, settlement, found, nights).run(calendars, recalls)
     for segment, recall in recalls.items():
         found.alarms.setdefault(segment, []).extend(recall.alarms.open.values())
+        found.like_today_from[segment] = date.fromordinal(recall.alarms.last_turn)
     return found
 
 

@@ -160,7 +160,8 @@ class Challenger(Record):
     ``saving`` is a day's worth over the compared ``days``, with a 95% interval that holds however
     often it is looked at, and ``saving_share`` is its share of the cost. ``coverage`` is the share
     of rows with the score, on its latest days. ``reason_code`` says why there is no verdict.
-    The cuts are its advice, and a promotion takes its days from ``history_from`` along.
+    The cuts are its advice, and a promotion takes its days from ``history_from`` along. It has no
+    cuts while too few days have settled since things ``changed_on`` a day.
     """
 
     score: str
@@ -177,6 +178,7 @@ class Challenger(Record):
     days: int = 0
     coverage: float = 0.0
     history_from: date | None = None
+    changed_on: date | None = None
 
 
 class ModelStatus(Standing):

@@ -1,11 +1,11 @@
 """How a challenger compares with the score in use, in words."""
 
 import shlex
+from datetime import date
 
 from cutline.core.scale import COST_ADJUSTED, PREVIOUS
 from cutline.results.status import Challenger, ModelStatus
-from cutline.text.format import percent
-from cutline.text.policy import cuts_name
+from cutline.text.format import cut, percent
 from cutline.text.units import Units
 
 _BUILT_IN = {
@@ -55,7 +55,31 @@ def challenger_sentence(model: str, name: str, found: Challenger, units: Units) 
     )
     if found.verdict == "better" and found.advised:
         command = f"cutline apply {shlex.quote(model)} --promote {shlex.quote(name)}"
-        cuts = cuts_name(found.threshold, min(found.thresholds or [""]), found.review_threshold)
-        how = "with cuts" if found.thresholds else "at"
-        text += f" To use it, {how} {cuts}, run `{command}`."
+        text += f" To use it, {_policy(found)}, run `{command}`."
+    elif found.verdict == "better" and found.changed_on:
+        text += f" It has no cuts to offer yet. {_waiting(found.changed_on)}"
     return text
+
+
+def no_cuts_sentence(changed_on: date | None, *, reviews: bool) -> str:
+    """How to promote a challenger that has no advised cuts."""
+    options = "cuts with --threshold and --review-threshold" if reviews else "one with --threshold"
+    if changed_on is None:
+        return f"Name {options}."
+    return (
+        f"{_waiting(changed_on)} To promote it now, name {options}. Then, before you serve it, "
+        "`cutline run` advises on it from the days since the change."
+    )
+
+
+def _waiting(changed_on: date) -> str:
+    return f"Things changed on {changed_on}, so its cuts wait for the days from then to settle."
+
+
+def _policy(found: Challenger) -> str:
+    flagging = "flagging nobody" if found.threshold is None else f"at {cut(found.threshold)}"
+    if found.thresholds:
+        flagging = f"cutting by {min(found.thresholds)}"
+    if found.review_threshold is None:
+        return flagging
+    return f"{flagging} with reviews from {cut(found.review_threshold)}"
