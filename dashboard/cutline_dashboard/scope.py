@@ -44,6 +44,7 @@ _ADVICE = {
     "provisional": "provisional",
     "recommended_review": "review_threshold",
 }
+_COSTS = {"cost": "in_use", "cost_naive": "naive", "cost_recommended": "recommended"}
 _NIGHTLY = {f"nightly{end}": f"recommended{end}" for end in ("", "_low", "_high")}
 _NIGHTLY |= {"nightly_advice": "advice"}
 
@@ -159,6 +160,19 @@ class Scope:
             pl.col("day").is_between(self.start or date.min, self.end or date.max)
         )
         return days if self.start else days.tail(max(_DEFAULT_DAYS, self.model.window_days))
+
+    @cached_property
+    def costed(self) -> pl.DataFrame:
+        """The days for totals and means, with a cost on those where by chance none was held out."""
+        if not self.model.hides_outcomes:
+            return self.daily
+        days = self.daily
+        costs = self.frame(query("day_costs"), models=(self.name,), all=ALL)
+        for column, policy in _COSTS.items():
+            own = costs.filter(segment=self.segment, policy=policy)
+            found = pl.col("day").replace_strict(own["day"], own["cost"], default=None)
+            days = days.with_columns(pl.coalesce(column, found))
+        return days
 
     @property
     def span(self) -> dict[str, date]:

@@ -12,6 +12,7 @@ from cutline.results.status import LastChange
 from cutline.settings import Model
 from cutline.text.advice import change_sentence
 from cutline.text.units import Units
+from cutline_dashboard.pages.overview import lead
 from tests.project import day
 from tests.simulation import histogram
 from tests.worlds import CHURN, World, above
@@ -170,3 +171,54 @@ def test_underwriters_who_know_more_count_on_both_sides_of_a_promotion(project):
         for at in (1, 2)
     ]
     assert project.table("changes")["saving"].to_list() == pytest.approx(true, rel=0.06)
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_young_days_are_priced_at_the_cut_that_was_served(project, dated):
+    """Dated reports give a nowcast. With none, the settled days' fit prices the young ones."""
+    rows = World().draw(14).with_columns(label="would")
+    reached = (pl.col("time") >= day(10)) & (pl.col("dice") < 0.25)
+    flagged = above(pl.when(reached).then(0.1).otherwise(0.6))
+    rows = rows.with_columns(
+        action=pl.when(flagged).then(pl.lit("offer")).otherwise(pl.lit("no")),
+        cost=pl.when(flagged).then(1 - pl.col("would")).otherwise(10 * pl.col("would")),
+        known=pl.col("time") + pl.duration(days=(4 * pl.col("luck")).cast(pl.Int64)),
+    )
+    outcomes, reports = {"path": "outcomes", "settle_days": 4}, rows
+    if dated:
+        outcomes |= {"time": "known", "missing": "negative"}
+        reports = rows.filter("label", pl.col("known") <= day(13))
+    project.write("scores/a.parquet", rows.select("id", "time", "score", "action"))
+    project.write("outcomes/a.parquet", reports.select("id", "label", "known"))
+    changes = [{"from": day(10), "threshold": 0.1}]
+    project.configure(threshold=0.6, changes=changes, outcomes=outcomes, **LOGGED)
+    status = project.run(13)
+    true = rows.filter(pl.col("time") > status.last_settled_day)["cost"].sum()
+    assert status.provisional_cost == pytest.approx(true, rel=0.06)
+    if dated:
+        assert status.provisional_cost_low < true < status.provisional_cost_high
+
+
+def test_a_cut_that_is_not_served_is_an_incident_until_it_is(project):
+    served = pl.when(pl.col("time") >= day(7)).then(0.22).otherwise(0.5)
+    project.write("scores/a.parquet", CHURN.treated(CHURN.draw(8), served))
+    changes = [{"from": day(5), "threshold": 0.22}]
+    project.configure(threshold=0.5, changes=changes, **LOGGED, **OFFERS)
+    status = project.run(6)
+    [incident] = [each for each in status.incidents if each.topic == "unserved"]
+    assert (incident.kind, incident.since) == ("data", day(5))
+    assert "do not follow the cut, 0.22" in incident.message
+    assert lead([status]).answer == f"The recorded cut is not served on {status.model}."
+    project.run(7)
+    closed = project.table("incidents").filter(id=incident.id)
+    assert closed["closed_on"].to_list() == [day(7)]
+
+
+def test_an_earlier_move_is_given_until_the_latest_has_settled(project):
+    project.write("scores/a.parquet", World().draw(8).with_columns(label="would"))
+    changes = [{"from": day(3), "threshold": 0.15}, {"from": day(7), "threshold": 0.09}]
+    project.configure(threshold=0.5, changes=changes, outcomes={"settle_days": 2})
+    change = project.run(7).last_change
+    assert change.saving is None
+    assert change.earlier.saving == project.table("changes")["saving"][0] > 0
+    assert f"from 0.5 to 0.15 on {day(3)} has saved" in " ".join(project.verdict().split())

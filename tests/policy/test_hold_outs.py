@@ -170,3 +170,22 @@ def test_weights_that_do_not_add_up_to_the_rows_are_pointed_out(project, weight,
     project.write("scores/a.parquet", rows.with_columns(action=action, weight=weight))
     project.configure(**OFFERS, **LOGGED, weight="weight")
     assert any("weights add up" in each for each in project.run(1).warnings) == warned
+
+
+def test_the_best_cut_in_hindsight_keeps_the_hold_out(project):
+    project.write("scores/a.parquet", reviewed(World().draw(5), 0.09, 0.3, 0.3))
+    project.configure(threshold=0.09, **LOGGED)
+    costs = project.run(4).costs
+    assert costs.best_cost == pytest.approx(costs.cost, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "said"),
+    [(0.05, 0.017, "which made no clear difference (95%"), (0.3, 0.0, "which saved")],
+)
+def test_what_overrides_cost_is_stated_only_if_it_is_more_than_chance(project, good, bad, said):
+    """A bad row that is passed costs ten good ones, and there are 3.4 good ones for each."""
+    project.write("scores/a.parquet", reviewed(World().draw(8, seed=2), 0.09, good, bad))
+    project.configure(threshold=0.09, **LOGGED)
+    project.run(7)
+    assert said in " ".join(project.verdict().split())

@@ -9,7 +9,7 @@ import polars as pl
 
 from cutline.results.status import Incident
 from cutline.settings import Model
-from cutline.text.advice import cut_label, the_cut
+from cutline.text.advice import capital, cut_label, the_cut
 from cutline_dashboard.blocks import Figure
 from cutline_dashboard.figures import style
 from cutline_dashboard.figures.resample import latest_advice, with_breaks
@@ -80,7 +80,7 @@ def sparkline(daily: pl.DataFrame, assumed: bool) -> Figure:
     return figure(traces, x=hidden, y=y, height=60, showlegend=False, margin=margin)
 
 
-def costs(daily: pl.DataFrame, assumed: bool) -> Figure:
+def costs(daily: pl.DataFrame, ran: str) -> Figure:
     daily = with_breaks(daily)
 
     def settled(column: str) -> pl.Series:
@@ -89,7 +89,7 @@ def costs(daily: pl.DataFrame, assumed: bool) -> Figure:
     day, low, high = daily["day"], daily["cost_provisional_low"], daily["cost_provisional_high"]
     traces = [
         line("Naive cut", day, settled("cost_naive"), style.NAIVE, width=1.5),
-        line(cut_label(assumed), day, settled("cost"), style.IN_USE),
+        line(capital(ran.removeprefix("the ")), day, settled("cost"), style.IN_USE),
         line("Advice", day, settled("cost_recommended"), style.ADVICE, width=1.5),
         band("95% interval", day, low, high, style.IN_USE),
         line("Provisional", day, daily["cost_provisional"], style.IN_USE, dash="dot"),
@@ -97,10 +97,10 @@ def costs(daily: pl.DataFrame, assumed: bool) -> Figure:
     return _over_days(daily, traces, _MONEY | {"rangemode": "tozero"})
 
 
-def savings(advised: pl.DataFrame, assumed: bool) -> Figure:
+def savings(advised: pl.DataFrame, ran: str) -> Figure:
     rivals = [
         ("Against the naive cut", "cost_naive", style.NAIVE),
-        (f"Against {the_cut(assumed)}", "cost", style.IN_USE),
+        (f"Against {ran}", "cost", style.IN_USE),
     ]
     traces = [
         line(

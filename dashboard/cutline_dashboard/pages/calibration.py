@@ -196,13 +196,18 @@ def _over_time(scope: Scope, window: Window, days: pl.DataFrame) -> list[Block]:
         )
     )
     if last["cost_unc"]:
+        best = last["cost_dsc"] / last["cost_unc"]
+        left = best - max(last["cost_mcb"], 0) / last["cost_unc"]
+        plain = window.terms.costs.bayes_cut(window.question.scale) is not None
         title = (
-            f"The scores save {percent(last['cost_dsc'] / last['cost_unc'])}; miscalibration gives "
-            f"back {percent(max(last['cost_mcb'], 0) / last['cost_unc'])}"
+            f"At their best cut the scores save {percent(best)}; "
+            f"{'taken at face value' if plain else 'at the cut of the time'}, they "
+            f"{'save' if left >= 0 else 'lose'} {percent(abs(left))}"
         )
         note = (
-            "Shares of the cost of flagging all or nobody, in hindsight. Moving the cut cures "
-            "miscalibration; only a better model adds discrimination."
+            "Shares of the cost of flagging all or nobody, in hindsight. The difference is "
+            "miscalibration, which a cut in the right place cures. Only a better model adds "
+            "discrimination."
         )
         charts.append(Chart(title, note, timeline.split(days, in_cost=True)))
     if last["brier"]:

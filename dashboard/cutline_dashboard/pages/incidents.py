@@ -19,6 +19,7 @@ _TITLES = {
     "losses": "Losses are above expectation",
     "gap": "Calibration has shifted",
     "ranking": "The scores rank worse",
+    "unserved": "The recorded cut is not served",
     "refused": "Input was refused",
     "threshold_drift": "The best cut has moved",
     "excess_cost": "The cut loses money",

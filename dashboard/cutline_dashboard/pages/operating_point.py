@@ -12,7 +12,7 @@ from cutline.text.advice import (
     limit_sentence,
     nowcast_sentence,
     saving_sentence,
-    the_cut,
+    what_ran,
 )
 from cutline.text.format import cut, percent, period
 from cutline.text.policy import effect_sentence, overrides_sentence
@@ -38,7 +38,7 @@ _STEADY = 0.25
 
 
 def blocks(scope: Scope) -> list[Block]:
-    daily, blind = scope.daily, scope.standing.blind
+    daily, blind = scope.costed, scope.standing.blind
     settled = daily.filter("settled", pl.col("labelled") > 0)
     page: list[Block] = [
         _lead(scope),
@@ -54,13 +54,14 @@ def blocks(scope: Scope) -> list[Block]:
     if settled.is_empty() and daily["cost_provisional"].count():
         note = "Nothing in these dates has settled, so the costs are estimates."
         page.append(
-            Chart("Provisional costs", note, timeline.costs(daily, scope.assumed), wide=True)
+            Chart("Provisional costs", note, timeline.costs(daily, _what_ran(scope)), wide=True)
         )
     elif settled.is_empty():
         page.append(Notice("No settled outcomes in these dates", "Costs show once a day is final."))
     elif blind:
         page.append(blind_notice(scope.standing.recommended))
     elif settled["cost"].count():
+        settled = settled.drop_nulls("cost")
         page += [*_money(scope, settled), *_curves(scope, settled)]
     return [*page, *_tables(scope)]
 
@@ -91,14 +92,13 @@ def _lead(scope: Scope) -> Lead:
 
 
 def _totals(scope: Scope, settled: pl.DataFrame) -> list[Stat]:
-    if not settled["cost"].count():
-        return []
-    money, days = scope.units.money, f"over {scope.units.periods(settled.height, 'settled')}"
-    stats = [Stat("Cost", money(float(settled["cost"].sum())), days)]
-    if settled["cost_naive"].count():
-        saving = float((settled["cost_naive"] - settled["cost"]).sum())
-        stats.append(Stat("Saved against the naive cut", money(saving), days))
-    return stats
+    cost, units = settled["cost"], scope.units
+    figures = {"Cost": cost, "Saved against the naive cut": settled["cost_naive"] - cost}
+    return [
+        Stat(label, units.money(float(by_day.sum())), f"over {units.periods(days, 'settled')}")
+        for label, by_day in figures.items()
+        if (days := by_day.count())
+    ]
 
 
 def trend(days: pl.DataFrame, *, by_segment: bool = False) -> str:
@@ -159,17 +159,25 @@ def _tables(scope: Scope) -> list[Block]:
     ]
 
 
+def _what_ran(scope: Scope) -> str:
+    """What to call the cuts of these dates, which need not be today's."""
+    model, days = scope.model, [*scope.daily["day"], scope.last]
+    policies = {model.policy_on(day).within(scope.segment) for day in days}
+    other = len(policies) > 1 or model.decision is not None
+    return what_ran(scope.standing.recommended, assumed=scope.assumed, logged=other)
+
+
 def _money(scope: Scope, settled: pl.DataFrame) -> list[Block]:
-    daily, name = scope.daily, the_cut(scope.assumed)
-    mean = float(settled["cost"].sum()) / settled["cost"].count()
+    daily, name, units = scope.costed, _what_ran(scope), scope.units
+    mean = units.money(float(settled["cost"].sum()) / settled.height)
     size = days_to_pool(daily)
     note = "Provisional costs assume that calibration still holds."
     if daily["cost_provisional_low"].count():
         note = "Provisional costs add what should still come to the outcomes so far."
     cost = Chart(
-        f"{capital(name)} cost {scope.units.money(mean)}{scope.units.per} on average, once settled",
+        f"{capital(name)} cost {mean}{units.per} over {units.periods(settled.height, 'settled')}",
         note + pooling_note(size, scope.units),
-        timeline.costs(pooled(daily, size), scope.assumed),
+        timeline.costs(pooled(daily, size), name),
     )
     advised = settled.drop_nulls("cost_recommended")
     if advised.is_empty():
@@ -180,10 +188,10 @@ def _money(scope: Scope, settled: pl.DataFrame) -> list[Block]:
             ),
         ]
     saving = float((advised["cost"] - advised["cost_recommended"]).sum())
-    title = f"Up to {advised['day'][-1]}, the advice would have {scope.units.saved(saving)}"
-    title += f" against {name}"
+    title = f"Over {units.periods(advised.height, 'settled')} to {advised['day'][-1]}, "
+    title += f"the advice would have {units.saved(saving)} against {name}"
     note = "Running total, once settled. Each row is priced at the advice known before it."
-    return [cost, Chart(title, note, timeline.savings(advised, scope.assumed))]
+    return [cost, Chart(title, note, timeline.savings(advised, name))]
 
 
 def _curves(scope: Scope, settled: pl.DataFrame) -> list[Block]:
@@ -200,7 +208,7 @@ def _curves(scope: Scope, settled: pl.DataFrame) -> list[Block]:
     return [
         Chart(
             title,
-            f"At {the_cut(scope.assumed)}. The flag rate needs no outcomes."
+            f"For {_what_ran(scope)}. The flag rate needs no outcomes."
             + pooling_note(size, scope.units),
             timeline.rates(pooled(scope.daily, size)),
             wide=True,

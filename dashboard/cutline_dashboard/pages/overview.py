@@ -47,9 +47,16 @@ def lead(models: list[ModelStatus]) -> Lead:
         return Lead("There is no advice yet.", f"{detail} Each model says why below.")
     if unjudged:
         detail += f" There is no advice yet for {_some(unjudged, models)}."
+    if unserved := [model.model for model in models if is_unserved(model)]:
+        detail += f" Move the cut on {_some(moving, models)}." if moving else ""
+        return Lead(f"The recorded cut is not served on {_some(unserved, models)}.", detail)
     if moving:
         return Lead(f"Move the cut on {_some(moving, models)}.", detail)
     return Lead(f"No cut {'with advice ' if unjudged else ''}needs to move.", detail)
+
+
+def is_unserved(model: ModelStatus) -> bool:
+    return bool(model.last_change and model.last_change.unserved)
 
 
 def badges(scope: Scope) -> list[Badge]:
@@ -58,6 +65,8 @@ def badges(scope: Scope) -> list[Badge]:
     found = [
         Badge("Check the columns", "attention") if doubted else _BADGES[model.recommended.advice]
     ]
+    if is_unserved(model) and model.recommended.advice == "keep" and not doubted:
+        found = [Badge("Serve the recorded cut", "attention")]
     found += [PROVISIONAL] if model.recommended.provisional else []
     if model.incidents:
         found.append(
@@ -99,11 +108,12 @@ def _card(scope: Scope) -> ModelCard:
 
 
 def _saved(model: ModelStatus, units: Units) -> Stat:
-    costs, change = model.costs, model.last_change
+    costs, last = model.costs, model.last_change
+    change = last and (last.earlier or last)
     if change and change.saving is not None:
         days = f"over {units.periods(change.days, 'settled')}"
         plain = not (change.several_cuts or change.promoted)
-        how = f"moving from {cut(change.previous)}" if plain else "the last change"
+        how = f"moving from {cut(change.previous)}" if plain else f"the change on {change.start}"
         if change.saving_low is not None and change.saving_high is not None:
             days += f", 95% interval {units.between(change.saving_low, change.saving_high)}"
         saved = units.money(change.saving) if change.is_clear else "Nothing sure"

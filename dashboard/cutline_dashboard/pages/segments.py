@@ -90,7 +90,7 @@ def _separate_cuts(scope: Scope) -> list[SeparateCuts]:
     if days.is_empty() or scope.standing.blind:
         return []
     days = days if scope.start else days.tail(scope.model.window_days)
-    costs = scope.snapshot.frame(query("day_costs"), models=(scope.name,), all=ALL).drop("model")
+    costs = scope.frame(query("day_costs"), models=(scope.name,), all=ALL).drop("model")
     costs = costs.filter(pl.col("day").is_in(days.implode()))
     return [separate_cuts(column, costs, "day") for column in scope.model.segments]
 

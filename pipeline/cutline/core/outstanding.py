@@ -32,6 +32,16 @@ class Eventual:
         """The sum over some days, and its standard error."""
         return float(self.cost @ days), max(float(days @ self.covariance @ days), 0) ** 0.5
 
+    def mixed(self, other: Eventual, shares: Floats) -> Eventual:
+        """With these ``shares`` of each day's rows decided as in ``other``."""
+        theirs, own = np.sqrt(shares), np.sqrt(1 - shares)
+        # Both rest on the same reports, so the days' errors stay as closely tied as they are here.
+        errors = np.sqrt(np.diag(self.covariance).clip(0))
+        wanted = np.hypot(own * errors, theirs * np.sqrt(np.diag(other.covariance).clip(0)))
+        scale = divide(wanted, errors)
+        cost = self.cost + shares * (other.cost - self.cost)
+        return Eventual(cost, self.covariance * np.outer(scale, scale))
+
 
 def eventual_cost(
     view: View,

@@ -10,7 +10,7 @@ from cutline.core.capacity import Recent, last_weeks
 from cutline.core.histogram import Histogram
 from cutline.evaluate.logged import Spared
 from cutline.evaluate.series import Series
-from cutline.evaluate.served import Move
+from cutline.evaluate.served import Lag, Move
 from cutline.evaluate.window import Window, judge_days
 from cutline.settings import Model, Terms
 
@@ -69,6 +69,11 @@ class Calendar:
     def spared_in_cost(self, day: date) -> float:
         """The share spared, as the day's own cost has it: only if decisions are logged."""
         return self.spared.in_cost(day)
+
+    def lag(self, day: date) -> Lag | None:
+        """Set if the day's logged decisions fall short of the recorded policy."""
+        lags = (move.lagging(day, self.segment) for move in self.moves.values())
+        return next(filter(None, lags), None)
 
     def recent_days(self, night: date) -> list[date]:
         """The days whose scores show the volumes to expect, for a model that needs to know."""

@@ -10,7 +10,7 @@ import polars as pl
 from cutline.core.histogram import Histogram
 from cutline.evaluate.inputs import BySegment, ModelHistory, Night
 from cutline.evaluate.out_of_sample import Rule, added_by_sparing, cost_under
-from cutline.evaluate.realised import Estimate, in_bands, over_days, total
+from cutline.evaluate.realised import DAYS_FOR_AN_INTERVAL, Estimate, in_bands, over_days, total
 from cutline.evaluate.segment import Judged
 from cutline.evaluate.served import Move, binned_on, starts_of
 from cutline.evaluate.settle import Settlement
@@ -18,8 +18,6 @@ from cutline.evaluate.walk_forward import Walked
 from cutline.results.advice import ALL, SparedByClass
 from cutline.results.status import LastChange
 from cutline.settings import Model, Policy, Score
-
-_DAYS_FOR_AN_INTERVAL = 3
 
 
 @dataclass(frozen=True)
@@ -56,14 +54,36 @@ def last_change(
     old, new = model.policy_on(start - timedelta(1)), model.policy_on(start)
     if old.threshold is None or new.threshold is None:
         return None
-    promotions = [each.start for each in model.promotions if each.start >= start]
+    promoted = any(each.start >= start for each in model.promotions)
     parts = walked.parts or ({ALL: judged} if judged and not new.column else {})
     by_class = walked.standings[ALL].recommended.spared_by_class if judged else None
     each = [
         _expected(part, old.within(name), new.within(name), by_class)
         for name, part in parts.items()
     ]
-    known = each and None not in each and not promotions
+    known = each and None not in each and not promoted
+    days = [day for day in sorted(walked.moves, reverse=True) if day < start]
+    latest, earlier = _change(model, start, history, settlement, walked), None
+    if latest.saving_low is None:
+        changes = (_change(model, day, history, settlement, walked) for day in days)
+        earlier = next((change for change in changes if change.saving_low is not None), None)
+    move = walked.moves.get(start)
+    return latest.model_copy(
+        update={
+            "expected_per_day": sum(filter(None, each), 0.0) if known else None,
+            "unserved": move.unserved if move else None,
+            "earlier": earlier,
+        }
+    )
+
+
+def _change(
+    model: Model, start: date, history: ModelHistory, settlement: Settlement, walked: Walked
+) -> LastChange:
+    """A change from one cut to another, with what it has saved."""
+    old, new = model.policy_on(start - timedelta(1)), model.policy_on(start)
+    assert old.threshold is not None
+    assert new.threshold is not None
     move = walked.moves.get(start)
     saved = move and _saved(model, move, history, settlement, walked)
     return LastChange(
@@ -72,13 +92,12 @@ def last_change(
         previous_assumed=old.assumed,
         threshold=new.threshold,
         several_cuts=not (old.is_one_cut and new.is_one_cut),
-        promoted=start in promotions,
-        expected_per_day=sum(filter(None, each), 0.0) if known else None,
+        promoted=any(each.start == start for each in model.promotions),
+        expected_per_day=None,
         days=saved.days if saved else 0,
         saving=saved.saving if saved else None,
         saving_low=saved.low if saved else None,
         saving_high=saved.high if saved else None,
-        unserved=move.unserved if move else None,
     )
 
 
@@ -147,7 +166,7 @@ def _saved_by_day(
     done = dict(walked.costs.filter(segment=ALL, policy="in_use")["day", "cost"].iter_rows())
     before, after = costs[0], costs[1] | {day: done.get(day) for day in move.behind}
     savings = [before[day] - paid for day in days if (paid := after[day]) is not None]
-    if len(savings) >= _DAYS_FOR_AN_INTERVAL:
+    if len(savings) >= DAYS_FOR_AN_INTERVAL:
         return Saved.of(over_days(savings), len(savings))
     return Saved(fsum(savings), len(savings)) if savings else None
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from cutline.core.advice import NEAR
-from cutline.core.arrays import Floats
+from cutline.core.arrays import Floats, Ints
 from cutline.core.histogram import Histogram
 from cutline.core.review import Review
 from cutline.core.sweep import FLAG_NOBODY
@@ -37,6 +37,10 @@ class Rule:
         """Where flagging begins, and where reviewing does. The rule must have a cut."""
         assert self.cut is not None
         return self.cut, self.cut if self.review_cut is None else min(self.review_cut, self.cut)
+
+    def actions(self, bins: Histogram) -> Ints:
+        """For each bin, 0 to pass, 1 to review and 2 to flag."""
+        return np.count_nonzero([bins.flagged_by(cut) for cut in self.cuts], axis=0)
 
 
 @dataclass(frozen=True)
@@ -139,4 +143,5 @@ def separate_cuts(column: str, costs: pl.DataFrame, block: str) -> SeparateCuts:
     error = float(np.std(saved["saved"].to_numpy(), ddof=1) * np.sqrt(count)) if count > 2 else None
     least = NEAR * abs(float(shared["cost"].sum()))
     pays = error is not None and total > max((2 + 3 / count) * error, least)
-    return SeparateCuts(column=column, saving=total, standard_error=error, pays=pays)
+    days = count if block == "day" else None
+    return SeparateCuts(column=column, saving=total, standard_error=error, pays=pays, days=days)

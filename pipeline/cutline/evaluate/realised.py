@@ -25,6 +25,8 @@ from cutline.evaluate.out_of_sample import Rule
 from cutline.results.advice import SparedByClass
 from cutline.settings import Model
 
+DAYS_FOR_AN_INTERVAL = 3
+
 _Z = 1.96
 # A class's share leans on that of all the band's rows, as if by this many more rows.
 _LEAN = 2
@@ -114,8 +116,8 @@ def in_bands(
     counted = not shows_each_class(model)
     # The shares are then of all the rows, so the rows with an outcome must stand for them all.
     scaled = logs and counted and lowest_count_once(bins)
-    old, new = (sum(bins.flagged_by(cut).astype(int) for cut in rule.cuts) for rule in rules)
-    for was, now in sorted({*zip(np.asarray(old).tolist(), np.asarray(new).tolist(), strict=True)}):
+    old, new = (rule.actions(bins) for rule in rules)
+    for was, now in sorted({*zip(old.tolist(), new.tolist(), strict=True)}):
         if was == now:
             continue
         band, shares = (old == was) & (new == now), []

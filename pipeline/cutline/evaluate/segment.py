@@ -125,14 +125,17 @@ class SegmentWalk:
 
     def unsettled_day(self, day: date, reason: str) -> None:
         bins, latest = self._series.on(day), self.latest(day)
-        spared = self._calendar.spared_in_cost(day)
+        spared, lag = self._calendar.spared_in_cost(day), self._calendar.lag(day)
+        cost = latest.expected_cost(bins, spared) if latest else None
+        if latest and lag and cost is not None:
+            cost += lag.share * ((latest.expected_cost(bins, spared, lag.rule.cuts) or 0) - cost)
         self._price(day, bins)
         self.advice.append(
             self._key(day)
             | {
                 "advice": "none",
                 "advice_reason": not_settled(reason),
-                "cost_provisional": latest and latest.expected_cost(bins, spared),
+                "cost_provisional": cost,
                 "unseen": latest and latest.unseen.code,
             }
         )

@@ -6,6 +6,7 @@ the policy after it one action, ``now``.
 
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import cached_property
 
 import polars as pl
 
@@ -20,6 +21,14 @@ from cutline.settings import Model, Score
 _FOLLOWED = 0.8
 _SHORT = pl.col("got") < _FOLLOWED * pl.col("due")
 _SURELY_SHORT = _SHORT & (pl.col("due") - pl.col("got") > 3 * pl.col("due").sqrt())
+
+
+@dataclass(frozen=True)
+class Lag:
+    """This ``share`` of a day's rows was still decided by the ``rule`` before a change."""
+
+    rule: Rule
+    share: float
 
 
 @dataclass(frozen=True)
@@ -43,10 +52,18 @@ class Move:
     bands: pl.DataFrame | None = None
     following: pl.DataFrame | None = None
 
-    @property
+    @cached_property
     def behind(self) -> list[date]:
         """The days whose decisions plainly do not follow the change."""
         return [] if self.following is None else [*self.following.filter(_SURELY_SHORT)["day"]]
+
+    def lagging(self, day: date, segment: str) -> Lag | None:
+        """How far a day is behind, where the segment's old rule can be priced on its bins."""
+        rules = self.rules.get(segment, self.rules.get(ALL))
+        if not (rules and self.banded and day in self.behind) or self.following is None:
+            return None
+        _, got, due = self.following.filter(day=day).row(0)
+        return Lag(rules[0], 1 - got / due)
 
     @property
     def unserved(self) -> Unserved | None:

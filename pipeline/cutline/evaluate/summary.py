@@ -13,8 +13,9 @@ from cutline.evaluate import logged
 from cutline.evaluate.changes import last_change
 from cutline.evaluate.confidence import check_not_confidence
 from cutline.evaluate.inputs import Archive, ModelHistory, Night
-from cutline.evaluate.out_of_sample import savings, separate_cuts
+from cutline.evaluate.out_of_sample import added_by_sparing, savings, separate_cuts
 from cutline.evaluate.provisional import Provisional
+from cutline.evaluate.realised import DAYS_FOR_AN_INTERVAL, over_days
 from cutline.evaluate.settle import Settlement
 from cutline.evaluate.walk_forward import Walked
 from cutline.results.advice import ALL, Effect, Overrides
@@ -76,7 +77,7 @@ def summarise(
         per_row_costs=bool(model.costs_on(night.today).columns),
         costs=None
         if window and window.blocked
-        else _window_costs(night, comparable, walked.costs, history.archive),
+        else _window_costs(night, comparable, walked, history.archive),
         last_day=max(daily["day"], default=None),
         last_settled_day=max(daily.filter(_SETTLED)["day"], default=None),
         unsettled_days=len(unsettled),
@@ -113,17 +114,23 @@ def _from_the_log(
     # Where the whole file is a sample, its weights rightly add up to more than its rows.
     if model.weight and lowest_count_once(archive.pooled(ALL, latest["day"].to_list())):
         warnings += logged.misweighted(hold_outs.filter(_among(latest)))
-    return (
-        logged.overrides(
-            actions,
-            hold_outs.filter(_among(window)),
-            model,
-            int(window["rows"].sum()),
-            window.height,
-        ),
-        effect,
-        warnings,
-    )
+    hold_outs, rows = hold_outs.filter(_among(window)), int(window["rows"].sum())
+    overrides = logged.overrides(actions, hold_outs, model, rows, window.height)
+    return overrides and _with_interval(overrides, actions, hold_outs), effect, warnings
+
+
+def _with_interval(found: Overrides, actions: pl.DataFrame, hold_outs: pl.DataFrame) -> Overrides:
+    """How the days differ shows how much of the overrides' cost is chance."""
+    parts = [
+        actions.filter(policy="overridden").select("day", "cost"),
+        hold_outs.select("day", cost=-pl.col("sample_cost")),
+    ]
+    by_day = pl.concat(parts).group_by("day").sum().sort("day")["cost"]
+    if found.cost is None or len(by_day) < DAYS_FOR_AN_INTERVAL:
+        return found
+    added = over_days(by_day.to_list())
+    ends = {"low": added.value - added.below, "high": added.value + added.above}
+    return found.model_copy(update=ends)
 
 
 def _among(days: pl.DataFrame) -> pl.Expr:
@@ -149,7 +156,7 @@ def _walk_forward(
 
 
 def _window_costs(
-    night: Night, daily: pl.DataFrame, costs: pl.DataFrame, archive: Archive
+    night: Night, daily: pl.DataFrame, walked: Walked, archive: Archive
 ) -> WindowCosts | None:
     labelled = daily.filter(pl.col("labelled") > 0)
     settled = labelled.filter(_SETTLED)
@@ -157,9 +164,12 @@ def _window_costs(
     if window.is_empty():
         return None
     days: list[date] = window["day"].to_list()
-    bins, totals = archive.pooled(ALL, days), _totals(costs, window)
+    bins, totals = archive.pooled(ALL, days), _totals(walked.costs, window)
     bins = bins.where(bins.labelled > 0)
-    best = cheapest(bins.edge, bins.if_flagged, bins.if_passed)
+    # What was done includes passing some rows above the cut, so any other cut must pass them too.
+    spared = walked.spared.of_each_class(days) if night.model.decision else 0.0
+    if_flagged = bins.if_flagged + added_by_sparing(spared, bins.miss, bins.alarm)
+    best = cheapest(bins.edge, if_flagged, bins.if_passed)
     best_threshold, best_cost = night.model.scale.outward(best.cut), best.cost
     # The cut in use may lie between two edges and beat them both.
     policies = {night.model.policy_on(day) for day in days}

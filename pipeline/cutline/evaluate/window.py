@@ -158,17 +158,20 @@ class Window(Case):
             return None
         return wrong_side(rows, self.question.population(rows), curve, cut, self.model.loss)
 
-    def expected_cost(self, rows: Histogram, spared: float) -> float | None:
+    def expected_cost(
+        self, rows: Histogram, spared: float, cuts: tuple[float, float] | None = None
+    ) -> float | None:
         """What the cut in use should cost on these rows, if the window's outcome rates hold.
 
-        The share ``spared`` of the rows that it flags is priced as passed.
+        The share ``spared`` of the rows that it flags is priced as passed. ``cuts`` are where
+        flagging and reviewing begin, if not at those in use.
         """
-        past, cut = self.bins, self.question.cut
+        past, (cut, start) = self.bins, cuts or (self.question.cut, self.question.review_cut)
         if self.advice.curve is None or cut is None or self.blind:
             return None
         curve = self.advice.curve.at(rows.score)
         row_weight = np.interp(rows.score, past.score, self.question.population(past) / past.rows)
-        unflagged, review, start = curve.if_passed, self.question.review, self.question.review_cut
+        unflagged, review = curve.if_passed, self.question.review
         if review and start is not None:
             unflagged = np.where(
                 rows.flagged_by(start), review.beyond_perfect(unflagged), unflagged

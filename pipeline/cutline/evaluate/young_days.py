@@ -156,7 +156,15 @@ class YoungDays:
         change = max(self.recall.alarms.last_turn, self._era(night))
         spared = np.array([self._calendar.spared_in_cost(date.fromordinal(d)) for d in view.days])
         review = window.question.review
-        return view, eventual_cost(view, population, curve, review, spared, change, error)
+        terms = population, curve, review, spared, change, error
+        recorded = eventual_cost(view, *terms)
+        actions, shares = view.actions.copy(), np.zeros(len(view.days))
+        for at, day in enumerate(view.days):
+            if lag := self._calendar.lag(date.fromordinal(day)):
+                actions[at], shares[at] = lag.rule.actions(view.bins.take(at)), lag.share
+        if not shares.any():
+            return view, recorded
+        return view, recorded.mixed(eventual_cost(replace(view, actions=actions), *terms), shares)
 
     def _era(self, night: int) -> int:
         return self._model.comparable_from(date.fromordinal(night)).toordinal()

@@ -16,7 +16,7 @@ from cutline.incidents.statistical import costly_change, limit_episodes, tested_
 from cutline.incidents.volume import volume_episodes
 from cutline.log import Refusal
 from cutline.results.advice import ALL
-from cutline.results.facts import Better, Refused
+from cutline.results.facts import Better, NotServed, Refused
 from cutline.results.status import Incident, ModelStatus
 
 # The whole model's topics that explain a segment's, where that is more than the same topic.
@@ -48,6 +48,10 @@ def find_episodes(
     episodes += _refusals(night, history.incidents)
     episodes += _better_challengers(night, history, status)
     episodes += costly_change(night, status, episodes)
+    if (change := status.last_change) and change.unserved:
+        episodes.append(
+            Episode(ALL, "unserved", change.unserved.since, night.as_of, NotServed(change))
+        )
     if not whole.is_empty():
         episodes += missing_scores(dict(whole.select("day", "rows").iter_rows()), due)
         episodes += stalled_outcomes(night, whole, history.arrivals, late=bool(provisional.judged))

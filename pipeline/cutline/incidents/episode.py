@@ -27,13 +27,14 @@ KINDS = {
     "max_flagged": "data",
     "review_capacity": "data",
     "stalled": "data",
+    "unserved": "data",
     "refused": "data",
     "failed": "job",
     "challenger": "challenger",
 }
 
 # These describe the moment of a run, and cannot be replayed from the history.
-MOMENTARY = {"change", "stalled", "refused", "failed", "challenger"}
+MOMENTARY = {"change", "unserved", "stalled", "refused", "failed", "challenger"}
 REPLAYED = KINDS.keys() - MOMENTARY
 NIGHTLY = KINDS.keys() - {"failed"}
 

@@ -124,6 +124,8 @@ def _why_gone(incident: Incident, episodes: Sequence[Episode], promoted_on: date
         return "decided"
     if incident.topic not in MOMENTARY and incident.opened_on < promoted_on:
         return "changed"
+    if incident.topic == "unserved":
+        return "served"
     if incident.topic == "change":
         return "superseded"
     if incident.topic == "failed" and any(each.topic == "failed" for each in episodes):

@@ -53,13 +53,13 @@ def realised(sums: pl.DataFrame, totals: pl.DataFrame, queries: Queries) -> pl.D
         )
         frames.append(_by_action(overridden, totals, "overridden", queries))
     rivals = {"naive": scale.naive is not None, "bayes": scale.has_probability}
-    whole = sums.group_by(_GROUP).sum().join(totals.select(*_GROUP, "hidden"), on=_GROUP)
+    whole = sums.group_by(_GROUP).sum()
     frames += [
         whole.select(
             *_GROUP,
             policy=pl.lit(policy),
             action=pl.lit(action),
-            cost=pl.when(pl.col("labelled") > 0, ~pl.col("hidden")).then(f"{policy}_{action}"),
+            cost=pl.when(pl.col("labelled") > 0).then(f"{policy}_{action}"),
         )
         for policy, defined in rivals.items()
         for action in ("flag", "pass")

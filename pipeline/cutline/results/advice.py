@@ -164,12 +164,16 @@ class Savings(Record):
 
 
 class SeparateCuts(Record):
-    """What a cut for each value of a column saved on one shared cut, on rows neither had seen."""
+    """What a cut for each value of a column saved on one shared cut, on rows neither had seen.
+
+    In a status it is a total over so many settled ``days``.
+    """
 
     column: str
     saving: float
     standard_error: float | None
     pays: bool
+    days: int | None = None
 
 
 class Overrides(Record):
@@ -178,7 +182,8 @@ class Overrides(Record):
     ``cost`` is what they added to the policy's own, on the ``priced`` ones, which have an outcome
     and a weight. Weights show that ``held_out`` of the rows are a random sample, which added
     ``held_out_cost``. With no weights to tell, any of them ``may_be_held_out``.
-    In a status they are totals over the latest ``days``.
+    In a status they are totals over the latest ``days``, and from three days on ``low`` to ``high``
+    is the 95% interval of what the rows outside the sample added.
     """
 
     rows: int
@@ -189,6 +194,8 @@ class Overrides(Record):
     held_out: int = 0
     held_out_cost: float = 0.0
     may_be_held_out: bool = False
+    low: float | None = None
+    high: float | None = None
     days: int | None = None
 
 

@@ -21,6 +21,7 @@ Resolution = Literal[
     "accepted",
     "withdrawn",
     "superseded",
+    "served",
     "other",
     "decided",
     "rise_unconfirmed",
@@ -117,6 +118,11 @@ class CostlyChange:
 
 
 @dataclass(frozen=True)
+class NotServed:
+    change: LastChange
+
+
+@dataclass(frozen=True)
 class Better:
     name: str
     challenger: Challenger
@@ -182,6 +188,7 @@ Facts = (
     | Worded
     | PastLimit
     | CostlyChange
+    | NotServed
     | Better
     | MissingScores
     | QuietFeed

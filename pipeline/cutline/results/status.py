@@ -22,7 +22,8 @@ from cutline.results.advice import (
 class WindowCosts(Record):
     """Totals over the latest ``window_days`` settled days, or unsettled ones if none has settled.
 
-    ``best_threshold`` is the cheapest single cut in hindsight among the bin edges.
+    ``best_threshold`` is the cheapest single cut in hindsight among the bin edges. Where
+    decisions are logged, it passes the same share of the rows above it as was really passed.
     """
 
     first_day: date
@@ -64,6 +65,7 @@ class LastChange(Record):
     ``saving_high``, and ``expected_per_day`` is by the fit.
     With ``several_cuts``, both are for the whole policy, whose other cuts may have moved too.
     If a challenger was ``promoted``, the two cuts are on different scores.
+    Until it has settled days enough to show a saving, ``earlier`` is the latest change that has.
     """
 
     start: date
@@ -78,6 +80,7 @@ class LastChange(Record):
     saving_low: float | None = None
     saving_high: float | None = None
     unserved: Unserved | None = None
+    earlier: LastChange | None = None
 
     @property
     def is_clear(self) -> bool:

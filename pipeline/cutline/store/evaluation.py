@@ -144,7 +144,8 @@ def load_histories(database: Database, journals: Sequence[Journal]) -> list[Mode
         "totals": query("day_counts"),
         "costs": query("day_costs"),
     }
-    loaded = {name: database.by_model(sql, models, all=ALL) for name, sql in queries.items()}
+    whole = {"all": ALL, "segment": ALL}
+    loaded = {name: database.by_model(sql, models, **whole) for name, sql in queries.items()}
     incidents, last_id = incidents_by_model(database, models), last_incident(database)
     histories = []
     for place, journal in enumerate(journals):

@@ -179,12 +179,16 @@ def diagnosis_sentence(diagnosis: str | None, gaps: Gaps | None) -> list[str]:
 def separate_sentence(separate: SeparateCuts, units: Units) -> str:
     answer = "pay" if separate.pays else "do not clearly pay"
     result = f"they {units.saved(separate.saving)} on unseen rows"
+    result += f" over {units.periods(separate.days, 'settled')}" if separate.days else ""
     return f"Separate cuts by {separate.column} {answer}: {result}."
 
 
 def change_sentence(change: LastChange | None, units: Units) -> list[str]:
-    if change is None:
-        return []
+    """What the latest change is worth, and what an earlier one saved if that is all there is."""
+    return _worth(change, units) + change_sentence(change.earlier, units) if change else []
+
+
+def _worth(change: LastChange, units: Units) -> list[str]:
     previous = f"{'the assumed ' if change.previous_assumed else ''}{cut(change.previous)}"
     move = f"The move from {previous} to {cut(change.threshold)} on {change.start}"
     move = f"The change of cuts on {change.start}" if change.several_cuts else move

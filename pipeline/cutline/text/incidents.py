@@ -10,7 +10,7 @@ from cutline.results.advice import ALL
 from cutline.text.advice import capital, rounded, the_cut
 from cutline.text.challengers import challenger_sentence
 from cutline.text.format import amount, count, cut, listed, percent
-from cutline.text.policy import policy_moves
+from cutline.text.policy import not_served, policy_moves
 from cutline.text.units import Units
 
 NEW_NORMAL_DAYS = 28
@@ -33,6 +33,7 @@ RESOLUTIONS: dict[f.Resolution, str] = {
     "fall_unconfirmed": f"{_UNCONFIRMED}: positives were only reported later than usual",
     "loss_unconfirmed": f"{_UNCONFIRMED}: on those days the cut did as well as the advice",
     "superseded": "the cut or the advice has changed, or its own days have settled",
+    "served": "the recorded policy is now served, or the record has changed",
     "decided": "the challenger was promoted or removed, or is no longer ahead",
     "other": "the run now fails for another reason",
 }
@@ -200,6 +201,8 @@ def _other(about: Subject, facts: f.Facts) -> str:
                 f"did, going by the outcomes so far. The advice is {cut(facts.advised)}. "
                 "Check the cut where the model is served, and in the settings."
             )
+        case f.NotServed():
+            return " ".join(not_served(facts.change, about.model))
         case f.OverCapacity():
             done, setting = (
                 ("flagged", "max_flagged")

@@ -127,18 +127,17 @@ def overrides_sentence(overrides: Overrides | None, units: Units) -> list[str]:
         return []
     start = "The" if overrides.days is None else f"Over {units.periods(overrides.days)} the"
 
-    def money(cost: float) -> str:
-        return f"{'cost' if cost > 0 else 'saved'} {units.money(abs(cost))}"
-
     lines, held, rows = [], overrides.held_out, overrides.rows - overrides.held_out
     if held:
-        sample = f"{count(held, 'row')}, which {money(overrides.held_out_cost)}"
+        price = overrides.held_out_cost
+        gap = f"{units.money(abs(price))} {'more' if price >= 0 else 'less'}"
+        sample = f"{count(held, 'row')}, and passing them cost {gap} than flagging would have"
         lines, start = [f"{start} hold-out had {sample}."], "Otherwise the"
     if not rows:
         return lines or [f"{start} policy was never overridden."]
     share = percent(overrides.share * rows / overrides.rows)
     how = (
-        "was set aside, by a hold-out or an override,"
+        "was bypassed, by a hold-out or an override,"
         if overrides.may_be_held_out
         else "was overridden"
     )
@@ -148,7 +147,11 @@ def overrides_sentence(overrides: Overrides | None, units: Units) -> list[str]:
     )
     if overrides.cost is None or priced <= 0:
         return [*lines, f"{often}. With no outcome or no weight, what that cost is unknown."]
-    added = money(overrides.cost - overrides.held_out_cost)
+    cost, low, high = overrides.cost - overrides.held_out_cost, overrides.low, overrides.high
+    added = f"{'cost' if cost > 0 else 'saved'} {units.money(abs(cost))}"
+    if low is not None and high is not None and low < 0 < high:
+        ends = f"a saving of {units.about(-low)} to a cost of {units.about(high)}"
+        added = f"made no clear difference (95% interval {ends})"
     if priced < rows:
         return [*lines, f"{often}. That {added} on the {priced:,} that can be priced."]
     return [*lines, f"{often}, which {added}."]

@@ -74,6 +74,8 @@ def _cost_sentence(model: ModelStatus, costs: WindowCosts, units: Units) -> str:
         over += f", on the {percent(costs.labelled_share or 1)} of rows that have an outcome,"
     best = f"the best single cut, {cut(costs.best_threshold)}, would have cost "
     best += units.money(costs.best_cost)
+    if model.overrides and model.overrides.rows > model.overrides.flagged:
+        best += ", with the same share of the rows above it passed"
     if costs.cost is None:
         return f"{over} in hindsight {best}."
     text = f"{over} {_ran(model)} cost {units.money(costs.cost)}."
