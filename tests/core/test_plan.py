@@ -44,3 +44,14 @@ def test_under_limits_the_plan_fits_and_is_nearly_the_cheapest(limits, seed):
     plan, _ = found.within(capacity)
     assert found.broken(plan, capacity) == []
     assert found.cost(plan).sum() <= 1.03 * least_cost(found, capacity)
+
+
+@pytest.mark.parametrize(("mean", "least", "most"), [(198, 0, 0.06), (212, 0.95, 1)])
+def test_a_quarter_of_nightly_looks_finds_a_limit_broken_only_if_it_is(mean, least, most):
+    def over(daily):
+        load = Load(Recent(np.zeros(1), daily[:, None], 7), 0 * daily, daily)
+        return Capacity(max_reviewed=200).exceeded(load)
+
+    quarters = np.random.default_rng(0).poisson(mean, (100, 117)).astype(float)
+    found = [any(over(days[night : night + 28]) for night in range(90)) for days in quarters]
+    assert least <= np.mean(found) <= most

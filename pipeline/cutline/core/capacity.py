@@ -13,6 +13,9 @@ from cutline.core.histogram import Histogram
 WEEK, _RECENT_DAYS = 7, 28
 # The standard errors of a mean count that a plan leaves spare.
 _MARGIN = 1.5
+# Those by which a policy in use must pass a limit to break it. It is looked at every night, and at
+# two a policy that is just within its limit would be found over it in most quarters.
+_SURELY = 3.0
 REVIEWS = "review.capacity"
 
 
@@ -111,6 +114,15 @@ class Capacity:
             rows = recent.lately(daily) if name == "max_flag_rate" else recent.planned(daily)
             strain[name] = divide(rows - allowing * recent.error(daily), recent.lately(limit))
         return strain
+
+    def exceeded(self, load: Load) -> list[str]:
+        """The limits that a load is surely over: in the last week, or on all the days and still."""
+        recent, over = load.recent, []
+        for name, (daily, limit) in self._limited(load).items():
+            week, error = recent.lately(daily - limit), recent.error(daily)
+            longer = (daily - limit).mean() - _SURELY * np.sqrt(daily.mean().clip(0) / len(daily))
+            over += [name] if week > _SURELY * error or (week > 0 and longer > 0) else []
+        return over
 
     def overflow(self, load: Load) -> Overflow | None:
         if not self:

@@ -28,9 +28,6 @@ from cutline.core.lean import Part
 from cutline.core.limits import within
 from cutline.core.plan import Costs, Plan, Planner, cheapest
 
-# Standard errors by which the policy in use must pass a limit to count as breaking it.
-_SURELY_OVER = 2.0
-
 
 @dataclass(frozen=True)
 class Joint:
@@ -150,7 +147,7 @@ class _Adviser:
     def joint(self) -> Joint:
         planner, best, now = self._planner, self._best, self._now
         parts = [self._part(at) for at in range(len(self._tables))]
-        broken = planner.broken(now, self._capacity, _SURELY_OVER)
+        broken = self._capacity.exceeded(planner.load(now))
         # Alone, a cut moves only if that is worth it. Under a limit, all move or none does.
         alone = zip(parts, best.cuts, now.cuts, strict=True)
         chosen = Plan(best.review, [old if p.verdict == "keep" else new for p, new, old in alone])

@@ -100,8 +100,8 @@ class Planner:
         reviewed, spare = np.sum(self.reviewed(plan), axis=0), self._spare
         return Load(spare.recent, (flagged.T + spare.flagged).T, (reviewed.T + spare.reviewed).T)
 
-    def broken(self, plan: Plan, capacity: Capacity, allowing: float = 0.0) -> list[str]:
-        strain = capacity.strain(self.load(plan), allowing=allowing) if capacity else {}
+    def broken(self, plan: Plan, capacity: Capacity) -> list[str]:
+        strain = capacity.strain(self.load(plan)) if capacity else {}
         return [name for name, used in strain.items() if used > 1 + ROUNDING]
 
     def within(self, capacity: Capacity) -> tuple[Plan, float]:
