@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 
 from cutline.core.arrays import Floats, Mask, divide
+from cutline.core.blocking import sample_stands_for_the_rest
 from cutline.core.histogram import Histogram
 from cutline.core.question import Question
 from cutline.core.review import Review
@@ -141,7 +142,7 @@ def added_up(parts: list[list[CutResult]], column: str | None) -> list[CutResult
             first, days = results[0], max(each.days for each in results)
             sums = {
                 key: sum((getattr(each, key) or 0) * (days / each.days) for each in results)
-                for key in ("cost", "tp", "fp", "fn", "tn", "reviewed")
+                for key in ("cost", "tp", "fp", "fn", "tn", "reviewed", "flagged")
                 if getattr(first, key) is not None
             }
             by_segment = column and name in ("in_use", "advice")
@@ -192,8 +193,13 @@ def _sums(
     flagged, looked_at = (bins.flagged_by(cut) for cut in rule.cuts)
     sums = confusion(bins.positive_weight, bins.negative_weight, flagged)
     sums["cost"] = cost_under(bins, rule, review, spared)
+    if np.array_equal(bins.weight, bins.rows) or sample_stands_for_the_rest(bins):
+        share = bins.rows.sum(where=flagged) / bins.rows.sum()
+        sums["flagged"] = float(share * bins.labelled_weight.sum())
     if rule.review_cut is not None:
         sums["reviewed"] = float(bins.rows.sum(where=looked_at & ~flagged))
+    if review and review.capacity:
+        sums["capacity"] = review.capacity
     return sums
 
 

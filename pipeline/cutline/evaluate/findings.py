@@ -10,6 +10,7 @@ import numpy as np
 from cutline.core.arrays import divide, floats
 from cutline.core.baseline import Baseline
 from cutline.core.blocking import visible_bins
+from cutline.core.calibration import Calibration
 from cutline.core.diagnosis import Diagnosis, Quality, diagnose, quality
 from cutline.core.drift import Event
 from cutline.core.provisional import Finding, Scan
@@ -55,6 +56,21 @@ def even_quality(window: Case, top: float | None) -> Quality | None:
         below = for_all_rows(bins.where(visible_bins(bins, top)), question)
         window.evened[top] = quality(below, window.question.scale)
     return window.evened[top]
+
+
+def at_fitted_rate(even: Quality, window: Window) -> Calibration:
+    """The calibration of young days, with the share of positives that their fit gives.
+
+    Scaling each bin up by itself lets the first few reports from a hold-out stand for all the
+    blocked rows. The fit weighs each bin by how much it has shown.
+    """
+    found, curve, question = even.calibration, window.advice.curve, window.question
+    rows = question.population(window.bins) * visible_bins(window.bins, question.blind)
+    if curve is None or not rows.any():
+        return found
+    rate = float(rows @ curve.rate / rows.sum())
+    gap = None if found.gap is None else found.gap + rate - found.base_rate
+    return replace(found, base_rate=rate, gap=gap)
 
 
 def facts_of(event: Event, watcher: Watcher, window: Window, days: list[date]) -> Tested:

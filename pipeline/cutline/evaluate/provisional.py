@@ -13,7 +13,7 @@ import polars as pl
 from cutline.evaluate.alarms import TURNS, Alarm, dump_alarms, load_alarms
 from cutline.evaluate.calendar import Calendar
 from cutline.evaluate.cohorts import cohorts_of, feeds_of
-from cutline.evaluate.findings import diagnosis_of, even_quality
+from cutline.evaluate.findings import at_fitted_rate, diagnosis_of, even_quality
 from cutline.evaluate.inputs import NIGHTS, ModelHistory, Night
 from cutline.evaluate.monitor import Memory
 from cutline.evaluate.out_of_sample import Rule
@@ -342,7 +342,7 @@ def _judged(fitted: Fitted, young: YoungDays, *, turned: bool) -> tuple[Judged, 
     window, view = fitted.window, fitted.view
     diagnosis = diagnosis_of(window, young.baseline_window)
     even = even_quality(window, window.question.blind)
-    gaps = window.gaps(window.bins, Exact(even.calibration, {}, None) if even else None)
+    gaps = window.gaps(window.bins, Exact(at_fitted_rate(even, window), {}, None) if even else None)
     nowcast = Nowcast(
         first_day=fitted.days[0],
         last_day=fitted.days[-1],

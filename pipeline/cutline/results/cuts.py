@@ -10,7 +10,8 @@ CutName = Literal["in_use", "chosen", "advice", "naive", "best"]
 class CutResult(Record):
     """Weighted totals in hindsight over some ``days``. No ``threshold`` means "flag nobody".
 
-    With a ``column``, each of its values has a cut of its own instead.
+    With a ``column``, each of its values has a cut of its own instead. ``flagged`` is set where
+    the rows can be counted, with or without an outcome. ``capacity`` limits the reviews of a day.
     """
 
     name: CutName
@@ -24,6 +25,8 @@ class CutResult(Record):
     column: str | None = None
     review_threshold: float | None = None
     reviewed: float | None = None
+    flagged: float | None = None
+    capacity: float | None = None
 
     @property
     def cost_per_day(self) -> float:
@@ -31,7 +34,8 @@ class CutResult(Record):
 
     @property
     def flag_rate(self) -> float:
-        return (self.tp + self.fp) / (self.tp + self.fp + self.fn + self.tn)
+        flagged = self.tp + self.fp if self.flagged is None else self.flagged
+        return flagged / (self.tp + self.fp + self.fn + self.tn)
 
     @property
     def recall(self) -> float | None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from textwrap import indent
 
+from cutline.core.capacity import REVIEWS
 from cutline.results.advice import Recommendation
 from cutline.results.cuts import CutName, CutResult
 from cutline.results.status import ModelStatus, Nowcast, Status
@@ -24,7 +25,7 @@ from cutline.text.advice import (
     separate_sentence,
 )
 from cutline.text.challengers import challenger_sentences
-from cutline.text.format import columns, cut, paragraphs, percent, period
+from cutline.text.format import amount, columns, cut, paragraphs, percent, period
 from cutline.text.policy import (
     cuts_name,
     effect_sentence,
@@ -95,6 +96,8 @@ def action(advice: Recommendation, current: float | None, units: Units) -> str:
         return f"{move}: {advice.reason}."
     worth = f"about {units.about(abs(advice.saving))}{units.per}"
     why = f": {advice.reason}" if advice.reason_code in ("breaks_limit", "one_score") else ""
+    if why and (advice.saving_low or 0) < 0 < (advice.saving_high or 0):
+        return f"{move}, with no clear change in cost{why}."
     return f"{move}, {'saving' if advice.saving >= 0 else 'costing'} {worth}{why}."
 
 
@@ -129,12 +132,30 @@ def young_days_phrase(days: int, nowcast: Nowcast, units: Units) -> str:
 
 def naive_sentence(advice: Recommendation, cuts: Sequence[CutResult]) -> list[str]:
     """Why the naive cut is not advised, where a table makes it look the cheapest."""
-    costs = {each.name: each.cost for each in cuts}
-    best = costs.get("advice", costs.get("in_use"))
-    if advice.advice == "none" or best is None or costs.get("naive", best) >= best:
+    named = {each.name: each for each in cuts}
+    best, naive = named.get("advice", named.get("in_use")), named.get("naive")
+    if advice.advice == "none" or best is None or naive is None or naive.cost >= best.cost:
         return []
-    why = "a limit holds the advice back" if advice.binding_limit else "that may well be chance"
+    # A cut that flags more strains every limit but that on recall. The naive one has no reviews.
+    limits = set((advice.binding_limit or "").split(" and ")) - {"", REVIEWS}
+    more = naive.flag_rate > best.flag_rate
+    held = bool(limits - {"min_recall"}) if more else "min_recall" in limits
+    why = "a limit holds the advice back" if held else "that may well be chance"
     return [f"The naive cut cost less on these rows, but {why}."]
+
+
+def capacity_sentence(advice: Recommendation, cuts: Sequence[CutResult], units: Units) -> list[str]:
+    """Why a table's reviews can be over the capacity for a policy that is to be run."""
+    named = {each.name: each for each in cuts}
+    best = named.get("advice", named.get("in_use"))
+    if advice.advice == "none" or best is None or not best.capacity:
+        return []
+    if round((best.reviewed or 0) / best.days) <= best.capacity:
+        return []
+    past = f"Reviews on these days are over the capacity of {amount(best.capacity)}{units.per}"
+    if best.name == "advice":
+        return [f"{past}, but the advice keeps to it on the latest scores."]
+    return [f"{past}, but on the latest scores any excess may well be chance."]
 
 
 def flagged_side(low_is_positive: bool) -> str:
@@ -174,11 +195,13 @@ def _table(model: ModelStatus, cuts: Sequence[CutResult], units: Units) -> list[
     estimated = model.nowcast or partial or any(each.name == "advice" for each in cuts)
     basis = f"Estimated over {days}" if estimated else f"Over {days}"
     header = [basis, "Cut", f"Cost{units.per}", "Rows flagged", "Positives caught"]
+    advice, rough = model.recommended, model.nowcast and model.nowcast.completeness < 0.5
+    money = units.about if rough else units.money
     rows = [
         [
             _row_name(model, each.name),
             cuts_name(each.threshold, each.column, None),
-            units.money(each.cost_per_day),
+            money(each.cost_per_day),
             percent(each.flag_rate),
             "-" if each.recall is None else percent(each.recall),
         ]
@@ -191,7 +214,7 @@ def _table(model: ModelStatus, cuts: Sequence[CutResult], units: Units) -> list[
             row[-1:] = [band, f"{(each.reviewed or 0) / each.days:,.0f}"]
     return [
         indent(columns([header, *rows]), "    "),
-        paragraphs(naive_sentence(model.recommended, cuts)),
+        paragraphs([*naive_sentence(advice, cuts), *capacity_sentence(advice, cuts, units)]),
     ]
 
 
