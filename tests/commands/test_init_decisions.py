@@ -26,6 +26,9 @@ def test_it_asks_for_the_logged_decision_and_finds_the_weights_of_a_hold_out(pro
     [model] = tomllib.loads(project.config.read_text())["models"].values()
     assert model["decision"] == {"column": "action", "flag": ["decline"]}
     assert model["weight"] == "weight"
+    pasted = f"{project.config.read_text()}review = {{ threshold = 0.1, cost = 3 }}\n"
+    assert tomllib.loads(pasted)["models"].popitem()[1]["review"]["cost"] == 3
+    assert "\ndecision = {" in pasted
 
 
 def test_a_file_saved_on_the_next_scoring_day_is_not_joined_to_that_days_scores(project):

@@ -4,6 +4,7 @@ import shutil
 import tempfile
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 import tomlkit
 
@@ -34,6 +35,22 @@ def add_change(settings: Settings, model: str, start: date, values: dict[str, ob
     shutil.copymode(file, draft.name)
     Path(draft.name).replace(file)
     return _lines(model, entry)
+
+
+def model_table(name: str, settings: dict[str, Any]) -> str:
+    """A model as one table, so that a line pasted anywhere under its heading belongs to it.
+
+    >>> print(model_table("m", {"decision": {"column": "did"}, "scores": {"path": "in"}}), end="")
+    [models.m]
+    decision = {column = "did"}
+    scores.path = "in"
+    """
+    lines = [f"[models.{tomlkit.key(name).as_string()}]"]
+    for key, value in settings.items():
+        dotted = key in ("scores", "outcomes")
+        entries = {f"{key}.{k}": each for k, each in value.items()} if dotted else {key: value}
+        lines += [f"{k} = {tomlkit.item(_inline(v)).as_string()}" for k, v in entries.items()]
+    return "\n".join([*lines, ""])
 
 
 def _inline(value: object) -> object:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-import tomlkit
 
 from cutline.commands.init.proposal import QUESTIONS, Proposal, UnclearError
 from cutline.core.delay import tapering_age
@@ -17,6 +16,7 @@ from cutline.read.labels import ANY
 from cutline.results.advice import ALL
 from cutline.runner import running
 from cutline.settings.load import parse_settings
+from cutline.settings.write import model_table
 from cutline.store.evaluation import load_histories
 from cutline.text.format import columns, count, listed, paragraphs
 
@@ -58,7 +58,7 @@ def _toml(proposal: Proposal, name: str) -> str:
 
     answers = {key: proposal.model.get(key) for key in QUESTIONS}
     tables = {"scores": filled(proposal.scores), "outcomes": filled(proposal.outcomes) or None}
-    return tomlkit.dumps({"models": {name: filled(answers | proposal.model | tables)}})
+    return model_table(name, filled(answers | proposal.model | tables))
 
 
 def _trial(text: str, name: str, file: Path) -> tuple[pl.DataFrame, int]:
