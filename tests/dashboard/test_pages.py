@@ -152,7 +152,7 @@ def test_a_cut_that_nobody_set_is_called_assumed_everywhere(project):
 
 def test_an_unknown_bound_is_not_flag_nobody_and_a_bound_of_zero_is_known():
     blocked = Recommendation(advice="keep", reason="", threshold=0.03, low=0.02)
-    assert interval(blocked) == "95% interval from 0.02 up"
+    assert interval(blocked) == "95% interval 0.02 or above"
     assert "fallen" in trend(advised((0.2, 0.5, 1.0), (-1.0, -0.5, 0.0)))
 
 

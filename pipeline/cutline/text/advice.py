@@ -47,9 +47,9 @@ def interval(advice: Recommendation) -> str:
     if advice.low is None and advice.high is None:
         return "in every plausible case"
     if advice.high is None:
-        return f"95% interval from {cut(advice.low)} up"
+        return f"95% interval {cut(advice.low)} or above"
     if advice.low is None:
-        return f"95% interval from {cut(advice.high)} down"
+        return f"95% interval {cut(advice.high)} or below"
     return f"95% interval {cut(advice.low)} to {cut(advice.high)}"
 
 
