@@ -16,7 +16,7 @@ from cutline.evaluate.settle import Settlement, settle
 from cutline.evaluate.summary import summarise
 from cutline.evaluate.walk_forward import Walked, calendars_of, walk_forward
 from cutline.groups import Counted, run_in_groups
-from cutline.incidents.detect import find_episodes
+from cutline.incidents.detect import challenger_endings, find_episodes
 from cutline.incidents.episode import NIGHTLY, REPLAYED
 from cutline.incidents.register import reconcile
 from cutline.log import Journal
@@ -142,6 +142,7 @@ def assess(night: Night, history: ModelHistory, topics: Collection[str] = NIGHTL
         currency=night.model.currency,
         last_run=max((day for day in history.given if day < night.as_of), default=None),
         promoted_on=max((each.start for each in night.model.promotions), default=date.min),
+        endings=challenger_endings(night, status),
     )
     return Evaluation(settlement, provisional, walked, status, incidents, contests)
 

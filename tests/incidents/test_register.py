@@ -4,9 +4,12 @@ from dataclasses import replace
 
 import pytest
 
+import cutline
 from cutline.incidents.episode import Episode
 from cutline.incidents.register import reconcile
 from cutline.results.facts import Failed, Worded
+from cutline.text.incidents import RESOLUTIONS
+from tests.policy.test_challengers import V2, two_models
 from tests.project import day, simulated_days
 
 
@@ -58,3 +61,18 @@ def test_skipped_nights_do_not_move_the_day_on_which_a_change_closes_one(start, 
     options |= {"promoted_on": day(start)} if promotion else {}
     [after] = reconcile("m", before, ended, as_of=day(20), last_run=day(10), **options)
     assert (after.closed_on, after.resolution) == (day(closed), "a change was recorded")
+
+
+@pytest.mark.parametrize("ending", ["promoted", "removed", "same"])
+def test_a_challengers_incident_says_why_it_closed(project, ending):
+    project.write("scores/a.parquet", two_models(12, 1500, noise=(2.0, 0.0)))
+    project.configure(threshold=0.09, challengers=V2)
+    assert [each.topic for each in project.run(11).incidents] == ["challenger"]
+    if ending == "promoted":
+        cutline.apply("m", project.config, promote="v2", start=day(12))
+    elif ending == "removed":
+        project.configure(threshold=0.09)
+    else:
+        project.configure(threshold=0.09, challengers=V2, alerts={"min_loss_per_day": 1e6})
+    project.run(11)
+    assert project.table("incidents")["resolution"].to_list() == [RESOLUTIONS[ending]]

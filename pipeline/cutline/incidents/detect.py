@@ -6,17 +6,18 @@ from datetime import date, timedelta
 
 import polars as pl
 
+from cutline.core.scale import COST_ADJUSTED, PREVIOUS
 from cutline.evaluate.inputs import ModelHistory, Night
 from cutline.evaluate.provisional import Provisional
 from cutline.evaluate.settle import Settlement
 from cutline.evaluate.walk_forward import Walked
-from cutline.incidents.episode import Episode, digest
+from cutline.incidents.episode import Episode, challenger_digest, digest
 from cutline.incidents.freshness import last_day_due, missing_scores, stalled_outcomes
 from cutline.incidents.statistical import costly_change, limit_episodes, tested_episodes
 from cutline.incidents.volume import volume_episodes
 from cutline.log import Refusal
 from cutline.results.advice import ALL
-from cutline.results.facts import Better, NotServed, Refused
+from cutline.results.facts import Better, NotServed, Refused, Resolution
 from cutline.results.status import Incident, ModelStatus
 
 # The whole model's topics that explain a segment's, where that is more than the same topic.
@@ -76,6 +77,17 @@ def _better_challengers(night: Night, history: ModelHistory, status: ModelStatus
             stands = each.verdict == "better" and (name in night.model.challengers or turned)
         found += [episode] if stands else []
     return found
+
+
+def challenger_endings(night: Night, status: ModelStatus) -> dict[str, Resolution]:
+    """Why a challenger's incident would close tonight, by the digest of its cause."""
+    in_use = night.model.score_on(date.max).column
+    names = {*night.model.challengers, COST_ADJUSTED, PREVIOUS} - {*status.challengers}
+    endings: dict[str, Resolution] = {challenger_digest(name, in_use): "promoted" for name in names}
+    for name, each in status.challengers.items():
+        if each.verdict in ("same", "worse"):
+            endings[challenger_digest(name, each.score)] = each.verdict
+    return endings
 
 
 def _refusals(night: Night, incidents: Sequence[Incident]) -> list[Episode]:

@@ -65,12 +65,16 @@ class Episode:
             # Dates, counts and ids in an error change from night to night while its cause lasts.
             return [digest(re.sub(r"\w*\d\w*", "", self.facts.cause))]
         if isinstance(self.facts, Better):
-            return [digest(f"{self.facts.name} {self.facts.challenger.score}")]
+            return [challenger_digest(self.facts.name, self.facts.challenger.score)]
         return []
 
 
 def digest(cause: str) -> str:
     return hashlib.sha256(cause.encode()).hexdigest()[:16]
+
+
+def challenger_digest(name: str, score: str) -> str:
+    return digest(f"{name} {score}")
 
 
 def spells(

@@ -1,6 +1,6 @@
 """Matching tonight's episodes to the incidents on record, so that each keeps its identity."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date, timedelta
 
 from cutline.incidents.episode import KINDS, MOMENTARY, Episode
@@ -26,12 +26,14 @@ def reconcile(
     currency: str | None = None,
     last_run: date | None = None,
     promoted_on: date = date.min,
+    endings: Mapping[str, Resolution] | None = None,
 ) -> list[Incident]:
     """The model's incidents, with those of these topics brought in line with the episodes.
 
     An episode that matches an incident keeps its id and acknowledgement. A new one takes the next
     id after ``last_id``, and an open incident with no episode is closed. ``last_run`` is the
-    as-of date of the model's run before tonight's, if it has had one.
+    as-of date of the model's run before tonight's, if it has had one. ``endings`` say what
+    became of challengers, by cause.
     """
     unmatched = [incident for incident in before if incident.topic in topics]
     after = [incident for incident in before if incident.topic not in topics]
@@ -59,7 +61,7 @@ def reconcile(
         values = {name: getattr(known, name) for name in kept}
         after.append(found.model_copy(update=values | _closing(known, found, first_night)))
     for incident in unmatched:
-        resolution = RESOLUTIONS[_why_gone(incident, episodes, promoted_on)]
+        resolution = RESOLUTIONS[_why_gone(incident, episodes, promoted_on, endings or {})]
         promoted = resolution == RESOLUTIONS["changed"] or (
             incident.topic == "challenger" and first_night <= promoted_on
         )
@@ -119,9 +121,14 @@ def _same(known: Incident, found: Incident) -> bool:
     return known.since == found.since or max(known.since, found.since) < min(ends)
 
 
-def _why_gone(incident: Incident, episodes: Sequence[Episode], promoted_on: date) -> Resolution:
+def _why_gone(
+    incident: Incident,
+    episodes: Sequence[Episode],
+    promoted_on: date,
+    endings: Mapping[str, Resolution],
+) -> Resolution:
     if incident.topic == "challenger":
-        return "decided"
+        return next((why for cause, why in endings.items() if incident.covers([cause])), "removed")
     if incident.topic not in MOMENTARY and incident.opened_on < promoted_on:
         return "changed"
     if incident.topic == "unserved":

@@ -34,7 +34,10 @@ RESOLUTIONS: dict[f.Resolution, str] = {
     "loss_unconfirmed": f"{_UNCONFIRMED}: on those days the cut did as well as the advice",
     "superseded": "the cut or the advice has changed, or its own days have settled",
     "served": "the recorded policy is now served, or the record has changed",
-    "decided": "the challenger was promoted or removed, or is no longer ahead",
+    "promoted": "the challenger was promoted",
+    "removed": "the challenger is no longer among those compared",
+    "same": "the challenger now counts as much the same, as any lead is too small to matter",
+    "worse": "the challenger is now worse than the score in use",
     "other": "the run now fails for another reason",
 }
 
