@@ -68,7 +68,7 @@ def no_cuts_sentence(changed_on: date | None, *, reviews: bool) -> str:
         return f"Name {options}."
     return (
         f"{_waiting(changed_on)} To promote it now, name {options}. Then, before you serve it, "
-        "`cutline run` advises on it from the days since the change."
+        "move to the best estimate in `cutline run --details`, which rests on the days since."
     )
 
 
