@@ -144,14 +144,18 @@ def test_a_saving_that_may_be_chance_is_not_stated(figures, said):
     assert sentence.endswith(said)
 
 
-def test_underwriters_who_know_more_count_on_both_sides_of_a_promotion(project):
-    """They pass 40% of the good rows above the cut, and 5% of the bad."""
+def underwritten():
+    """v2 is the better score. People pass 40% of the good rows above a cut, and 5% of the bad."""
     rows = World(rows=10_000).draw(9)
     noise = pl.Series(np.random.default_rng(0).normal(0, 1, rows.height)).exp()
     rows = rows.with_columns(
         v2="score", label="would", score=1 / (1 + (1 / pl.col("score") - 1) * noise)
     )
-    kept = pl.col("dice") >= pl.when("would").then(0.05).otherwise(0.4)
+    return rows, pl.col("dice") >= pl.when("would").then(0.05).otherwise(0.4)
+
+
+def test_underwriters_who_know_more_count_on_both_sides_of_a_promotion(project):
+    rows, kept = underwritten()
     rules = [above(0.4) & kept, above(0.12) & kept, (pl.col("v2") >= 0.06) & kept]
     stage = (pl.col("time") - day(0)).dt.total_days() // 3
     flagged = pl.coalesce(pl.when(stage == at).then(rule) for at, rule in enumerate(rules))
@@ -222,3 +226,15 @@ def test_an_earlier_move_is_given_until_the_latest_has_settled(project):
     assert change.saving is None
     assert change.earlier.saving == project.table("changes")["saving"][0] > 0
     assert f"from 0.5 to 0.15 on {day(3)} has saved" in " ".join(project.verdict().split())
+
+
+def test_a_challenger_promises_what_it_saves_with_such_underwriters(project):
+    rows, kept = underwritten()
+    action = pl.when(above(0.1) & kept).then(pl.lit("offer")).otherwise(pl.lit("no"))
+    project.write("scores/a.parquet", rows.with_columns(action=action))
+    project.configure(threshold=0.1, challengers={"v2": {"score": "v2"}}, **LOGGED)
+    model = project.run(8)
+    found, gain = model.challengers["v2"], pl.when("would").then(10).otherwise(-1) * kept
+    extra = gain * (pl.col("v2") >= found.threshold) - gain * above(model.recommended.threshold)
+    true = rows.filter(pl.col("time") > day(0)).select(extra.sum()).item() / 8
+    assert found.saving == pytest.approx(true, rel=0.07)

@@ -20,7 +20,7 @@ from cutline.evaluate.out_of_sample import Rule, cost_under
 from cutline.evaluate.together import together
 from cutline.evaluate.walk_forward import Walked
 from cutline.evaluate.window import Window, judge_days
-from cutline.results.advice import ALL
+from cutline.results.advice import ALL, SparedByClass
 from cutline.results.status import Challenger
 from cutline.settings import Policy, Score, Terms
 
@@ -133,7 +133,7 @@ class _Contest:
         rules, window = {name: Rule.of(each) for name, each in windows.items()}, windows[ALL].bins
         stakes = window.miss_squares.sum() / window.positives.sum()
         stakes += window.alarm_squares.sum() / (window.labelled - window.positives).sum()
-        spared = self._calendar.spared.over([day])
+        spared = self._calendar.spared.by_class(day) or self._calendar.spared.over([day])
         costs = {"cost": _cost(theirs, rules, day, terms, spared)}
         costs["cost_in_use"] = _cost(ours, own.rules, day, terms, spared)
         return {"score": self._score.key, "day": day, "stakes": stakes, **costs}
@@ -226,7 +226,11 @@ def _starting_policy(in_use: Policy, bins: Histogram, score: Score) -> Policy:
 
 
 def _cost(
-    series: BySegment, rules: dict[str, Rule], day: date, terms: Terms, spared: float
+    series: BySegment,
+    rules: dict[str, Rule],
+    day: date,
+    terms: Terms,
+    spared: float | SparedByClass,
 ) -> float:
     """A segment with no advice of its own takes the whole model's."""
     total = 0.0
