@@ -237,4 +237,4 @@ def test_a_challenger_promises_what_it_saves_with_such_underwriters(project):
     found, gain = model.challengers["v2"], pl.when("would").then(10).otherwise(-1) * kept
     extra = gain * (pl.col("v2") >= found.threshold) - gain * above(model.recommended.threshold)
     true = rows.filter(pl.col("time") > day(0)).select(extra.sum()).item() / 8
-    assert found.saving == pytest.approx(true, rel=0.07)
+    assert found.saving == pytest.approx(true, rel=0.02)
