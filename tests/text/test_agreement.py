@@ -11,10 +11,12 @@ import pytest
 from cutline.evaluate.cuts import as_advised
 from cutline.results.advice import Recommendation
 from cutline.results.cuts import CutResult
+from cutline.text.format import percent
 from cutline.text.verdict import naive_sentence
 from cutline_dashboard.blocks import Stats
-from cutline_dashboard.pages import WHAT_IF
+from cutline_dashboard.pages import WHAT_IF, calibration
 from tests.dashboard.test_pages import scope_of
+from tests.late import World, lognormal, write_nights
 from tests.worlds import BAND, COUNTRIES
 
 LATE = {"path": "outcomes", "time": "at", "all_positive": True, "missing": "negative"}
@@ -83,3 +85,18 @@ def test_whatever_the_rows_say_the_results_agree_with_the_advice():
         assert costs["advice"] >= 0
         said = naive_sentence(advice, as_advised(results, advice))
         assert bool(said) == (costs["naive"] < costs["advice"])
+
+
+def test_no_cut_is_priced_on_the_first_few_reports_after_a_drift(project):
+    world = World(rows=6000, change=45, shift=1.5, delay=lognormal(8), settle_days=25)
+    write_nights(project, world.draw(52, seed=0), 0, 51)
+    project.configure(**world.settings(window_days=14))
+    model = project.run(51)
+    assert model.nowcast.completeness < 0.25
+    text = " ".join(project.verdict().split())
+    assert "saving about" in text
+    assert "Rows flagged" in text
+    assert "Cost a day" not in text
+    assert not any(isinstance(block, Stats) for block in WHAT_IF.blocks(scope_of(project)))
+    lead = calibration.blocks(scope_of(project))[0].answer
+    assert percent(model.nowcast.calibration.base_rate, digits=3) in lead

@@ -4,6 +4,7 @@ from datetime import date
 
 import polars as pl
 
+from cutline.evaluate.findings import young_gaps
 from cutline.evaluate.window import Window
 from cutline.results.advice import ALL, Gaps
 from cutline.text.advice import capital, diagnosis_sentence, the_cut
@@ -24,7 +25,7 @@ def blocks(scope: Scope) -> list[Block]:
     window = scope.window
     if window is None or window.quality is None:
         return [nothing_settled(scope) if window is None else Lead("These dates have no outcomes.")]
-    gaps = window.gaps(window.bins)
+    gaps = young_gaps(window) if scope.nowcast else window.gaps(window.bins)
     diagnosis = [] if scope.start else diagnosis_sentence(scope.standing.diagnosis, None)
     detail = " ".join([basis_sentence(scope), *diagnosis])
     days = scope.view("calibration").join(scope.daily, on="day", how="semi", maintain_order="left")

@@ -15,6 +15,7 @@ from cutline.text.advice import limit_sentence, rounded, the_cut
 from cutline.text.format import cut, percent
 from cutline.text.policy import cuts_name
 from cutline.text.verdict import (
+    TOO_EARLY,
     action,
     assumed_sentence,
     cut_name,
@@ -66,12 +67,13 @@ def blocks(scope: Scope) -> list[Block]:
     results = [] if window.blind else compare_cuts(priced.bins, scope.model.scale, days, *named)
     if window.several:
         results = compare_policies(scope.segment, whole, choices.threshold, by_class)
-    results = as_advised(results, advice)
+    early = scope.nowcast and scope.nowcast.too_early_to_price
+    results = [] if early else as_advised(results, advice)
     page: list[Block] = [_lead(scope, window, advice, choices, results, rows)]
     if window.blind:
         return [*page, blind_notice(advice)]
     doubts = _doubts_about_the_cut(window, choices)
-    page += doubts
+    page += [*doubts, *([Notice("It is early", TOO_EARLY)] if early else [])]
     if results:
         chart = [] if window.several else [cost_chart(priced, advice, choices.threshold)]
         page += [_stats(scope, results), *chart, _table(scope, results)]

@@ -19,6 +19,8 @@ from cutline.core.review import Review
 _MOVEMENTS = [(step, wobble) for step in (0.0, 0.02, 0.08, 0.3) for wobble in (0.0, 0.1, 0.3)]
 # A level that holds still is by far the commonest, so each of the others needs some evidence.
 _PRIOR = np.array([0.15 ** ((step > 0) + (wobble > 0)) for step, wobble in _MOVEMENTS])
+# A level leans on the fit as much as on this many positives, or one report would set it.
+_LEAN = 4
 
 
 @dataclass(frozen=True)
@@ -104,18 +106,18 @@ def _levels(
     """The posterior mean and covariance of each day's ``seen / expected``."""
     after, elapsed = view.days >= change, view.days - view.days[0]
     same = after[:, None] == after
-    usual = divide(same @ seen, same @ expected, otherwise=1).clip(0.05)
+    usual = (same @ seen + _LEAN * spread) / (same @ expected + _LEAN * spread)
     # Scaled so that each day's sampling error has a variance of one, which holds for empty days.
     scale = np.sqrt(divide(expected, spread * usual))
-    errors = scale * (divide(seen, expected) - usual)
+    errors = scale * (divide(seen, expected) - 1)
     means, covariances, evidence = [], [], []
     for step, wobble in _MOVEMENTS:
-        shape = same + step**2 * np.minimum.outer(elapsed, elapsed) + wobble**2 * np.eye(len(seen))
-        prior = shape * np.outer(usual, usual)
+        shape = step**2 * np.minimum.outer(elapsed, elapsed) + wobble**2 * np.eye(len(seen))
+        prior = same * np.maximum(usual, 1) ** 2 / _LEAN + shape * np.outer(usual, usual)
         lower = np.linalg.cholesky(prior * np.outer(scale, scale) + np.eye(len(seen)))
         solved = np.linalg.solve(lower, np.column_stack([errors, prior * scale[:, None]]))
         white, gain = solved[:, 0], solved[:, 1:]
-        means.append(usual + white @ gain)
+        means.append(1 + white @ gain)
         covariances.append(prior - gain.T @ gain)
         evidence.append(-white @ white / 2 - np.log(np.diag(lower)).sum())
     weights = _PRIOR * np.exp(evidence - np.max(evidence))

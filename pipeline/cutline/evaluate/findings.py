@@ -18,7 +18,8 @@ from cutline.evaluate.alarms import Alarm
 from cutline.evaluate.calendar import Calendar
 from cutline.evaluate.cuts import for_all_rows
 from cutline.evaluate.monitor import Watcher
-from cutline.evaluate.window import Case, Window
+from cutline.evaluate.window import Case, Exact, Window
+from cutline.results.advice import Gaps
 from cutline.results.facts import Drift, ExcessCost, GapShift, Losses, RankingFall, Tested
 from cutline.text.format import days_between
 
@@ -58,7 +59,14 @@ def even_quality(window: Case, top: float | None) -> Quality | None:
     return window.evened[top]
 
 
-def at_fitted_rate(even: Quality, window: Window) -> Calibration:
+def young_gaps(window: Window) -> Gaps:
+    """The calibration of a window whose outcomes are still arriving."""
+    even = even_quality(window, window.question.blind)
+    exact = Exact(_at_fitted_rate(even, window), {}, None) if even else None
+    return window.gaps(window.bins, exact)
+
+
+def _at_fitted_rate(even: Quality, window: Window) -> Calibration:
     """The calibration of young days, with the share of positives that their fit gives.
 
     Scaling each bin up by itself lets the first few reports from a hold-out stand for all the

@@ -29,8 +29,12 @@ class Rule:
 
     @staticmethod
     def of(window: Window) -> Rule:
-        advice = window.advice
-        return Rule(advice.cut, window.bins.flag_all_is_cheaper, advice.review_cut)
+        """A few young days can make either extreme look cheaper, so the fit chooses."""
+        advice, flag_all = window.advice, window.bins.flag_all_is_cheaper
+        if curve := advice.curve:
+            rows = window.question.population(window.bins)
+            flag_all = bool(rows @ curve.if_flagged < rows @ curve.if_passed)
+        return Rule(advice.cut, flag_all, advice.review_cut)
 
     @property
     def cuts(self) -> tuple[float, float]:

@@ -13,7 +13,7 @@ import polars as pl
 from cutline.evaluate.alarms import TURNS, Alarm, dump_alarms, load_alarms
 from cutline.evaluate.calendar import Calendar
 from cutline.evaluate.cohorts import cohorts_of, feeds_of
-from cutline.evaluate.findings import at_fitted_rate, diagnosis_of, even_quality
+from cutline.evaluate.findings import diagnosis_of, young_gaps
 from cutline.evaluate.inputs import NIGHTS, ModelHistory, Night
 from cutline.evaluate.monitor import Memory
 from cutline.evaluate.out_of_sample import Rule
@@ -22,7 +22,6 @@ from cutline.evaluate.schedule import Recall, Schedule
 from cutline.evaluate.segment import Judged, Row, advice_columns
 from cutline.evaluate.settle import Settlement
 from cutline.evaluate.together import in_groups, together
-from cutline.evaluate.window import Exact
 from cutline.evaluate.young_days import Fitted, Passed, Whole, YoungDays
 from cutline.results.advice import ALL, Recommendation, SparedByClass
 from cutline.results.status import Nowcast
@@ -341,8 +340,7 @@ def _advice_row(fitted: Fitted) -> Row:
 def _judged(fitted: Fitted, young: YoungDays, *, turned: bool) -> tuple[Judged, Nowcast]:
     window, view = fitted.window, fitted.view
     diagnosis = diagnosis_of(window, young.baseline_window)
-    even = even_quality(window, window.question.blind)
-    gaps = window.gaps(window.bins, Exact(at_fitted_rate(even, window), {}, None) if even else None)
+    gaps = young_gaps(window)
     nowcast = Nowcast(
         first_day=fitted.days[0],
         last_day=fitted.days[-1],

@@ -106,6 +106,11 @@ class Nowcast(Record):
     calibration: Gaps
 
     @property
+    def too_early_to_price(self) -> bool:
+        """Whether a single report could make the whole cost of a cut several times too high."""
+        return self.completeness < 0.25
+
+    @property
     def nearly_complete(self) -> bool:
         return self.completeness >= 0.99
 

@@ -36,6 +36,8 @@ from cutline.text.policy import (
 from cutline.text.status import data_facts, data_faults, incident_name, money_sentences
 from cutline.text.units import Units
 
+TOO_EARLY = "Too few of these days' outcomes are in to say what each cut costs in all."
+
 _SEGMENTS_SHOWN = 3
 
 
@@ -212,6 +214,10 @@ def _table(model: ModelStatus, cuts: Sequence[CutResult], units: Units) -> list[
         for row, each in zip(rows, cuts, strict=True):
             band = "-" if each.review_threshold is None else cut(each.review_threshold)
             row[-1:] = [band, f"{(each.reviewed or 0) / each.days:,.0f}"]
+    if model.nowcast and model.nowcast.too_early_to_price:
+        kept = [at for at, name in enumerate(header) if not name.startswith(("Cost", "Positives"))]
+        lines = [[line[at] for at in kept] for line in (header, *rows)]
+        return [indent(columns(lines), "    "), paragraphs([TOO_EARLY])]
     return [
         indent(columns([header, *rows]), "    "),
         paragraphs([*naive_sentence(advice, cuts), *capacity_sentence(advice, cuts, units)]),
