@@ -167,7 +167,7 @@ def test_young_figures_do_not_hang_on_what_a_thin_hold_out_has_shown(project):
     naive = cuts["m"][-1]
     assert naive.flag_rate == pytest.approx((scores >= 0.5).mean())
     assert young.calibration.base_rate == pytest.approx(scores.mean(), rel=0.1)
-    early = {"nowcast": young.model_copy(update={"completeness": 0.06})}
+    early = {"nowcast": young.model_copy(update={"completeness": 0.3})}
     status = status.model_copy(update={"models": [status.models[0].model_copy(update=early)]})
     rough = {"m": [naive.model_copy(update={"cost": 27_421 * naive.days})]}
     assert " 27,400 " in describe_status(status, rough, {"m": None})

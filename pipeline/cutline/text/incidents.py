@@ -107,7 +107,7 @@ def _drift(about: Subject, facts: f.Drift) -> str:
         moved += (
             f" and the review cut from {cut(facts.review_before)} to {cut(advice.review_threshold)}"
         )
-    price = f" Staying at the old best cut costs about {_rate(about, facts.loss_per_day, facts)}."
+    price = f" Staying at the old one costs about {_rate(about, facts.loss_per_day, facts)}."
     price = "" if advice.advice == "keep" else price
     return f"{moved}{held} since {about.since}.{price} Likely cause: {cause}. {action}"
 
