@@ -1,7 +1,7 @@
 """How a model's outcomes arrive: by their own time, or else by the run that first saw them."""
 
 from datetime import date
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import polars as pl
@@ -41,10 +41,11 @@ class Reporting:
             day=_ordinal(pl.col("day")),
             shown=pl.col("rows") - unseen * hidden,
         )
-        self._irregular: dict[int, Ints] = {}
         self._totals = self._totals.filter(pl.col("day") > pl.col("day").max() - _SPAN)
         self._arrivals = self.dated(arrivals).join(self._totals, on="day", how="semi")
         self.triangle = self._triangle("positives")
+        # Settling and each segment ask about the same nights.
+        self.gaps, self.irregular = cache(self._gaps), cache(self._irregular)
 
     def dated(self, reports: pl.DataFrame) -> pl.DataFrame:
         """Give reports an ordinal ``day`` and ``night``. Those that came unwatched take the day."""
@@ -108,9 +109,8 @@ class Reporting:
             return [1.0] * len(days) if self._night.model.outcomes.time else None
         ordinals = np.array([day.toordinal() for day in days])
         regular = ~np.isin(ordinals, self.irregular(self._tonight))
-        return [
-            *map(float, regular * self.triangle.completeness(ordinals, self._tonight).clip(0, 1))
-        ]
+        shares = self.triangle.completeness(ordinals, self._tonight).clip(0, 1)
+        return [*map(float, regular * shares)]
 
     def coverage(self, days: Ints, night: int) -> float:
         """The share of these days' rows that should get an outcome in the end."""
@@ -121,22 +121,18 @@ class Reporting:
         rows = self._totals["rows"].to_numpy()[np.isin(self._totals["day"].to_numpy(), days)]
         return float(divide(heard, rows.sum()))
 
-    def gaps(self, night: int) -> list[Gap]:
+    def _gaps(self, night: int) -> list[Gap]:
         """Where silence is an outcome, the deliveries that seem to have been lost by this night."""
         if self._night.model.outcomes.missing != "negative" or not self.may_be_late:
             return []
         return gaps(self.triangle, *self._days_to(night), night)
 
-    def irregular(self, night: int) -> Ints:
+    def _irregular(self, night: int) -> Ints:
         """The days whose completeness on this night cannot be told from their age."""
-        if night not in self._irregular:
-            days, rows = self._days_to(night)
-            if self._night.model.outcomes.missing == "negative":
-                found = np.concatenate([days[:0], *(gap.days for gap in self.gaps(night))])
-            else:
-                found = days[miscounted(self.triangle, self._negatives, days, rows, night)]
-            self._irregular[night] = found
-        return self._irregular[night]
+        days, rows = self._days_to(night)
+        if self._night.model.outcomes.missing == "negative":
+            return np.concatenate([days[:0], *(gap.days for gap in self.gaps(night))])
+        return days[miscounted(self.triangle, self._negatives, days, rows, night)]
 
     def _days_to(self, night: int) -> tuple[Ints, Floats]:
         """The days up to this night, and how many rows of each can get an outcome."""
