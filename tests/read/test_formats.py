@@ -143,8 +143,8 @@ def test_what_cannot_be_read_says_why(project, name, content, words):
 
 @pytest.mark.parametrize("name", ["a.csv", "a.parquet"])
 def test_a_file_read_in_slices_gives_the_same_result(project, monkeypatch, clean, name):
-    monkeypatch.setattr("cutline.ingest.files._BYTES_A_STORED_BYTE", 10**9)
-    monkeypatch.setattr("cutline.ingest.files._BYTES_A_ROW", 2 * 10**9 // 70)
+    monkeypatch.setattr("cutline.ingest.reading._BYTES_A_STORED_BYTE", 10**9)
+    monkeypatch.setattr("cutline.ingest.reading._BYTES_A_ROW", 2 * 10**9 // 70)
     rows = ROWS.sort("label", descending=True).with_columns(pl.col("id").cast(str))
     odd = rows.tail(2).with_columns(id=pl.Series(["x", rows["id"][0]]), score=pl.lit(-7.0))
     path = project.write(f"scores/{name}", pl.concat([rows, rows.head(1), odd]))

@@ -11,7 +11,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import cutline
-from cutline.ingest import files
+from cutline.ingest import reading
 from cutline.store.publish import locked
 from tests.kills import STAGES, survive_kills
 from tests.project import Project, day, simulated_days
@@ -111,9 +111,9 @@ def test_a_file_that_changes_or_vanishes_while_it_is_read(due, monkeypatch, medd
         yield from read(path, *arguments)
         meddle(path)
 
-    read = files.read_slices
+    read = reading.read_slices
     with monkeypatch.context() as patch:
-        patch.setattr(files, "read_slices", read_then_meddle)
+        patch.setattr(reading, "read_slices", read_then_meddle)
         assert "changed while it was being read" in due.run(5).errors[0]
     due.write("scores/b.csv", SECOND)
     due.mends()

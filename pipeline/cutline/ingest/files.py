@@ -1,11 +1,12 @@
 """Bringing the ledger up to date with a source's files."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import date, datetime
 from functools import partial
+from itertools import chain
 from pathlib import PurePath
 from zoneinfo import ZoneInfo
 
@@ -14,9 +15,10 @@ import polars as pl
 from cutline.errors import InputError
 from cutline.ingest.departures import Departures
 from cutline.ingest.feed import Feed, QuestionError, Version, with_first_sighting
+from cutline.ingest.reading import Reader, in_groups
 from cutline.ingest.repeats import Repeats
 from cutline.ingest.unanswered import Queue
-from cutline.read.formats import path_values, read_slices, read_table
+from cutline.read.formats import path_values, read_table
 from cutline.read.rows import Rows, clean_rows
 from cutline.read.sources.file import InputFile
 from cutline.store.manifest import Batch, Sighting, Unanswered
@@ -26,16 +28,13 @@ from cutline.variables import Expanded
 # polars spreads one file over the cores; a second thread fills the gaps between its steps.
 _READERS = 2
 
-# Shares of the memory limit: what a byte on disk, and a row in a slice, may come to in memory.
-_BYTES_A_STORED_BYTE, _BYTES_A_ROW = 40, 4000
-
 # Those of a reading that waited were listed on the night that it was read.
 _NO_BAD_ROWS = pl.DataFrame(schema={"day": pl.Date})
 
 
 class FileFeed(Feed):
     def update(self, files: list[InputFile], memory_limit: int) -> None:
-        self._memory_limit, self._agreed = memory_limit, set[tuple[str, str]]()
+        self._reader, self._agreed = Reader(self.layout, memory_limit), set[tuple[str, str]]()
         before, held_before = self.source.sightings, self.source.present()
         files = sorted(files, key=lambda file: (file.modified_ns, file.name))
         same = {f.name for f in files if f.name in before and before[f.name].stamp == f.stamp}
@@ -52,7 +51,9 @@ class FileFeed(Feed):
             present |= {key for f in changed for key in _identities(f, digests[f])}
             arrivals = self._sight_the_known(digests, before)
             batches = {file: self._new_batch(file, digests[file]) for file in arrivals}
-            reading = pool.map(self._try_reading, batches, batches.values())
+            reading = chain.from_iterable(
+                pool.map(partial(self._read, batches=batches), in_groups(arrivals))
+            )
             results = list(self.journal.progress(reading, len(batches), "reading files"))
         tonight = dict(zip(batches, results, strict=True))
         read = [batches[file] for file in batches if not isinstance(tonight[file], InputError)]
@@ -131,24 +132,23 @@ class FileFeed(Feed):
         modified = datetime.fromtimestamp(file.modified_ns / 1e9, ZoneInfo(self.layout.timezone))
         return Batch(number, digest, [file.name], self.dates.run, modified.date())
 
-    def _try_reading(self, file: InputFile, batch: Batch) -> pl.DataFrame | InputError:
+    def _read(
+        self, files: Sequence[InputFile], batches: dict[InputFile, Batch]
+    ) -> list[pl.DataFrame | InputError]:
+        slices = zip(files, self._reader.each(files), strict=True)
+        return [self._try_keeping(file, batches[file], rows) for file, rows in slices]
+
+    def _try_keeping(
+        self, file: InputFile, batch: Batch, slices: Iterator[Rows]
+    ) -> pl.DataFrame | InputError:
         """Write the file's good rows to the ledger, and return its bad ones."""
-        # A file too large to hold whole is cleaned a slice at a time.
         try:
-            large = file.local().stat().st_size * _BYTES_A_STORED_BYTE > self._memory_limit
-            slices = self._read(file, self._memory_limit // _BYTES_A_ROW if large else None)
             rows = self.keep(batch, slices)
         except (InputError, FileNotFoundError) as error:
             return error if isinstance(error, InputError) else InputError("it vanished")
         if rows.from_path:
             batch.digest = _identities(file, batch.digest)[1]
         return rows.rejected
-
-    def _read(self, file: InputFile, size: int | None) -> Iterator[Rows]:
-        for table in read_slices(file.local(), self.layout, Expanded.of(file.name), size):
-            yield clean_rows(table, self.layout)
-        if file.has_changed():
-            raise InputError("it changed while it was being read")
 
     def _accept(
         self,
@@ -226,7 +226,7 @@ class FileFeed(Feed):
 
     def _reread(self, file: InputFile, batch: Batch, stored: pl.DataFrame) -> Rows:
         """The file's rows again, less any since replaced or forgotten, and as first seen."""
-        [rows] = self._read(file, None)
+        rows = self._reader.whole(file)
         history = stored.select(name for name in ("row", "seen") if name in stored.columns)
         frame = rows.frame.join(
             history.with_columns(kept=True), on="row", how="left", maintain_order="left"

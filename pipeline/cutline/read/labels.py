@@ -50,13 +50,15 @@ def read_labels(raw: pl.Series, column: str, layout: Layout) -> Labels:
     distinct = distinct.sort()
     values = [canonical_label(value) for value in distinct.cast(pl.String)]
     meanings = meanings_of(values, layout)
+    meant = pl.Series([meanings[value] for value in values], dtype=pl.Int8)
+    if meant.to_list() == distinct.to_list() == [NEGATIVE, POSITIVE]:
+        return Labels(raw.cast(pl.Int8), raw.cast(pl.Int16), values)
     code = (
         distinct.search_sorted(raw).cast(pl.Int16) if values else raw.clear(len(raw)).cast(pl.Int16)
     )
     if raw.has_nulls():
         code = code.set(raw.is_null(), None)
-    label = pl.Series([meanings[value] for value in values], dtype=pl.Int8).gather(code)
-    return Labels(label, code, values)
+    return Labels(meant.gather(code), code, values)
 
 
 def meanings_of(values: Iterable[str], layout: Layout) -> dict[str, int | None]:

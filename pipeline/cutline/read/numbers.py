@@ -33,7 +33,7 @@ def read_number_columns(
     """
     numbers, written = {}, {}
     for column, values in columns.items():
-        if (plain := _plain(values)) is None:
+        if (plain := plain_numbers(values)) is None:
             written[column] = _Written.of(_bare(values, column, "%" if column == percent else ""))
         else:
             numbers[column] = plain
@@ -101,7 +101,7 @@ def with_typed_percentages(scores: pl.Series, written: pl.Series) -> pl.Series:
     return scores.fill_null((typed + "e-2").cast(pl.Float64))
 
 
-def _plain(values: pl.Series) -> pl.Series | None:
+def plain_numbers(values: pl.Series) -> pl.Series | None:
     """The column as numbers, if every value is one as it stands."""
     if values.dtype.is_integer() or values.dtype in (pl.Float64, pl.Boolean):
         return values.cast(pl.Float64)

@@ -65,9 +65,7 @@ def clean_rows(table: Table, layout: Layout) -> Rows:
     """Decode the table and apply the row rules. Refuses a table that is mostly wrong."""
     table, none_live = live_rows(table, layout)
     if layout.score and layout.score not in table.columns:
-        blank = pl.repeat(
-            None, len(next(iter(table.columns.values()))), dtype=pl.Float64, eager=True
-        )
+        blank = pl.repeat(None, table.height, dtype=pl.Float64, eager=True)
         table = replace(table, columns=table.columns | {layout.score: blank})
     columns = table.columns
     fields = {} if table.shifted is None else {"shifted": table.shifted}
@@ -148,10 +146,9 @@ def _numbers(table: Table, layout: Layout, day: pl.Series | None) -> dict[str, p
         percent=layout.score if layout.score_kind == "percent" else None,
         separator=table.separator,
     )
-    size = len(next(iter(table.columns.values())))
     fields = {
         field: evaluate(
-            formula, numbers.__getitem__, lambda n: pl.repeat(n, size, eager=True), _WAYS
+            formula, numbers.__getitem__, lambda n: pl.repeat(n, table.height, eager=True), _WAYS
         )
         for field, formula in formulas.items()
     }

@@ -44,6 +44,10 @@ class Table:
     separator: str | None = None
     kept: pl.Series | None = None
 
+    @property
+    def height(self) -> int:
+        return len(next(iter(self.columns.values())))
+
     def only(self, wanted: pl.Series) -> Table:
         columns = {name: values.filter(wanted) for name, values in self.columns.items()}
         shifted = None if self.shifted is None else self.shifted.filter(wanted)
@@ -115,7 +119,8 @@ class Sheet:
                     raise _repeated(column, len(copies))
                 columns[column] = follow(data[copies[0]], steps, column)
             columns |= {k: pl.repeat(v, frame.height, eager=True) for k, v in supplied.items()}
-            shifted = data[spare[0]].str.strip_chars() != "" if spare else None
+            beyond = data[spare[0]] if spare and data[spare[0]].count() else None
+            shifted = None if beyond is None else beyond.str.strip_chars() != ""
             whole = self.rows if self.has_lines else None
             yield Table(
                 columns, shifted, self.first_line, whole, bool(supplied), offset, self.separator

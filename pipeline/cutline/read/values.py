@@ -46,7 +46,7 @@ def read_ids(columns: Sequence[tuple[str, pl.Series]]) -> pl.Series:
             numbers = _whole_numbers(values)
             if numbers is not None:
                 return numbers
-        if values.dtype == pl.String and _is_plain(values):
+        if values.dtype == pl.String and is_plain(values):
             return values
     columns = [(column, _in_full(values)) for column, values in columns]
     for column, values in columns:
@@ -58,7 +58,7 @@ def read_ids(columns: Sequence[tuple[str, pl.Series]]) -> pl.Series:
     return texts[0] if numbers is None else numbers
 
 
-def _is_plain(ids: pl.Series) -> bool:
+def is_plain(ids: pl.Series) -> bool:
     """Whether no id is empty or has a mark that could call for another spelling.
 
     Searching many ids as one text is several times faster than searching each.

@@ -10,6 +10,7 @@ from cutline.errors import CutlineError
 from cutline.reduce.queries import Queries
 from cutline.reduce.tally import histograms
 from cutline.results.advice import ALL
+from cutline.settings import Score
 
 
 def challenger_bins(queries: Queries, totals: pl.DataFrame) -> pl.DataFrame | None:
@@ -22,8 +23,7 @@ def challenger_bins(queries: Queries, totals: pl.DataFrame) -> pl.DataFrame | No
     for score in dict.fromkeys(model.challengers_on(min(whole["day"], default=date.min)).values()):
         shared = replace(queries, having=score)
         terms = replace(queries.terms, binned=None if score == model.score else score)
-        some = f"SELECT 1 FROM {queries.whole} WHERE {queries.has(score)} LIMIT 1"
-        if not score.adjusts and queries.frame(some).is_empty():
+        if not (score.adjusts or _any_row_has(queries, score)):
             continue
         sides = [histograms(replace(shared, terms=terms), [column]).bins]
         if sides[0].filter(pl.col("segment") == ALL)["rows"].sum() < whole["rows"].sum():
@@ -38,6 +38,11 @@ def challenger_bins(queries: Queries, totals: pl.DataFrame) -> pl.DataFrame | No
             for place, bins in enumerate(sides)
         ]
     return pl.concat(frames) if frames else None
+
+
+def _any_row_has(queries: Queries, score: Score) -> bool:
+    some = f"SELECT 1 FROM {queries.whole} WHERE {queries.has(score)} LIMIT 1"
+    return not queries.frame(some).is_empty()
 
 
 def check_handover(queries: Queries) -> None:

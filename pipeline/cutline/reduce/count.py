@@ -140,12 +140,12 @@ class Counter:
         ]
         links = pl.concat([*kept, new])
         rows = with_outcomes(duckdb, predictions, links)
-        matches, carry = {}, {}
+        matches, carry, places = {}, {}, links["place"].to_numpy()
         for day, span in spans.items():
-            own = links if len(spans) == 1 else links.filter(place >= span.start, place < span.stop)
-            matches[day] = own.height
+            own = (places >= span.start) & (places < span.stop)
+            matches[day] = int(np.count_nonzero(own))
             if self._worth_carrying(rows[span]):
-                carry[day] = own.with_columns(place - span.start)
+                carry[day] = links.filter(own).with_columns(place - span.start)
         if not kept:
             return _Joined(rows, matches, carry)
         changed = np.zeros(rows.height, dtype=bool)

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from cutline.core.arrays import Floats
+from cutline.core.arrays import Floats, Ints, floats
 from cutline.reduce.queries import POOLED, Pooling, Rows
 from cutline.store.database import Database
 
@@ -23,7 +23,7 @@ WHOLE = "joined"
 FEWEST_POOLED = 50_000
 
 # Pieces of this size stay in the processor's cache.
-_PIECE_ROWS = 400_000
+_PIECE_ROWS, _CELLS = 400_000, 2**16
 
 _KEYS = {"day", "segment", "edge", "rule", "action", "learnt", "held_out", "known_on", "seen"}
 # What is left when a sum cancels is rounding, if it is under this share of its terms.
@@ -81,23 +81,40 @@ class HeldRows(Rows):
 
 def _by_score(rows: pl.DataFrame, breaks: Floats) -> pl.DataFrame:
     """Positives stay single, as the reporting triangle needs the date of each."""
-    slot = pl.Series(breaks).search_sorted(rows["score"], side="right")
+    slot = _slots(rows["score"].to_numpy(), breaks)
     keys = rows.select("day", "label", pl.col(pl.Categorical), slot=slot)
     positive = pl.col("label").eq_missing(1)
     return pl.concat([_alike(rows, keys).filter(~positive), _single(rows.filter(positive))])
 
 
+def _slots(scores: Floats, breaks: Floats) -> NDArray[np.int32]:
+    """How many breaks are at or below each score.
+
+    The range is cut into equal cells, and only a score that shares its cell with a break is
+    searched for. No rounding can put a higher number in a lower cell, so the answer is exact.
+    """
+    low, high = breaks[np.isfinite(breaks)][[0, -1]]
+
+    def cells(values: Floats) -> Ints:
+        return floats((values.clip(low, high) - low) * (_CELLS / (high - low))).astype(np.intp)
+
+    within = np.bincount(cells(breaks), minlength=_CELLS + 1)
+    slots = np.where(within, -1, within.cumsum()).astype(np.int32).take(cells(scores))
+    near = np.flatnonzero(slots < 0)
+    slots[near] = breaks.searchsorted(scores[near], side="right")
+    return slots
+
+
 def _alike(rows: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFrame:
     """One row for all that have the same keys, unless there could be as many groups as rows."""
-    codes = [_from_zero(key.to_physical()) for key in keys if key.null_count() < len(key)]
+    codes = [_from_zero(key.to_physical()) for key in keys if _varies(key.to_physical())]
     sizes = [int(column.max()) + 1 for column in codes]
     if math.prod(sizes) > rows.height:
         return _single(rows)
     group = np.zeros(rows.height, dtype=np.int64)
     for column, size in zip(codes, sizes, strict=True):
-        if size > 1:
-            group *= size
-            group += column
+        group *= size
+        group += column
     counts, totals = np.bincount(group), np.bincount(group, rows["score"].to_numpy())
     example = np.empty(len(counts), dtype=np.uint32)
     example[group] = np.arange(rows.height, dtype=np.uint32)
@@ -107,6 +124,10 @@ def _alike(rows: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFrame:
 
 def _single(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(size=pl.lit(1, pl.Int64), total="score")
+
+
+def _varies(numbers: pl.Series) -> bool:
+    return bool(numbers.min() != numbers.max()) or 0 < numbers.null_count() < len(numbers)
 
 
 def _from_zero(numbers: pl.Series) -> NDArray[np.integer]:

@@ -1,8 +1,12 @@
 """Finding ids among others by way of integer keys."""
 
+from functools import cached_property
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+
+from cutline.core.arrays import Mask
 
 Places = NDArray[np.uint32]
 
@@ -38,6 +42,23 @@ class Index:
         """The places here and in ``ids``, which must be of the same type, of every equal pair."""
         ids = ids.rechunk()
         keys = _keys(ids)
+        if ids.dtype != pl.String:
+            return self._equal_keys(keys)
+        likely = np.flatnonzero(self._taken.take(keys & (len(self._taken) - 1)))
+        here, among = self._equal_keys(keys.take(likely))
+        there = likely.take(among).astype(np.uint32)
+        # Two texts can have one hash.
+        same = (self._ids.gather(here) == ids.gather(there)).to_numpy()
+        return here[same], there[same]
+
+    @cached_property
+    def _taken(self) -> Mask:
+        """A finer table of the last bits. It takes less cache, and rules out most strangers."""
+        taken = np.zeros(2 * len(self._table), dtype=bool)
+        taken[self._keys & (len(taken) - 1)] = True
+        return taken
+
+    def _equal_keys(self, keys: NDArray[np.int64]) -> tuple[Places, Places]:
         found = self._table.take(keys & self._last_bits)
         theirs = np.flatnonzero(found >= 0)
         ours = found.take(theirs)
@@ -47,11 +68,7 @@ class Index:
             np.concatenate([alone.take(equal), shared], dtype=np.uint32, casting="unsafe")
             for alone, shared in zip((ours, theirs), more, strict=True)
         )
-        if ids.dtype != pl.String:
-            return here, there
-        # Two texts can have one hash.
-        same = (self._ids.gather(here) == ids.gather(there)).to_numpy()
-        return here[same], there[same]
+        return here, there
 
     def _among_shared(
         self, keys: NDArray[np.int64], places: NDArray[np.intp]

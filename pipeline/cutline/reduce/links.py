@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from cutline.core.arrays import Mask
+from cutline.core.arrays import Ints, Mask
 from cutline.reduce.index import Index, Places
 from cutline.reduce.join import fields_of, joined_in_one_query
 from cutline.reduce.plan import INDEXED_ROWS, Chunk, grouped
@@ -91,15 +91,30 @@ class Linker:
 def with_outcomes(duckdb: Database, predictions: pl.DataFrame, links: pl.DataFrame) -> pl.DataFrame:
     """Each prediction with the outcome that its links give it, or with nulls if it has none."""
     places = links["place"].to_numpy().astype(np.intp)
-    source = np.full(predictions.height, links.height, dtype=np.uint32)
-    source[places] = numbers = np.arange(links.height, dtype=np.uint32)
-    outcomes = [links.select(OUTCOME), links.select(OUTCOME).clear(1)]
-    if len(several := places[source.take(places) != numbers]):
-        with duckdb.holding("links", links.filter(pl.col("place").is_in(several))):
+    known = np.zeros(predictions.height, dtype=bool)
+    known[places] = True
+    outcomes = links.select(OUTCOME)
+    if np.count_nonzero(known) < len(places):
+        several = np.bincount(places).take(places) > 1
+        with duckdb.holding("links", links.filter(several)):
             latest = duckdb.frame(query("latest_outcomes").format(key="place", joined="FROM links"))
-        source[latest["place"].to_numpy()] = links.height + 1 + np.arange(latest.height)
-        outcomes.append(latest.select(OUTCOME))
-    return predictions.hstack(pl.concat(outcomes, rechunk=True)[pl.Series(source)])
+        places = np.concatenate([places[~several], latest["place"].to_numpy()])
+        outcomes = pl.concat([outcomes.filter(~several), latest.select(OUTCOME)])
+    return predictions.hstack([_placed(values, places, known) for values in outcomes])
+
+
+def _placed(values: pl.Series, places: Ints, known: Mask) -> pl.Series:
+    """Each value at its place, and null elsewhere. numpy does this far faster than polars."""
+    if values.null_count() == len(values):
+        return values.clear(len(known))
+    if values.has_nulls():
+        known = known.copy()
+        known[places[values.is_null().to_numpy()]] = False
+    numbers = values.to_physical().fill_null(0).to_numpy()
+    placed = np.zeros(len(known), numbers.dtype)
+    placed[places] = numbers
+    column = pl.Series(values.name, placed).cast(values.dtype)
+    return column if known.all() else column.set(pl.Series(~known), None)
 
 
 def _repeated(rows: pl.DataFrame) -> Mask:

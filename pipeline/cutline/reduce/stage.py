@@ -17,8 +17,8 @@ from cutline.store.manifest import Manifest, Part, changed_parts, total_rows
 _WORKERS = 2
 
 # Counting has a larger fixed cost than joining, so chunks are counted together up to this size.
-# A carried day needs less memory and more queries, so more of those go together.
-_RUN_ROWS, _CARRIED_RUN_ROWS = 700_000, 2_600_000
+# A carried day needs under half the memory and twice the queries, so more of those go together.
+_RUN_ROWS, _CARRIED_RUN_ROWS = 700_000, 5_000_000
 
 # What a row may come to while it is joined in memory, with room for the other worker's.
 _BYTES_A_ROW = 600
@@ -55,7 +55,7 @@ def reduce_ledger(
             stale |= later - carried.keys()
         runs = plan_days(stale, by_day, outcomes, model, most_rows, _RUN_ROWS)
         runs += plan_days(
-            carried, by_day, come, model, most_rows, min(_CARRIED_RUN_ROWS, most_rows)
+            carried, by_day, come, model, most_rows, min(_CARRIED_RUN_ROWS, 2 * most_rows)
         )
         counter = Counter(model, stored_grid(model, manifest), ledger, duckdb, carried, most_rows)
         reduced = list(

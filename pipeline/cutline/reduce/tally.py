@@ -126,12 +126,11 @@ def _optima(
         if wanted.height:
             steps.append(queries.contenders(column, wanted.rename({"value": "segment"})))
 
-    merged = pl.concat(steps).sort("sweep", "score")
+    merged, best = pl.concat(steps).sort("sweep"), {}
     _, scores, flagged, passed = (column.to_numpy() for column in merged)
-    best = {
-        sweep: cheapest(scores[rows], flagged[rows], passed[rows])
-        for sweep, rows in slices(merged["sweep"]).items()
-    }
+    for sweep, rows in slices(merged["sweep"]).items():
+        order = scores[rows].argsort() + rows.start
+        best[sweep] = cheapest(scores[order], flagged[order], passed[order])
     return pl.DataFrame(
         [(sweep, queries.scale.outward(o.cut), o.cost) for sweep, o in best.items()],
         schema={

@@ -32,6 +32,10 @@ class InputFile:
         stat = path.stat()
         return cls(path, file_name(path, folder), _stamp(stat), stat.st_mtime_ns)
 
+    @property
+    def size(self) -> int:
+        return int(self.stamp.split()[0])
+
     def local(self) -> Path:
         if self.fetch and not self.path.exists():
             self.fetch()
@@ -60,7 +64,7 @@ class Found:
 
     def whatever_their_names(self) -> Found:
         """All the files but the empty ones, which a batch job leaves where it had no errors."""
-        filled = [file for file in self.other_formats if not file.stamp.startswith("0 ")]
+        filled = [file for file in self.other_formats if file.size]
         return Found([*self.files, *filled], [])
 
 
