@@ -48,6 +48,7 @@ class Evaluation:
     settlement: Settlement
     provisional: Provisional
     walked: Walked
+    saved: dict[date, Saved]
     status: ModelStatus
     incidents: list[Incident]
     contests: pl.DataFrame
@@ -93,8 +94,7 @@ def conclude(run: Run, models: Sequence[Counted], topics: Collection[str] = REPL
                 save_contests(writes, name, each.contests)
             save_incidents(writes, name, history.incidents, each.incidents)
             last_id = max([last_id, *(incident.id for incident in each.incidents)])
-            saved = savings_by_change(night, history, each.settlement, each.walked)
-            found.append((night, each.status, saved))
+            found.append((night, each.status, each.saved))
     with writing(database) as writes:
         for counted, (night, status, saved) in zip(models, found, strict=True):
             _record(run, writes, counted, night, status, saved)
@@ -129,7 +129,8 @@ def assess(night: Night, history: ModelHistory, topics: Collection[str] = NIGHTL
     provisional = replay_nights(night, history, settlement, calendars)
     walked = walk_forward(night, history, settlement, calendars, provisional)
     challengers, contests = compare(night, history, calendars, walked, provisional.like_today_from)
-    status = summarise(night, history, settlement, provisional, walked)
+    saved = savings_by_change(night, history, settlement, walked)
+    status = summarise(night, history, settlement, provisional, walked, saved)
     status = status.model_copy(update={"challengers": challengers})
     episodes = find_episodes(night, history, settlement, provisional, walked, status)
     incidents = reconcile(
@@ -144,7 +145,7 @@ def assess(night: Night, history: ModelHistory, topics: Collection[str] = NIGHTL
         promoted_on=max((each.start for each in night.model.promotions), default=date.min),
         endings=challenger_endings(night, status),
     )
-    return Evaluation(settlement, provisional, walked, status, incidents, contests)
+    return Evaluation(settlement, provisional, walked, saved, status, incidents, contests)
 
 
 def take_in(database: Database, models: Sequence[Counted]) -> list[Night]:

@@ -178,3 +178,13 @@ def test_links_hold_whichever_days_a_day_is_read_with(project, monkeypatch):
         project.write(f"outcomes/{name}.csv", id=ids, label=int(name != "c"))
         project.run()
     assert project.daily()["tp", "fp", "fn", "tn"].row(1) == (0, 1, 1, 0)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_slots_equal_a_plain_search(seed):
+    rng = np.random.default_rng(seed)
+    finite = rng.normal(size=200) * 10.0 ** rng.integers(-12, 12, size=1 if seed % 2 else 200)
+    breaks = np.unique([*finite, *[np.inf, -np.inf][: seed % 3]])
+    beside = [np.nextafter(finite, way) for way in (-np.inf, np.inf)]
+    scores = np.concatenate([finite, *beside, rng.choice(finite, 2000) * rng.normal(size=2000)])
+    assert (held._slots(scores, breaks) == breaks.searchsorted(scores, side="right")).all()

@@ -1,6 +1,6 @@
 """What each dated change of policy has saved."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 from math import fsum
@@ -43,9 +43,7 @@ def savings_by_change(
     return {start: each for start, each in saved.items() if each}
 
 
-def last_change(
-    night: Night, history: ModelHistory, settlement: Settlement, walked: Walked
-) -> LastChange | None:
+def last_change(night: Night, walked: Walked, saved: Mapping[date, Saved]) -> LastChange | None:
     """What the latest move or promotion should save and has saved, unless a retrain came since."""
     model, judged = night.model, walked.judged
     start = max((start for start in starts_of(model) if start <= night.today), default=None)
@@ -63,9 +61,9 @@ def last_change(
     ]
     known = each and None not in each and not promoted
     days = [day for day in sorted(walked.moves, reverse=True) if day < start]
-    latest, earlier = _change(model, start, history, settlement, walked), None
+    latest, earlier = _change(model, start, saved.get(start)), None
     if latest.saving_low is None:
-        changes = (_change(model, day, history, settlement, walked) for day in days)
+        changes = (_change(model, day, saved.get(day)) for day in days)
         earlier = next((change for change in changes if change.saving_low is not None), None)
     move = walked.moves.get(start)
     return latest.model_copy(
@@ -77,15 +75,11 @@ def last_change(
     )
 
 
-def _change(
-    model: Model, start: date, history: ModelHistory, settlement: Settlement, walked: Walked
-) -> LastChange:
+def _change(model: Model, start: date, saved: Saved | None) -> LastChange:
     """A change from one cut to another, with what it has saved."""
     old, new = model.policy_on(start - timedelta(1)), model.policy_on(start)
     assert old.threshold is not None
     assert new.threshold is not None
-    move = walked.moves.get(start)
-    saved = move and _saved(model, move, history, settlement, walked)
     return LastChange(
         start=start,
         previous=old.threshold,

@@ -1,6 +1,7 @@
 """Boiling a model's history down to its status."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from datetime import date
 from math import fsum
 
@@ -10,7 +11,7 @@ import polars as pl
 from cutline.core.blocking import lowest_count_once
 from cutline.core.sweep import cheapest
 from cutline.evaluate import logged
-from cutline.evaluate.changes import last_change
+from cutline.evaluate.changes import Saved, last_change
 from cutline.evaluate.confidence import check_not_confidence
 from cutline.evaluate.inputs import Archive, ModelHistory, Night
 from cutline.evaluate.out_of_sample import added_by_sparing, savings, separate_cuts
@@ -33,6 +34,7 @@ def summarise(
     settlement: Settlement,
     provisional: Provisional,
     walked: Walked,
+    saved: Mapping[date, Saved],
 ) -> ModelStatus:
     model, whole = night.model, history.totals.filter(segment=ALL)
     daily = settlement.days.join(whole, on="day", maintain_order="left")
@@ -55,7 +57,7 @@ def summarise(
     }
     overrides, effect, about_log = _from_the_log(night, comparable, history.archive)
     spared = walked.spared.over(advised["day"])
-    change = last_change(night, history, settlement, walked)
+    change = last_change(night, walked, saved)
     return ModelStatus(
         **dict(standings.pop(ALL)),
         segments=standings,

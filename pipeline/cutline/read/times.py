@@ -54,11 +54,9 @@ def read_times(values: pl.Series, column: str, *, zone: str, spelling: str | Non
             ) from None
     if values.dtype.is_numeric():
         return _place(_from_numbers(values.cast(pl.Float64)), zone)
-    # Programs mostly write one fixed form, which needs no tidying.
-    for ending in (
-        _fixed_width_ending(values.head(1).drop_nulls()) if values.dtype == pl.String else ()
-    ):
-        times = _place(_parse(values, f"%Y-%m-%d{ending}"), zone)
+    # Programs mostly write every value in one fixed form, which needs no tidying.
+    if values.dtype == pl.String and (endings := _fixed_width_ending(values.head(1).drop_nulls())):
+        times = _place(_parse(values, f"%Y-%m-%d{endings[0]}"), zone)
         if not times.day.has_nulls():
             return times
     text = as_text(values, column).replace("", None)
