@@ -4,6 +4,7 @@ Imports are lazy, which keeps ``--help`` quick.
 """
 
 import atexit
+import ctypes
 import gc
 import logging
 import os
@@ -64,6 +65,9 @@ def _options(
     """Options that come before any command."""
 
 
+# The number of a parameter of mallopt, in glibc.
+_M_ARENA_MAX = -8
+
 # journald reads a line's priority from a prefix such as <3>.
 _SYSLOG = {logging.ERROR: "<3>", logging.WARNING: "<4>"}
 
@@ -83,12 +87,18 @@ def _writes_to_journal() -> bool:
     return os.environ["JOURNAL_STREAM"] == f"{stream.st_dev}:{stream.st_ino}"
 
 
+def _share_freed_memory() -> None:
+    """With fewer arenas, threads reuse each other's freed memory. polars has its own allocator."""
+    arenas = ((os.cpu_count() or 1) + 1) // 2
+    os.environ.setdefault("_RJEM_MALLOC_CONF", f"narenas:{arenas},oversize_threshold:0")
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_ARENA_MAX, arenas)
+
+
 def main() -> None:
     # The matrices here are tiny, and idle BLAS threads would spin on the cores DuckDB needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # polars' threads then reuse each other's freed memory, which is quicker and takes less.
-    arenas = ((os.cpu_count() or 1) + 1) // 2
-    os.environ.setdefault("_RJEM_MALLOC_CONF", f"narenas:{arenas},oversize_threshold:0")
+    _share_freed_memory()
     # A run makes few reference cycles, and collecting often rescans all the libraries' objects.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
