@@ -49,7 +49,7 @@ def first_lines(path: Path, layout: Layout, *, whole: bool = True) -> list[str]:
 def polars_source(path: Path, layout: Layout) -> Path | bytes:
     """polars reads UTF-8 with ordinary line ends by itself; anything else is decoded first."""
     with opened(path) as file:
-        head = file.read(MAX_LINE_LENGTH)
+        head = file.readline(MAX_LINE_LENGTH)
     ordinary = layout.encoding == "utf-8" and b"\n" in head and compression(path) != "pzstd"
     if ordinary and not head.startswith(b"\xef\xbb\xbf{"):
         return path
